@@ -1,0 +1,1 @@
+"""The ways in: the endpoint, the worker and the simulator."""

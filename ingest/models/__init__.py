@@ -1,0 +1,3 @@
+from ingest.models.people import Role, User
+
+__all__ = ["Role", "User"]
