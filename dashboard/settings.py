@@ -1,14 +1,200 @@
 """Every setting comes from the environment. `recibo` fills in the embedded servers and the key first."""
 
+import ipaddress
 import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
 
-SECRET_KEY = os.environ["RECIBO_SECRET_KEY"]
-DATABASES = {"default": dj_database_url.parse(os.environ["DATABASE_URL"])}
-REDIS_URL = os.environ["REDIS_URL"]
+T = TypeVar("T")
 
-INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "django.contrib.postgres", "ingest", "dashboard"]
-AUTH_USER_MODEL = "ingest.User"
+
+def read(name: str, parse: Callable[[str], T], default: str | None = None) -> T:
+    text = os.environ.get(name, "").strip() or default
+    if text is None:
+        raise ImproperlyConfigured(f"{name} is not set.")
+    try:
+        return parse(text)
+    except (ValueError, KeyError) as error:
+        raise ImproperlyConfigured(f"{name} cannot be used: {error}") from None
+
+
+def flag(text: str) -> bool:
+    if text.lower() not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
+        raise ValueError("write 1 or 0")
+    return text.lower() in ("1", "true", "yes", "on")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise ValueError("write a whole number above 0")
+    return int(text)
+
+
+def words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def networks(text: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    return [ipaddress.ip_network(word, strict=False) for word in words(text)]
+
+
+def origin(text: str) -> str:
+    url = urlsplit(text)
+    if text and (url.scheme not in ("http", "https") or not url.hostname or url.path.strip("/") or url.query):
+        raise ValueError("write a scheme and a host with no path, such as https://recibo.example.com")
+    return text.rstrip("/")
+
+
+# Recibo's own settings. docs/configuration.md describes each.
+
+SECRET_KEY = read("RECIBO_SECRET_KEY", str)
+REDIS_URL = read("REDIS_URL", str)
+RECIBO_URL = read("RECIBO_URL", origin, "")
+RECIBO_TRUSTED_PROXIES = read("RECIBO_TRUSTED_PROXIES", networks, "")
+RECIBO_HANDLERS = read("RECIBO_HANDLERS", words, "")
+RECIBO_DEMO = read("RECIBO_DEMO", flag, "0")
+RECIBO_TIME_ZONE = read("RECIBO_TIME_ZONE", ZoneInfo, "America/Sao_Paulo")
+RECIBO_SESSION_HOURS = read("RECIBO_SESSION_HOURS", positive, "12")
+
+# Storage
+
+DATABASES: dict[str, Any] = {"default": read("DATABASE_URL", dj_database_url.parse)}
+DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+DATABASES["default"]["OPTIONS"] = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+    **DATABASES["default"].get("OPTIONS", {}),
+}
+# Added by dashboard.asgi. Workers and commands fork, so they keep plain connections.
+WEB_DATABASE_OPTIONS = {"pool": {"min_size": 1, "max_size": 8, "timeout": 10}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# Sign-in throttles through the cache, and must work while Redis is away.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "recibo_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+
+# Pages
+
+DEBUG = False
+ROOT_URLCONF = "dashboard.urls"
+INSTALLED_APPS = [
+    "dashboard",
+    "ingest",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
+    "csp",
+    "django_filters",
+    "django_htmx",
+    "django_tables2",
+    "drf_spectacular",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel holds templates/ and static/ inside the package; a checkout has them beside it.
+ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+
 TIME_ZONE = "UTC"
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("pt-br", "Português (Brasil)"), ("es-co", "Español (Colombia)")]
+LOCALE_PATHS = [PACKAGE / "locale"]
+
+# Transport
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if RECIBO_URL:
+    ALLOWED_HOSTS.append(split_domain_port(urlsplit(RECIBO_URL).netloc)[0])
+    CSRF_TRUSTED_ORIGINS = [RECIBO_URL]
+if RECIBO_URL.startswith("https:"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^metrics$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'none'"],
+        "script-src": ["'self'"],
+        "style-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "connect-src": ["'self'"],
+        "form-action": ["'self'"],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+# Sign-in
+
+AUTH_USER_MODEL = "ingest.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "/"
+SESSION_COOKIE_AGE = RECIBO_SESSION_HOURS * 3600
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+}

@@ -1,3 +1,3 @@
-from ingest.models.people import Role, User
+from ingest.models import audit, people
 
-__all__ = ["Role", "User"]
+__all__ = ["audit", "people"]

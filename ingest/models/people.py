@@ -12,3 +12,20 @@ class Role(models.TextChoices):
 
 class User(AbstractUser):
     role = models.CharField(max_length=16, choices=Role, default=Role.SUPPORT)
+    language = models.CharField(max_length=16, blank=True)  # Blank follows the browser.
+    time_zone = models.CharField(max_length=64, blank=True)  # Blank follows the installation.
+
+
+class Token(models.Model):
+    """A bearer token for the API. Only its digest is kept."""
+
+    name = models.CharField(max_length=100)
+    role = models.CharField(max_length=16, choices=Role)
+    digest = models.CharField(max_length=64, unique=True)
+    ending = models.CharField(max_length=4)
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name

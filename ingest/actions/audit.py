@@ -1,0 +1,55 @@
+"""The audit record: every action names its actor, inside its own transaction."""
+
+import getpass
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from django.db.models import Model
+
+from ingest.models.audit import AuditEntry, Via
+from ingest.models.people import User
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    via: str
+    user: User | None = None
+
+    @classmethod
+    def cli(cls) -> Self:
+        try:
+            return cls(os.environ.get("SUDO_USER") or getpass.getuser(), Via.CLI)
+        except (KeyError, OSError):  # Containers often run under a uid that has no name.
+            return cls(f"uid {os.getuid()}", Via.CLI)
+
+    @classmethod
+    def system(cls) -> Self:
+        return cls("recibo", Via.SYSTEM)
+
+
+def record(actor: Actor, action: str, subject: Model | None = None, /, reason: str = "", **details: Any) -> AuditEntry:
+    return AuditEntry.objects.create(
+        actor=_storable(actor.name)[:200],
+        via=actor.via,
+        user=actor.user,
+        action=action,
+        subject_type=subject._meta.model_name or "" if subject else "",
+        subject_id=str(subject.pk) if subject else "",
+        subject=_storable(str(subject))[:200] if subject else "",
+        reason=_storable(reason),
+        details=_storable(details),
+    )
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return re.sub("[\0\ud800-\udfff]", "\ufffd", value)
+    if isinstance(value, Mapping):
+        return {_storable(key): _storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_storable(item) for item in value]
+    return value
