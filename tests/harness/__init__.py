@@ -1,0 +1,1 @@
+"""Real servers, real processes and a real browser for the tests."""

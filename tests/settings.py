@@ -1,0 +1,7 @@
+"""The product's settings, read from the tests' own environment and never from the developer's."""
+
+from tests.harness.environment import isolate
+
+isolate()
+
+from dashboard.settings import *  # noqa: E402, F403
