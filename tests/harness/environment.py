@@ -16,7 +16,9 @@ SECRET_KEY = "only-for-tests-0123456789-abcdefghijklmnopqrstuvwxyz-ABCDEFGHIJ"
 
 def without_settings(environment):
     ours = ("RECIBO_", "DATABASE_URL", "REDIS_URL", "PG")
-    return {name: value for name, value in environment.items() if name == "RECIBO_CACHE_DIR" or not name.startswith(ours)}
+    return {
+        name: value for name, value in environment.items() if name == "RECIBO_CACHE_DIR" or not name.startswith(ours)
+    }
 
 
 def isolate():
