@@ -1,0 +1,63 @@
+"""Writes many rows in one statement. `bulk_create` spends several times as long building its SQL."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db import connection
+from django.db.models import Model
+
+Rows = Sequence[Mapping[str, Any]]  # By column name, the same in every row. Other columns take their db_default.
+
+
+def next_ids(model: type[Model], count: int) -> list[int]:
+    if not count:
+        return []
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT nextval((SELECT pg_get_serial_sequence(%s, 'id')::regclass)) FROM generate_series(1, %s)",
+            [model._meta.db_table, count],
+        )
+        return [row[0] for row in cursor.fetchall()]
+
+
+def insert(model: type[Model], rows: Rows, on_conflict: str = "") -> None:
+    """`on_conflict` is SQL, in which `stored` is the row that was there."""
+    if rows:
+        table, columns = model._meta.db_table, _listed(rows[0])
+        _execute(
+            f"INSERT INTO {table} AS stored ({columns})"
+            f" SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
+            + (f" ON CONFLICT {on_conflict}" if on_conflict else ""),
+            rows,
+        )
+
+
+def upsert(model: type[Model], rows: Rows) -> None:
+    """Insert whole rows, or update those whose primary key is there and whose values differ."""
+    if rows:
+        stored, new = _listed(rows[0], "stored."), _listed(rows[0], "excluded.")
+        change = f"SET ({_listed(rows[0])}) = ROW({new}) WHERE ({stored}) IS DISTINCT FROM ({new})"
+        insert(model, rows, f"({model._meta.pk.column}) DO UPDATE {change}")
+
+
+def update(model: type[Model], rows: Rows) -> None:
+    """Set some columns of the rows with these `id`s."""
+    if rows:
+        table = model._meta.db_table
+        _execute(
+            f"UPDATE {table} AS stored SET ({_listed(rows[0])}) = ROW({_listed(rows[0], 'new.')})"
+            f" FROM json_populate_recordset(NULL::{table}, %s) AS new"
+            " WHERE stored.id = new.id AND stored.id = ANY(%s)",
+            rows,
+            [row["id"] for row in rows],
+        )
+
+
+def _listed(row: Mapping[str, Any], prefix: str = "") -> str:
+    return ", ".join(f'{prefix}"{column}"' for column in row)
+
+
+def _execute(sql: str, rows: Rows, *more: Any) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [json.dumps(rows, default=str, ensure_ascii=False), *more])

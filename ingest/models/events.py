@@ -1,0 +1,141 @@
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import Case, Exists, OuterRef, Q, Value, When
+
+from ingest.models.deliveries import Delivery
+from ingest.models.payments import Identity, Payment, payment_key, word_field
+from ingest.models.sources import Source, source_key
+from ingest.rules import content
+from ingest.rules.facts import Facts
+from ingest.rules.lifecycle import Entry
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    FAILED = "failed"
+    DONE = "done"
+    UNREADABLE = "unreadable"
+
+
+def _statuses() -> dict[str, Q]:
+    """An event's status is worked out from its runs, so the two can never disagree."""
+    from ingest.models.runs import GIVEN_UP, UNFINISHED, Run
+
+    pending = Q(Exists(Run.objects.filter(UNFINISHED, event=OuterRef("pk"))))
+    failed = Q(Exists(Run.objects.filter(GIVEN_UP, event=OuterRef("pk"))))
+    return {
+        Status.UNREADABLE: Q(type=""),
+        Status.PENDING: pending,
+        Status.FAILED: failed & ~pending,
+        Status.DONE: ~Q(type="") & ~pending & ~failed,
+    }
+
+
+class Events(models.QuerySet["Event"]):
+    def with_status(self) -> Self:
+        return self.annotate(status=Case(*(When(test, then=Value(str(word))) for word, test in _statuses().items())))
+
+    def in_status(self, status: str) -> Self:
+        return self.filter(_statuses()[status])
+
+    def trace(self, payment: Payment) -> Self:
+        """The payment's events and those of the request for money that it answers, in order of arrival."""
+        request = Identity.objects.filter(key=payment.answers).first() if payment.answers else None
+        own = Q(payment=payment)
+        return self.filter(own | Q(request_id=request.payment_id) if request else own).order_by("id")
+
+
+class Event(models.Model):
+    """One thing that happened, however often it was delivered. Its payload is its first delivery's body."""
+
+    # Assigned once.
+    source = source_key(related_name="events")
+    delivery = models.ForeignKey(Delivery, models.PROTECT, db_constraint=False, db_index=False, related_name="+")
+    received_at = models.DateTimeField()
+    fingerprint = models.UUIDField()  # A digest of the source's name and the content.
+    provider_event_id = models.TextField(null=True, db_collation="C")
+    movement_key = models.UUIDField(null=True)
+
+    # Read from the body, and again by a rebuild.
+    type = models.TextField()  # Empty if it is unreadable.
+    known = models.BooleanField(default=True)  # Whether the provider documents the type.
+    provider_status = models.TextField(null=True)
+    problem = models.TextField(null=True)
+    external_id = models.TextField(null=True, db_collation="C")
+    stored_facts = models.JSONField()
+    payment = payment_key(null=True, db_index=False, related_name="events")
+    request = payment_key(null=True, db_index=False, related_name="+")  # Of a request's event: the request's own row.
+
+    objects = Events.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["fingerprint", "provider_event_id"], name="event_once", nulls_distinct=False)
+        ]
+        indexes = [
+            models.Index(fields=["received_at", "id"], name="event_time"),
+            models.Index(fields=["source", "received_at", "id"], name="event_source"),
+            models.Index(fields=["type", "received_at", "id"], name="event_type"),
+            models.Index(fields=["provider_status", "received_at", "id"], name="event_provider_status"),
+            models.Index(fields=["external_id"], name="event_external_id"),
+            models.Index(fields=["payment"], name="event_payment"),
+            models.Index(fields=["provider_event_id"], name="event_provider_id", condition=~Q(provider_event_id=None)),
+            models.Index(fields=["request"], name="event_request", condition=Q(request__isnull=False)),
+            models.Index(
+                fields=["received_at", "id"], name="event_odd", condition=Q(problem__isnull=False) | Q(known=False)
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts.from_json(self.stored_facts)
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(self.pk, self.facts, self.received_at, self.movement_key and str(self.movement_key))
+
+    @cached_property
+    def payload(self) -> dict[str, Any] | None:
+        return content.payload(bytes(self.delivery.body))
+
+    def idempotency_key(self, handler: str) -> str:
+        """It depends on no row's id, so it is the same even if the event is delivered again after a restore."""
+        return content.digest("run", str(self.fingerprint), self.provider_event_id or "", handler)
+
+
+class Duplicate(StrEnum):
+    PLAIN = "plain"
+    OTHER_CONTENT = "other_content"  # A known Event-Id with other content.
+    OTHER_ID = "other_id"  # Equal content under another Event-Id, on a return with no id of its own.
+
+
+DOUBTFUL = Q(duplicate__in=[Duplicate.OTHER_CONTENT.value, Duplicate.OTHER_ID.value])
+
+
+class Reading(models.Model):
+    """Which event a verified delivery turned out to be."""
+
+    delivery = models.OneToOneField(Delivery, models.PROTECT, primary_key=True, db_constraint=False)
+    event = models.ForeignKey(Event, models.PROTECT, db_constraint=False, related_name="readings")
+    duplicate = word_field(Duplicate, null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["delivery"], name="reading_doubtful", condition=DOUBTFUL)]
+
+
+class Rebuild(models.Model):
+    """A source's events being read again, oldest first."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="rebuilds")
+    total = models.BigIntegerField()
+    done = models.BigIntegerField(default=0)
+    after_event_id = models.BigIntegerField(default=0)
+    last_event_id = models.BigIntegerField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)

@@ -1,0 +1,154 @@
+from enum import StrEnum
+from typing import Any
+
+from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+from ingest.models.sources import source_key
+from ingest.rules.facts import OPEN, Direction, Dispute, Kind, State
+from ingest.rules.lifecycle import MovementKind
+
+STANDING = Q(standing=True)
+
+
+def money_field(**options: Any) -> Any:
+    return models.DecimalField(max_digits=32, decimal_places=6, **options)
+
+
+def word_field(words: type[StrEnum], **options: Any) -> Any:
+    return models.CharField(max_length=24, choices=[(word.value, word.value) for word in words], **options)
+
+
+class Standing(models.Manager["Payment"]):
+    def get_queryset(self) -> models.QuerySet["Payment"]:
+        return super().get_queryset().filter(STANDING)
+
+
+class Payment(models.Model):
+    """What its events add up to. Only the projection writes it.
+
+    A row is never deleted, so that links and notes outlive a merge. It stops `standing` when it joins another
+    payment, when it is a request for money that was answered, or when a rebuild leaves it no event.
+    """
+
+    source = source_key(related_name="payments")
+    standing = models.BooleanField(default=True)
+    merged_into = models.ForeignKey("self", models.PROTECT, null=True, db_index=False, related_name="merged")
+    is_request = models.BooleanField(default=False)
+    answers = models.UUIDField(null=True)  # The Identity of the request for money that it answers.
+    kind = word_field(Kind)
+    direction = word_field(Direction)
+    state = word_field(State)
+    conflict = models.CharField(max_length=24, default="")  # Why, if the state is `conflict`.
+    dispute = word_field(Dispute, null=True)
+    flags = ArrayField(models.CharField(max_length=24), default=list)
+    external_id = models.TextField(null=True, db_collation="C")
+    end_to_end_id = models.TextField(null=True)
+    counterparty = models.TextField(default="")
+    account = models.TextField(default="")
+    reason = models.TextField(default="")  # The provider's code or words for a rejection or a return.
+    currency = models.CharField(max_length=3)
+    amount = money_field(null=True)
+    fee = money_field(default=0)
+    returned = money_field(default=0)
+    blocked = money_field(null=True, default=0)
+    net = money_field(null=True)
+    started_at = models.DateTimeField()
+    changed_at = models.DateTimeField()  # When it reached its state.
+    settled_at = models.DateTimeField(null=True)
+    disputed_at = models.DateTimeField(null=True)
+    deadline = models.DateTimeField(null=True)  # Of the dispute's defence, if the provider gave one.
+
+    objects = Standing()
+    with_merged = models.Manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["started_at", "id"], name="payment_time", condition=STANDING),
+            models.Index(fields=["source", "started_at", "id"], name="payment_source", condition=STANDING),
+            models.Index(fields=["state", "started_at", "id"], name="payment_state", condition=STANDING),
+            models.Index(fields=["amount", "id"], name="payment_amount", condition=STANDING),
+            models.Index(fields=["external_id"], name="payment_external_id", condition=STANDING),
+            models.Index(
+                fields=["settled_at"], name="payment_settled", condition=STANDING & Q(settled_at__isnull=False)
+            ),
+            models.Index(
+                fields=["changed_at"], name="payment_open", condition=STANDING & Q(state__in=[s.value for s in OPEN])
+            ),
+            models.Index(fields=["started_at", "id"], name="payment_flagged", condition=STANDING & ~Q(flags=[])),
+            models.Index(fields=["started_at", "id"], name="payment_unknown", condition=STANDING & Q(net=None)),
+            models.Index(
+                fields=["dispute", "started_at", "id"],
+                name="payment_dispute",
+                condition=STANDING & Q(dispute__isnull=False),
+            ),
+            models.Index(fields=["answers", "settled_at"], name="payment_answers", condition=Q(answers__isnull=False)),
+            models.Index(fields=["merged_into"], name="payment_merged", condition=Q(merged_into__isnull=False)),
+        ]
+
+    def __str__(self) -> str:
+        return self.external_id or f"#{self.pk}"
+
+
+def payment_key(**options: Any) -> Any:
+    """A payment is never deleted, so the tables that the projection fills spare themselves the constraint."""
+    return models.ForeignKey(Payment, models.DO_NOTHING, db_constraint=False, **options)
+
+
+class Identity(models.Model):
+    """Finds a payment by one of its provider's ids."""
+
+    key = models.UUIDField(primary_key=True)  # A digest of the source's name and the id.
+    payment = payment_key(db_index=False, related_name="+")
+
+
+class Term(models.Model):
+    """Finds a payment from the search box."""
+
+    pk = models.CompositePrimaryKey("term", "payment_id")
+    term = models.TextField(db_collation="C")
+    payment = payment_key(related_name="terms")
+
+
+class Movement(models.Model):
+    """Money that moved, or was blocked, at one time. A payment's movements add up to its net.
+
+    Card and ledger payments have none, nor has a payment whose net is unknown.
+    """
+
+    payment = payment_key(related_name="movements")
+    source = source_key(related_name="+")
+    kind = word_field(MovementKind)
+    direction = word_field(Direction)  # The payment's.
+    at = models.DateTimeField(db_index=True)
+    account = models.TextField(default="")
+    currency = models.CharField(max_length=3)
+    amount = money_field()  # Never negative.
+    fee = money_field(default=0)  # Negative in a reversal.
+    net = money_field()  # The effect on the balance, fee included. A block and its release have none.
+
+
+class Outcome(models.Model):
+    """What the provider confirmed, recorded by hand. The latest overrules the events that had come by then."""
+
+    payment = models.ForeignKey(Payment, models.PROTECT, related_name="outcomes")
+    state = word_field(State)  # Settled, failed, cancelled or expired.
+    amount = money_field(null=True)
+    fee = money_field(default=0)
+    returned = money_field(default=0)
+    at = models.DateTimeField()
+    last_event_id = models.BigIntegerField()
+    evidence = models.TextField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class Note(models.Model):
+    """It stays on the row it was written on: a payment shows its own and those of the rows merged into it."""
+
+    payment = models.ForeignKey(Payment, models.PROTECT, related_name="notes")
+    text = models.TextField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)

@@ -1,0 +1,70 @@
+from enum import StrEnum
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+from ingest.models.events import Event
+from ingest.models.payments import word_field
+
+
+class RunStatus(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    RETRYING = "retrying"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+
+
+UNFINISHED = Q(status__in=["pending", "running", "retrying"])
+GIVEN_UP = Q(status="failed", handled_at=None)
+
+
+class Handler(models.Model):
+    """The registry: every event read while a handler is registered gets a run, whether or not a worker has it."""
+
+    name = models.CharField(max_length=200, unique=True)
+    patterns = ArrayField(models.TextField())
+    retries = models.PositiveIntegerField()
+    timeout = models.FloatField()  # Seconds.
+    paused_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Run(models.Model):
+    """One handler's work on one event."""
+
+    event = models.ForeignKey(Event, models.PROTECT, db_constraint=False, db_index=False, related_name="runs")
+    handler = models.ForeignKey(Handler, models.PROTECT, db_constraint=False, db_index=False, related_name="runs")
+    status = word_field(RunStatus, default="pending", db_default="pending")
+    attempts = models.PositiveIntegerField(default=0, db_default=0)
+    retries_used = models.PositiveIntegerField(default=0, db_default=0)  # Since it was last reprocessed.
+    rerun = models.BooleanField(default=False, db_default=False)  # Put back by a reprocessing: live runs go first.
+    due_at = models.DateTimeField(null=True)
+    error = models.TextField(default="", db_default="")  # Of the last attempt.
+    cause = models.TextField(default="", db_default="")  # The same for errors that differ only in their values.
+    created_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)
+    handled_at = models.DateTimeField(null=True)  # It failed, and was handled elsewhere.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["event", "handler"], name="run_once")]
+        indexes = [
+            models.Index(fields=["event"], name="run_unfinished", condition=UNFINISHED),
+            models.Index(fields=["handler", "cause", "id"], name="run_given_up", condition=GIVEN_UP),
+            models.Index(fields=["status", "id"], name="run_status"),
+            models.Index(fields=["handler", "id"], name="run_handler"),
+        ]
+
+
+class Attempt(models.Model):
+    run = models.ForeignKey(Run, models.PROTECT, db_constraint=False, related_name="history")
+    number = models.PositiveIntegerField()
+    outcome = models.CharField(max_length=16)
+    started_at = models.DateTimeField()
+    finished_at = models.DateTimeField()
+    error = models.TextField(default="", db_default="")
+    traceback = models.TextField(default="", db_default="")

@@ -1,0 +1,45 @@
+from typing import Any
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from ingest.rules.providers import PROVIDERS
+from ingest.rules.providers.base import Provider
+from ingest.rules.providers.fields import Dialect
+
+
+class Source(models.Model):
+    """One provider account. Its name is part of its URL and of its events' keys, so it never changes."""
+
+    name = models.SlugField(max_length=64, unique=True)
+    provider = models.CharField(max_length=32)
+    time_zone = models.CharField(max_length=64)
+    tolerance = models.PositiveIntegerField(default=300)  # Seconds.
+    allowed_networks = ArrayField(models.CharField(max_length=64), default=list, blank=True)
+    field_paths = models.JSONField(default=dict, blank=True)  # Overrides of the provider's.
+    scale = models.PositiveSmallIntegerField(null=True, blank=True)  # Overrides the provider's amount unit.
+    unit_confirmed_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def rules(self) -> Provider:
+        return PROVIDERS[self.provider]
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.rules.dialect(self.field_paths, self.scale, self.time_zone)
+
+
+class Secret(models.Model):
+    source = models.ForeignKey(Source, models.PROTECT, related_name="secrets")
+    created_at = models.DateTimeField(auto_now_add=True)
+    retired_at = models.DateTimeField(null=True)
+    last_matched_at = models.DateTimeField(null=True)  # Kept by the inbox, off the receiving path.
+
+
+def source_key(**options: Any) -> Any:
+    """A source is never deleted, so busy tables spare themselves the constraint and its lock on the source's row."""
+    return models.ForeignKey(Source, models.DO_NOTHING, db_constraint=False, db_index=False, **options)

@@ -1,0 +1,131 @@
+"""What an event says, in words that are the same for every provider."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any
+
+
+class State(StrEnum):
+    CREATED = "created"
+    QUEUED = "queued"
+    PROCESSING = "processing"
+    HELD = "held"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+    SETTLED = "settled"
+    PARTIALLY_RETURNED = "partially_returned"
+    RETURNED = "returned"
+    CONFLICT = "conflict"
+
+
+RANK = {state: rank for rank, state in enumerate(State)}  # Each state beats those above it.
+OPEN = (State.CREATED, State.QUEUED, State.PROCESSING, State.HELD)
+PAID = (State.SETTLED, State.PARTIALLY_RETURNED, State.RETURNED)
+
+
+class Kind(StrEnum):
+    PAYOUT = "payout"
+    COLLECTION = "collection"
+    TRANSFER = "transfer"
+    CARD = "card"
+    LEDGER = "ledger"
+
+
+MIRRORS = (Kind.CARD, Kind.LEDGER)  # They repeat other movements, so they stay out of every total.
+
+
+class Direction(StrEnum):
+    IN = "in"
+    OUT = "out"
+
+
+class Dispute(StrEnum):
+    """Each beats those above it."""
+
+    OPEN = "open"
+    DEFENDED = "defended"
+    CLOSED = "closed"
+    CANCELLED = "cancelled"
+    WON = "won"
+    LOST = "lost"
+
+
+UNDECIDED = (Dispute.OPEN, Dispute.DEFENDED)
+
+
+class Flag(StrEnum):
+    INCOMPLETE = "incomplete"
+    PAID_TWICE = "paid_twice"
+    RECORDED_BY_HAND = "recorded_by_hand"
+    REVERSED = "reversed"
+    UNCONFIRMED = "unconfirmed"
+
+
+class Effect(StrEnum):
+    """What an event does to its payment."""
+
+    REQUEST = "request"  # A request for money is in `state`.
+    STEP = "step"  # The payment is in `state`.
+    RETURN = "return"  # `amount` went back.
+    DISPUTE = "dispute"  # The dispute is at `dispute`.
+    BLOCK = "block"  # A dispute blocks `amount`.
+    REFUND = "refund"  # A dispute's `amount` went back.
+    REFUND_OR_RELEASE = "refund_or_release"  # It went back only if the dispute is lost.
+
+
+RETURNS = (Effect.RETURN, Effect.REFUND, Effect.REFUND_OR_RELEASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """An event with no `effect` joins no payment: it is of no payment's type, or it has a `problem`."""
+
+    type: str = ""  # Empty if the event is unreadable.
+    provider_status: str = ""
+    problem: str = ""  # The fields that could not be read, separated by commas; or "body", or "type".
+    external_id: str = ""
+    effect: Effect | None = None
+    state: State | None = None
+    kind: Kind | None = None
+    direction: Direction | None = None
+    keys: list[str] = field(default_factory=list)  # Events that share one belong together.
+    answers: str = ""  # The key of the request for money that this payment answers.
+    ids: dict[str, str] = field(default_factory=dict)  # The provider's ids, by field, to show and search.
+    amount: Decimal | None = None
+    fee: Decimal | None = None
+    currency: str = ""
+    at: datetime | None = None  # The time that the provider states.
+    account: str = ""
+    reason: str = ""
+    credit: bool = False  # The return is known to be money coming in.
+    dispute: Dispute | None = None
+    deadline: datetime | None = None
+    names: list[str] = field(default_factory=list)
+    documents: list[str] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            name: str(value) if name in _PARSERS else value
+            for name in self.__slots__
+            if (value := getattr(self, name)) or isinstance(value, Decimal)
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Facts":
+        return cls(**{name: _PARSERS[name](value) if name in _PARSERS else value for name, value in stored.items()})
+
+
+_PARSERS: dict[str, Any] = {
+    "effect": Effect,
+    "state": State,
+    "kind": Kind,
+    "direction": Direction,
+    "dispute": Dispute,
+    "amount": Decimal,
+    "fee": Decimal,
+    "at": datetime.fromisoformat,
+    "deadline": datetime.fromisoformat,
+}

@@ -1,0 +1,33 @@
+"""The terms that a payment is found by. Stored terms and typed queries are spelt by the same functions."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from ingest.rules.facts import Facts
+
+_WORD = re.compile(r"[^\W_]+")
+
+
+def id_term(text: str) -> str:
+    return "i:" + "".join(text.split())
+
+
+def document_term(text: str) -> str:
+    """Without punctuation, and without the leading zeros that a JSON number or a spreadsheet loses."""
+    return "d:" + "".join(_WORD.findall(text)).upper().lstrip("0")
+
+
+def name_terms(text: str) -> list[str]:
+    """One for each word, without case or accents."""
+    bare = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return [f"n:{word[:64]}" for word in _WORD.findall(bare.casefold())]
+
+
+def terms_of(events: Iterable[Facts]) -> set[str]:
+    ids, documents, names = set[str](), set[str](), set[str]()
+    for facts in events:
+        ids.update(facts.ids.values())
+        documents.update(facts.documents)
+        names.update(facts.names)
+    return {*map(id_term, ids), *map(document_term, documents), *name_terms(" ".join(names))} - {"i:", "d:"}
