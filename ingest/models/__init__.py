@@ -1,3 +1,7 @@
-from ingest.models import audit, people
+"""Django finds the models here. Import each from its own module."""
 
-__all__ = ["audit", "people"]
+from importlib import import_module
+from pkgutil import iter_modules
+
+for module in iter_modules(__path__):
+    import_module(f"{__name__}.{module.name}")

@@ -23,7 +23,9 @@ class Delivery(models.Model):
             models.Index(fields=["received_at", "id"], name="delivery_time"),
             models.Index(fields=["source", "received_at", "id"], name="delivery_source"),
             models.Index(
-                fields=["verdict", "received_at", "id"], name="delivery_refused", condition=~models.Q(verdict="verified")
+                fields=["verdict", "received_at", "id"],
+                name="delivery_refused",
+                condition=~models.Q(verdict="verified"),
             ),
         ]
 

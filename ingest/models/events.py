@@ -73,7 +73,9 @@ class Event(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["fingerprint", "provider_event_id"], name="event_once", nulls_distinct=False)
+            models.UniqueConstraint(
+                fields=["fingerprint", "provider_event_id"], name="event_once", nulls_distinct=False
+            )
         ]
         indexes = [
             models.Index(fields=["received_at", "id"], name="event_time"),

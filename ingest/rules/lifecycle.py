@@ -317,7 +317,11 @@ def _blocks(later: Sequence[Entry], dispute: Dispute | None) -> tuple[Decimal | 
         for entry in later
         if entry.facts.effect in (Effect.REFUND, Effect.REFUND_OR_RELEASE)
         # A lost dispute's money stays blocked until it goes back.
-        or (entry.facts.effect == Effect.RETURN if dispute == Dispute.LOST else entry.facts.dispute not in (None, *UNDECIDED))
+        or (
+            entry.facts.effect == Effect.RETURN
+            if dispute == Dispute.LOST
+            else entry.facts.dispute not in (None, *UNDECIDED)
+        )
     ]
     if amount is None:
         return ZERO if ends else None, []
