@@ -1,5 +1,6 @@
 import django.contrib.auth.models
 import django.contrib.auth.validators
+import django.contrib.postgres.fields
 import django.core.serializers.json
 import django.db.models.deletion
 import django.db.models.functions.datetime
@@ -16,6 +17,87 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("received_at", models.DateTimeField()),
+                ("address", models.GenericIPAddressField(null=True)),
+                ("headers", models.JSONField()),
+                ("body", models.BinaryField()),
+                (
+                    "verdict",
+                    models.CharField(
+                        choices=[
+                            ("verified", "verified"),
+                            ("stale", "stale"),
+                            ("mismatch", "mismatch"),
+                            ("missing", "missing"),
+                            ("malformed", "malformed"),
+                            ("unsigned", "unsigned"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "first_verdict",
+                    models.CharField(
+                        choices=[
+                            ("verified", "verified"),
+                            ("stale", "stale"),
+                            ("mismatch", "mismatch"),
+                            ("missing", "missing"),
+                            ("malformed", "malformed"),
+                            ("unsigned", "unsigned"),
+                        ],
+                        db_default="",
+                        default="",
+                        max_length=16,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Handler",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("patterns", django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), size=None)),
+                ("retries", models.PositiveIntegerField()),
+                ("timeout", models.FloatField()),
+                ("paused_at", models.DateTimeField(null=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Secret",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("retired_at", models.DateTimeField(null=True)),
+                ("last_matched_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Source",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.SlugField(max_length=64, unique=True)),
+                ("provider", models.CharField(max_length=32)),
+                ("time_zone", models.CharField(max_length=64)),
+                ("tolerance", models.PositiveIntegerField(default=300)),
+                (
+                    "allowed_networks",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=64), blank=True, default=list, size=None
+                    ),
+                ),
+                ("field_paths", models.JSONField(blank=True, default=dict)),
+                ("scale", models.PositiveSmallIntegerField(blank=True, null=True)),
+                ("unit_confirmed_at", models.DateTimeField(blank=True, null=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+            ],
+        ),
         migrations.CreateModel(
             name="Token",
             fields=[
@@ -133,6 +215,463 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Payment",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("standing", models.BooleanField(default=True)),
+                ("is_request", models.BooleanField(default=False)),
+                ("answers", models.UUIDField(null=True)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("payout", "payout"),
+                            ("collection", "collection"),
+                            ("transfer", "transfer"),
+                            ("card", "card"),
+                            ("ledger", "ledger"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("direction", models.CharField(choices=[("in", "in"), ("out", "out")], max_length=24)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("created", "created"),
+                            ("queued", "queued"),
+                            ("processing", "processing"),
+                            ("held", "held"),
+                            ("expired", "expired"),
+                            ("cancelled", "cancelled"),
+                            ("failed", "failed"),
+                            ("settled", "settled"),
+                            ("partially_returned", "partially_returned"),
+                            ("returned", "returned"),
+                            ("conflict", "conflict"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("conflict", models.CharField(default="", max_length=24)),
+                (
+                    "dispute",
+                    models.CharField(
+                        choices=[
+                            ("open", "open"),
+                            ("defended", "defended"),
+                            ("closed", "closed"),
+                            ("cancelled", "cancelled"),
+                            ("won", "won"),
+                            ("lost", "lost"),
+                        ],
+                        max_length=24,
+                        null=True,
+                    ),
+                ),
+                (
+                    "flags",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=24), default=list, size=None
+                    ),
+                ),
+                ("external_id", models.TextField(db_collation="C", null=True)),
+                ("end_to_end_id", models.TextField(null=True)),
+                ("counterparty", models.TextField(default="")),
+                ("account", models.TextField(default="")),
+                ("reason", models.TextField(default="")),
+                ("currency", models.CharField(max_length=3)),
+                ("amount", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
+                ("fee", models.DecimalField(decimal_places=6, default=0, max_digits=32)),
+                ("returned", models.DecimalField(decimal_places=6, default=0, max_digits=32)),
+                ("blocked", models.DecimalField(decimal_places=6, default=0, max_digits=32, null=True)),
+                ("net", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
+                ("started_at", models.DateTimeField()),
+                ("changed_at", models.DateTimeField()),
+                ("settled_at", models.DateTimeField(null=True)),
+                ("disputed_at", models.DateTimeField(null=True)),
+                ("deadline", models.DateTimeField(null=True)),
+                (
+                    "merged_into",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="merged",
+                        to="ingest.payment",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="payments",
+                        to="ingest.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Outcome",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("created", "created"),
+                            ("queued", "queued"),
+                            ("processing", "processing"),
+                            ("held", "held"),
+                            ("expired", "expired"),
+                            ("cancelled", "cancelled"),
+                            ("failed", "failed"),
+                            ("settled", "settled"),
+                            ("partially_returned", "partially_returned"),
+                            ("returned", "returned"),
+                            ("conflict", "conflict"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("amount", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
+                ("fee", models.DecimalField(decimal_places=6, default=0, max_digits=32)),
+                ("returned", models.DecimalField(decimal_places=6, default=0, max_digits=32)),
+                ("at", models.DateTimeField()),
+                ("last_event_id", models.BigIntegerField()),
+                ("evidence", models.TextField()),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "payment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="outcomes", to="ingest.payment"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Note",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("text", models.TextField()),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "payment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="notes", to="ingest.payment"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Identity",
+            fields=[
+                ("key", models.UUIDField(primary_key=True, serialize=False)),
+                (
+                    "payment",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.payment",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("received_at", models.DateTimeField()),
+                ("fingerprint", models.UUIDField()),
+                ("provider_event_id", models.TextField(db_collation="C", null=True)),
+                ("movement_key", models.UUIDField(null=True)),
+                ("type", models.TextField()),
+                ("known", models.BooleanField(default=True)),
+                ("provider_status", models.TextField(null=True)),
+                ("problem", models.TextField(null=True)),
+                ("external_id", models.TextField(db_collation="C", null=True)),
+                ("stored_facts", models.JSONField()),
+                (
+                    "delivery",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="ingest.delivery",
+                    ),
+                ),
+                (
+                    "payment",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="events",
+                        to="ingest.payment",
+                    ),
+                ),
+                (
+                    "request",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.payment",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="events",
+                        to="ingest.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Run",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "pending"),
+                            ("running", "running"),
+                            ("retrying", "retrying"),
+                            ("succeeded", "succeeded"),
+                            ("failed", "failed"),
+                        ],
+                        db_default="pending",
+                        default="pending",
+                        max_length=24,
+                    ),
+                ),
+                ("attempts", models.PositiveIntegerField(db_default=0, default=0)),
+                ("retries_used", models.PositiveIntegerField(db_default=0, default=0)),
+                ("rerun", models.BooleanField(db_default=False, default=False)),
+                ("due_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(db_default="", default="")),
+                ("cause", models.TextField(db_default="", default="")),
+                ("created_at", models.DateTimeField()),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("handled_at", models.DateTimeField(null=True)),
+                (
+                    "event",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="ingest.event",
+                    ),
+                ),
+                (
+                    "handler",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="ingest.handler",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.PositiveIntegerField()),
+                ("outcome", models.CharField(max_length=16)),
+                ("started_at", models.DateTimeField()),
+                ("finished_at", models.DateTimeField()),
+                ("error", models.TextField(db_default="", default="")),
+                ("traceback", models.TextField(db_default="", default="")),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="history",
+                        to="ingest.run",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="delivery",
+            name="secret",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                to="ingest.secret",
+            ),
+        ),
+        migrations.AddField(
+            model_name="secret",
+            name="source",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="secrets", to="ingest.source"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Rebuild",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("total", models.BigIntegerField()),
+                ("done", models.BigIntegerField(default=0)),
+                ("after_event_id", models.BigIntegerField(default=0)),
+                ("last_event_id", models.BigIntegerField()),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="rebuilds", to="ingest.source"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Movement",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("settlement", "settlement"),
+                            ("reversal", "reversal"),
+                            ("return", "return"),
+                            ("block", "block"),
+                            ("release", "release"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("direction", models.CharField(choices=[("in", "in"), ("out", "out")], max_length=24)),
+                ("at", models.DateTimeField(db_index=True)),
+                ("account", models.TextField(default="")),
+                ("currency", models.CharField(max_length=3)),
+                ("amount", models.DecimalField(decimal_places=6, max_digits=32)),
+                ("fee", models.DecimalField(decimal_places=6, default=0, max_digits=32)),
+                ("net", models.DecimalField(decimal_places=6, max_digits=32)),
+                (
+                    "payment",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="movements",
+                        to="ingest.payment",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="delivery",
+            name="source",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="deliveries",
+                to="ingest.source",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Tally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("hour", models.DateTimeField()),
+                (
+                    "verdict",
+                    models.CharField(
+                        choices=[
+                            ("verified", "verified"),
+                            ("stale", "stale"),
+                            ("mismatch", "mismatch"),
+                            ("missing", "missing"),
+                            ("malformed", "malformed"),
+                            ("unsigned", "unsigned"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("deliveries", models.BigIntegerField(db_default=0, default=0)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="tallies",
+                        to="ingest.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Term",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "term", "payment_id", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("term", models.TextField(db_collation="C")),
+                (
+                    "payment",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="terms",
+                        to="ingest.payment",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="AuditEntry",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -170,5 +709,254 @@ class Migration(migrations.Migration):
                     models.Index(fields=["subject_type", "subject_id"], name="audit_subject"),
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="Reading",
+            fields=[
+                (
+                    "delivery",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        serialize=False,
+                        to="ingest.delivery",
+                    ),
+                ),
+                (
+                    "duplicate",
+                    models.CharField(
+                        choices=[("plain", "plain"), ("other_content", "other_content"), ("other_id", "other_id")],
+                        max_length=24,
+                        null=True,
+                    ),
+                ),
+                (
+                    "event",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="readings",
+                        to="ingest.event",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Unread",
+            fields=[
+                (
+                    "delivery",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        primary_key=True,
+                        serialize=False,
+                        to="ingest.delivery",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("status__in", ["pending", "running", "retrying"])),
+                fields=["event"],
+                name="run_unfinished",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("handled_at", None), ("status", "failed")),
+                fields=["handler", "cause", "id"],
+                name="run_given_up",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["status", "id"], name="run_status"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["handler", "id"], name="run_handler"),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.UniqueConstraint(fields=("event", "handler"), name="run_once"),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True)), fields=["started_at", "id"], name="payment_time"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True)), fields=["source", "started_at", "id"], name="payment_source"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True)), fields=["state", "started_at", "id"], name="payment_state"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(condition=models.Q(("standing", True)), fields=["amount", "id"], name="payment_amount"),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True)), fields=["external_id"], name="payment_external_id"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True), ("settled_at__isnull", False)),
+                fields=["settled_at"],
+                name="payment_settled",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True), ("state__in", ["created", "queued", "processing", "held"])),
+                fields=["changed_at"],
+                name="payment_open",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True), models.Q(("flags", []), _negated=True)),
+                fields=["started_at", "id"],
+                name="payment_flagged",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True), ("net", None)),
+                fields=["started_at", "id"],
+                name="payment_unknown",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True), ("dispute__isnull", False)),
+                fields=["dispute", "started_at", "id"],
+                name="payment_dispute",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("answers__isnull", False)), fields=["answers", "settled_at"], name="payment_answers"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("merged_into__isnull", False)), fields=["merged_into"], name="payment_merged"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["received_at", "id"], name="event_time"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["source", "received_at", "id"], name="event_source"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["type", "received_at", "id"], name="event_type"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["provider_status", "received_at", "id"], name="event_provider_status"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["external_id"], name="event_external_id"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["payment"], name="event_payment"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(
+                condition=models.Q(("provider_event_id", None), _negated=True),
+                fields=["provider_event_id"],
+                name="event_provider_id",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(
+                condition=models.Q(("request__isnull", False)), fields=["request"], name="event_request"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(
+                condition=models.Q(("problem__isnull", False), ("known", False), _connector="OR"),
+                fields=["received_at", "id"],
+                name="event_odd",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="event",
+            constraint=models.UniqueConstraint(
+                fields=("fingerprint", "provider_event_id"), name="event_once", nulls_distinct=False
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["received_at", "id"], name="delivery_time"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["source", "received_at", "id"], name="delivery_source"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("verdict", "verified"), _negated=True),
+                fields=["verdict", "received_at", "id"],
+                name="delivery_refused",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="tally",
+            constraint=models.UniqueConstraint(fields=("hour", "source", "verdict"), name="tally_once"),
+        ),
+        migrations.AddIndex(
+            model_name="reading",
+            index=models.Index(
+                condition=models.Q(("duplicate__in", ["other_content", "other_id"])),
+                fields=["delivery"],
+                name="reading_doubtful",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="unread",
+            index=models.Index(fields=["source", "delivery"], name="unread_source"),
         ),
     ]
