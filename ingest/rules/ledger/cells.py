@@ -1,0 +1,43 @@
+"""Cells, and the letters by which spreadsheets name their columns."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+
+Cell = str | int | float | bool | date | datetime | time | timedelta
+Cells = Sequence[Cell]
+
+INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
+KEPT_AS_TEXT = re.compile(r"""=\s*"(.*)"|'(.*?)'?""")  # ="000123" and '000123 stop Excel from making a number.
+
+
+def text_of(cell: Cell) -> str:
+    """What a person sees in the cell."""
+    if isinstance(cell, float):
+        return format(cell, ".15G")  # A spreadsheet's precision; further digits are binary noise.
+    text = INVISIBLE.sub("", str(cell)).strip()
+    if kept := KEPT_AS_TEXT.fullmatch(text):
+        return (kept[1] or kept[2] or "").strip()
+    return text
+
+
+def fold(text: str) -> str:
+    """Lower case without accents, for comparing words."""
+    if text.isascii():
+        return text.lower()
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)).casefold()
+
+
+def is_blank(cells: Cells) -> bool:
+    """True also for a rule of dashes."""
+    return not any(not isinstance(cell, str) or any(map(str.isalnum, cell)) for cell in cells)
+
+
+def column_letter(index: int) -> str:
+    rest, last = divmod(index, 26)
+    return (column_letter(rest - 1) if rest else "") + chr(ord("A") + last)
+
+
+def column_index(letters: str) -> int:
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper()))) - 1
