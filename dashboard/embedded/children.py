@@ -8,25 +8,31 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import psutil
 
 MARK = "RECIBO_CHILD"
 PR_SET_PDEATHSIG = 1
+LIBC = ctypes.CDLL(None)
+
+
+def stop_with_parent(stop_signal: signal.Signals) -> None:
+    """Have the kernel signal this process when its parent dies, even of SIGKILL."""
+    if sys.platform == "linux":
+        LIBC.prctl(PR_SET_PDEATHSIG, int(stop_signal))
 
 
 class Child:
     stop_signal = signal.SIGTERM
     grace = 10.0  # Seconds from the stop signal to SIGKILL.
 
-    def __init__(self, name: str, command: Sequence[object], folder: Path, env: Mapping[str, str] = os.environ) -> None:
+    def __init__(self, name: str, command: Sequence[object], owner: object, env: Mapping[str, str] = os.environ) -> None:
         self.name = name
         self.command = [str(word) for word in command]
         self.env = env
         # Descendants inherit the mark, so they are found even after their parents, or we, were killed.
-        self.mark = f"{name} of {folder}"
+        self.mark = f"{name} of {owner}"
         self.process: subprocess.Popen[bytes] | None = None
 
     @property
@@ -35,13 +41,12 @@ class Child:
 
     def start(self, **options: Any) -> None:
         self.end_leftovers()
-        prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
         self.process = subprocess.Popen(
             self.command,
             env={**self.env, MARK: self.mark},
             stdin=subprocess.DEVNULL,
             start_new_session=True,  # Ctrl-C reaches only us, and we stop the children in order.
-            preexec_fn=(lambda: prctl(PR_SET_PDEATHSIG, int(self.stop_signal))) if prctl else None,
+            preexec_fn=lambda: stop_with_parent(self.stop_signal),
             **options,
         )
 

@@ -84,6 +84,7 @@ class PostgreSQL(Server):
         settings = {
             "listen_addresses": "",
             "unix_socket_directories": str(socket_folder(folder)),
+            "max_connections": "200",
             # Statements and the details of errors quote personal data.
             "log_min_error_statement": "panic",
             "log_error_verbosity": "terse",
