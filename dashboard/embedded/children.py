@@ -27,7 +27,9 @@ class Child:
     stop_signal = signal.SIGTERM
     grace = 10.0  # Seconds from the stop signal to SIGKILL.
 
-    def __init__(self, name: str, command: Sequence[object], owner: object, env: Mapping[str, str] = os.environ) -> None:
+    def __init__(
+        self, name: str, command: Sequence[object], owner: object, env: Mapping[str, str] = os.environ
+    ) -> None:
         self.name = name
         self.command = [str(word) for word in command]
         self.env = env
