@@ -1,0 +1,110 @@
+from enum import StrEnum
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+from ingest.models.payments import Payment, money_field, word_field
+from ingest.models.sources import Source
+from ingest.rules.ledger.headers import Choices
+from ingest.rules.matching import Outcome
+
+
+class Stage(StrEnum):
+    DRAFT = "draft"  # Its columns are still to be confirmed.
+    QUEUED = "queued"
+    FINISHED = "finished"
+    REFUSED = "refused"
+
+
+class Reconciliation(models.Model):
+    """A ledger file compared with payments. Once finished, neither it nor its lines change."""
+
+    name = models.CharField(max_length=200)
+    author = models.CharField(max_length=200)
+    sources = models.ManyToManyField(Source, related_name="+")
+    since = models.DateField(null=True)  # The period that was asked for, in local days.
+    until = models.DateField(null=True)
+    mapping = models.JSONField(default=dict)  # The fields of its Choices.
+    stage = word_field(Stage, default=Stage.DRAFT)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    refusal = models.JSONField(null=True)  # The cause, and the details that its message needs.
+    reading = models.JSONField(null=True)  # How the file was read, and which period was used.
+    totals = models.JSONField(null=True)  # By currency.
+    created_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["created_at", "id"], name="reconciliation_time"),
+            models.Index(fields=["id"], name="reconciliation_queued", condition=Q(stage="queued")),
+        ]
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(**self.mapping)
+
+
+class LedgerFile(models.Model):
+    """An upload's bytes. They may hold personal data, so they are never given out, and are deleted after a while."""
+
+    reconciliation = models.OneToOneField(Reconciliation, models.CASCADE, primary_key=True, related_name="file")
+    data = models.BinaryField()
+
+
+class Line(models.Model):
+    """The answer for one external_id in one currency."""
+
+    reconciliation = models.ForeignKey(
+        Reconciliation, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="lines"
+    )
+    outcome = word_field(Outcome)
+    external_id = models.TextField(null=True, db_collation="C")
+    currency = models.CharField(max_length=3)
+    expected = money_field(null=True)
+    actual = money_field(null=True)
+    payment_ids = ArrayField(models.BigIntegerField())
+    states = ArrayField(models.CharField(max_length=24))  # Of those payments, when the line was written.
+    nets = ArrayField(money_field(null=True))
+    hints = ArrayField(models.CharField(max_length=24))
+    rows = models.PositiveIntegerField()  # How many of the file's rows it sums.
+    sheet = models.TextField()  # Sheet, line, day and end-to-end id are those of its first row.
+    line = models.PositiveIntegerField(null=True)
+    day = models.DateField(null=True)
+    end_to_end_id = models.TextField()
+    problems = models.JSONField(null=True)  # The sheet, line, column, value and flaw of each unreadable row.
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["reconciliation", "id"], name="line_order"),
+            models.Index(fields=["reconciliation", "outcome", "id"], name="line_outcome"),
+        ]
+
+
+class Link(models.Model):
+    """A person's word that a ledger's external_id means this payment. Later reconciliations follow it."""
+
+    payment = models.OneToOneField(Payment, models.PROTECT, related_name="+")
+    external_id = models.TextField(db_collation="C", db_index=True)
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.external_id
+
+
+class Explanation(models.Model):
+    """A person's note on a difference. It shows wherever the same source has the same difference."""
+
+    sources = ArrayField(models.BigIntegerField())
+    subject = models.TextField(db_collation="C", db_index=True)  # What the line is about: see `subject_of`.
+    outcome = word_field(Outcome)
+    currency = models.CharField(max_length=3)
+    expected = money_field(null=True)
+    actual = money_field(null=True)
+    text = models.TextField()
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField()
