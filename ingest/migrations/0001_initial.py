@@ -8,6 +8,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import ingest.models.reconciliations
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -58,6 +60,39 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Explanation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("sources", django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), size=None)),
+                ("subject", models.TextField(db_collation="C", db_index=True)),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("unreadable", "unreadable"),
+                            ("unreferenced", "unreferenced"),
+                            ("only_at_provider", "only_at_provider"),
+                            ("only_in_ledger", "only_in_ledger"),
+                            ("conflict", "conflict"),
+                            ("pending", "pending"),
+                            ("failed", "failed"),
+                            ("matched", "matched"),
+                            ("returned", "returned"),
+                            ("paid_twice", "paid_twice"),
+                            ("amount_differs", "amount_differs"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("currency", models.CharField(max_length=3)),
+                ("expected", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
+                ("actual", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
+                ("text", models.TextField()),
+                ("author", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Handler",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -67,6 +102,36 @@ class Migration(migrations.Migration):
                 ("timeout", models.FloatField()),
                 ("paused_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Reconciliation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                ("author", models.CharField(max_length=200)),
+                ("since", models.DateField(null=True)),
+                ("until", models.DateField(null=True)),
+                ("mapping", models.JSONField(default=dict)),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("draft", "draft"),
+                            ("queued", "queued"),
+                            ("finished", "finished"),
+                            ("refused", "refused"),
+                        ],
+                        default=ingest.models.reconciliations.Stage["DRAFT"],
+                        max_length=24,
+                    ),
+                ),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("refusal", models.JSONField(null=True)),
+                ("reading", models.JSONField(null=True)),
+                ("totals", models.JSONField(null=True)),
+                ("created_at", models.DateTimeField()),
+                ("finished_at", models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -223,6 +288,22 @@ class Migration(migrations.Migration):
             options={
                 "constraints": [models.CheckConstraint(condition=models.Q(("id", 1)), name="one_installation")],
             },
+        ),
+        migrations.CreateModel(
+            name="LedgerFile",
+            fields=[
+                (
+                    "reconciliation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="file",
+                        serialize=False,
+                        to="ingest.reconciliation",
+                    ),
+                ),
+                ("data", models.BinaryField()),
+            ],
         ),
         migrations.CreateModel(
             name="Payment",
@@ -392,6 +473,21 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Link",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("external_id", models.TextField(db_collation="C", db_index=True)),
+                ("author", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField()),
+                (
+                    "payment",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="ingest.payment"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Identity",
             fields=[
                 ("key", models.UUIDField(primary_key=True, serialize=False)),
@@ -553,6 +649,11 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.PROTECT, related_name="secrets", to="ingest.source"
             ),
+        ),
+        migrations.AddField(
+            model_name="reconciliation",
+            name="sources",
+            field=models.ManyToManyField(related_name="+", to="ingest.source"),
         ),
         migrations.CreateModel(
             name="Rebuild",
@@ -777,6 +878,75 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Line",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("unreadable", "unreadable"),
+                            ("unreferenced", "unreferenced"),
+                            ("only_at_provider", "only_at_provider"),
+                            ("only_in_ledger", "only_in_ledger"),
+                            ("conflict", "conflict"),
+                            ("pending", "pending"),
+                            ("failed", "failed"),
+                            ("matched", "matched"),
+                            ("returned", "returned"),
+                            ("paid_twice", "paid_twice"),
+                            ("amount_differs", "amount_differs"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("external_id", models.TextField(db_collation="C", null=True)),
+                ("currency", models.CharField(max_length=3)),
+                ("expected", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
+                ("actual", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
+                (
+                    "payment_ids",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), size=None),
+                ),
+                (
+                    "states",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=24), size=None),
+                ),
+                (
+                    "nets",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.DecimalField(decimal_places=6, max_digits=32, null=True), size=None
+                    ),
+                ),
+                (
+                    "hints",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=24), size=None),
+                ),
+                ("rows", models.PositiveIntegerField()),
+                ("sheet", models.TextField()),
+                ("line", models.PositiveIntegerField(null=True)),
+                ("day", models.DateField(null=True)),
+                ("end_to_end_id", models.TextField()),
+                ("problems", models.JSONField(null=True)),
+                (
+                    "reconciliation",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="lines",
+                        to="ingest.reconciliation",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["reconciliation", "id"], name="line_order"),
+                    models.Index(fields=["reconciliation", "outcome", "id"], name="line_outcome"),
+                ],
+            },
+        ),
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
@@ -804,6 +974,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="run",
             constraint=models.UniqueConstraint(fields=("event", "handler"), name="run_once"),
+        ),
+        migrations.AddIndex(
+            model_name="reconciliation",
+            index=models.Index(fields=["created_at", "id"], name="reconciliation_time"),
+        ),
+        migrations.AddIndex(
+            model_name="reconciliation",
+            index=models.Index(condition=models.Q(("stage", "queued")), fields=["id"], name="reconciliation_queued"),
         ),
         migrations.AddIndex(
             model_name="payment",
