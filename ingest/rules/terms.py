@@ -18,10 +18,15 @@ def document_term(text: str) -> str:
     return "d:" + "".join(_WORD.findall(text)).upper().lstrip("0")
 
 
+def words_of(text: str) -> list[str]:
+    """Without case or accents."""
+    if not text.isascii():
+        text = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return _WORD.findall(text.casefold())
+
+
 def name_terms(text: str) -> list[str]:
-    """One for each word, without case or accents."""
-    bare = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
-    return [f"n:{word[:64]}" for word in _WORD.findall(bare.casefold())]
+    return [f"n:{word[:64]}" for word in words_of(text)]
 
 
 def terms_of(events: Iterable[Facts]) -> set[str]:

@@ -1,0 +1,212 @@
+"""Hides document numbers, accounts, keys, e-mails and phones, by the key they are under and by their shape.
+
+Every pattern is bounded or possessive and starts at a token's edge, so hostile text takes linear time.
+"""
+
+import re
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from ingest.rules import content
+from ingest.rules.documents import is_cnpj, is_cpf
+from ingest.rules.terms import words_of
+
+HIDDEN = "•••"
+LONGEST_INDENTED = 64 * 1024  # Indentation would multiply a large, deep body.
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# The words of keys and labels.
+_DOCUMENT = _set(
+    "document documents documento documentos doc cpf cnpj cpfcnpj cedula cc nit nuip rg dni taxid tin ssn"
+    " identification identificacion identificacao passport pasaporte passaporte"
+)
+_PERSONAL = _DOCUMENT | _set(
+    "email emails mail correo phone phones telephone tel telefone telefono fone celular cel cellphone mobile movil"
+    " msisdn whatsapp key keys pixkey chave llave evp account accounts conta cuenta cta iban agencia branch pan"
+)
+_IDENTIFYING = _set("tax national legal fiscal personal")  # Before "id" or "number".
+_NOT_A_PERSONS = _set("idempotency movement primary foreign duplicate error")  # Before "key".
+_PEOPLE = _set("payer payee recipient receiver sender creditor debtor holder owner counterparty beneficiary")
+_MEASURES = _set(
+    "amount amounts fee fees balance total limit price net gross rate rates valor monto saldo importe tarifa"
+    " at date time timestamp deadline count attempts size length bytes"
+)
+_IDS = _set("id ids uuid txid ispb code order pedido orden invoice factura nf line event run delivery port pid")
+_DESCRIBING = _MEASURES | _set("type tipo kind format status state name bank currency country code ispb")
+_KEY_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+_EDGE = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?<=%20))"  # An escaped space is an edge too.
+_END = r"(?![^\W_])"
+_QUOTE = r"""\\{0,3}["']"""
+_PAIR = re.compile(  # As JSON, Python, a query string or a header writes it.
+    rf"""(?<![\w.-])(?P<key>[\w.-]++)(?:{_QUOTE})?\]?[ \t]{{0,8}}[:=]\s{{0,40}}+(?:\[\s{{0,40}}+)?+"""
+    rf"""(?=(?:b?{_QUOTE}(?P<quoted>(?:[^"'\\\n]|\\u){{1,200}}+)|(?P<bare>[\w@+][\w@.+%/-]{{0,200}}+)))"""
+)
+_LABELLED = re.compile(  # As a person writes it: "C.C. No. 79123456", "conta corrente 12345-6".
+    rf"(?:(?<![\w-])|(?<=\\[nrt]))(?P<label>c\.\s?c|c\.\s?e|c[eé]dula|tel[eé]fon[eo]|ag[eê]ncia|"
+    rf"{'|'.join(sorted(_PERSONAL, key=lambda word: (-len(word), word)))})"
+    r"(?:[\s.:#°º-]{1,4}+(?:pix|bre-b|de|ahorros|corriente|corrente|poupança|ciudadanía|number|n[uú]mero|nro|no?º?)\b){0,4}"
+    r"[\s.:#°º-]{0,4}+"
+    r"(?P<value>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d(?:[./-]?\d| \d(?=\d\d)){3,30}+)(?![^\W_])",
+    re.IGNORECASE,
+)
+_SHAPES = re.compile(
+    rf"""
+      (?P<email> (?<![\w.+%-]) [\w.+%-]++ @ [\w-]++ (?:\.[\w-]++)++ | (?<![\w.+-]) [\w.+-]++ %40 [\w.-]++ )
+    | {_EDGE} (?:
+        (?P<uuid> [0-9a-f]{{8}} (?:-[0-9a-f]{{4}}){{3}} -[0-9a-f]{{12}} )
+      | (?P<certain>
+            \d{{3}}\.\d{{3}}\.\d{{3}}[-./]\d\d                                    # CPF
+          | [0-9a-z]{{2}}\.[0-9a-z]{{3}}\.[0-9a-z]{{3}}/[0-9a-z]{{4}}-?\d\d       # CNPJ
+          | \d{{1,3}}(?:\.\d{{3}}){{2,3}}-\d                                      # NIT
+          | (?<![:\d]) \+\d (?:[ ().-]{{0,2}}\d){{9,14}}                          # International phone
+          | \(\d{{2,3}}\) [ ]? \d{{3,5}} [ -]? \d{{4}}                            # Phone with its area
+        )
+      | (?P<cpf> \d{{3}}[ .]?\d{{3}}[ .]?\d{{3}}[ ./-]?\d\d )
+      | (?P<cnpj> [0-9a-z]{{2}}\.?[0-9a-z]{{3}}\.?[0-9a-z]{{3}}/?[0-9a-z]{{4}}-?\d\d
+                | \d\d[ ]\d{{3}}[ ]\d{{3}}[ ]\d{{4}}[ ]\d\d )
+    ) {_END}
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_LIKELY = re.compile(  # In prose only: alone, these are as likely to be an id.
+    r"""
+    (?: (?<![\w.,/:#@$+-]) | (?<=\\[nrt]) | (?<=[^\W\d][,:]) ) (?:
+        (?P<number> (?:5[57])? \d{8,11} (?:-\d)? | (?:1\.\d{3}|\d{1,3}) \.\d{3}\.\d{3} )   # Cédula, NIT, phone, account
+      | (?:\d\d[ ])? 9\d{4}-\d{4} | \d\d[ ]9\d{4}[ ]\d{4} | 3\d\d[ -]\d{3}[ -]?\d{4}       # Mobile phone
+      | (?P<alias> @[a-z0-9]{3,40} )                                                       # Bre-B key
+    ) (?! [\w(] | [.,:/-]\w | [ ]?(?:COP|BRL|USD|pesos|reais)\b )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_ROUND_OR_A_TIME = re.compile(r"[\d.]*000|1[5-9]\d{8}(?:\d{3})?|20[23]\d(?:0[1-9]|1[0-2])[0-3]\d")
+_COMPACT_TIME = re.compile(r"20[23]\d(?:0[1-9]|1[0-2])[0-3]\d(?!000)[0-2]\d[0-5]\d[0-5]\d")  # 000n is a CNPJ's branch.
+_CURRENCY = re.compile(r"(?:\$|\b(?:COP|BRL|USD))\s?-?$")
+
+
+def mask_text(text: str) -> str:
+    """One token is taken for an id, and loses only what is surely personal. Prose also loses what probably is."""
+    return _mask_text(text, prose=len(text.split(maxsplit=1)) > 1)
+
+
+def mask(value: Any) -> Any:
+    """A copy of parsed JSON. A number that is hidden becomes a string."""
+    return _mask(value, ())
+
+
+def mask_body(body: bytes) -> str:
+    """Any bytes as masked text. JSON is laid out afresh, since only its structure says what a value is."""
+    try:
+        value = content.parse(body)
+    except ValueError:
+        # Without its NULs, UTF-16 is masked like any other text.
+        return _mask_text(body.replace(b"\0", b"").decode(errors="replace"), prose=True)
+    return content.dump(mask(value), 2 if len(body) <= LONGEST_INDENTED else None)
+
+
+def hide(value: str) -> str:
+    """Keeps just enough of a personal value to check it with its owner."""
+    if HIDDEN in value[:4] and len(value) <= len(HIDDEN) + 2:
+        return value
+    if "@" in value[1:]:
+        return f"{value[0]}{HIDDEN}@{HIDDEN}"
+    characters = [character for character in value if character.isalnum()]
+    return HIDDEN + "".join(characters[-2:] if len(characters) >= 8 else ())
+
+
+def _mask(value: Any, key: tuple[str, ...]) -> Any:
+    if isinstance(value, dict):
+        # `account.number` is read as `account_number`.
+        within = key[-4:] if _is_personal(key) or key == ("query",) else ()
+        masked: dict[str, Any] = {}
+        for place, (name, item) in enumerate(value.items()):
+            shown = mask_text(name)
+            masked[f"{shown} ({place})" if shown in masked else shown] = _mask(item, within + _words(name))
+        return masked
+    if isinstance(value, list):
+        return [_mask(item, key) for item in value]
+    if isinstance(value, bool) or not isinstance(value, str | int | Decimal) or value == "":
+        return value
+    text = str(value)
+    if _is_personal(key):
+        return hide(text)
+    last = key[-1] if key else ""
+    if last in _MEASURES and (text is not value or text.isdigit()):
+        return value
+    is_id = (last in _IDS or last in _MEASURES) and _PEOPLE.isdisjoint(key[-2:-1] if last == "id" else ())
+    shown = mask_text(text) if is_id else _mask_text(text, prose=True)
+    return value if shown == text else shown
+
+
+@lru_cache(maxsize=1024)
+def _short_words(key: str) -> tuple[str, ...]:
+    return tuple(words_of(_KEY_WORD_START.sub(" ", key)))
+
+
+def _words(key: str) -> tuple[str, ...]:
+    return _short_words(key[-80:])
+
+
+def _is_personal(key: tuple[str, ...]) -> bool:
+    if not key or key[-1] in _DESCRIBING or not _NOT_A_PERSONS.isdisjoint(key):
+        return False
+    if key[-1] == "id":  # An `account_id` is the merchant's own, at the provider.
+        return not (_DOCUMENT | _IDENTIFYING).isdisjoint(key)
+    if key[-1] == "number":
+        return not _IDS.intersection(key)
+    return key == ("query", "value") or not _PERSONAL.isdisjoint(key)
+
+
+def _mask_text(text: str, prose: bool) -> str:
+    text = _LABELLED.sub(_labelled, _SHAPES.sub(_shaped, _mask_pairs(text)))
+    return _LIKELY.sub(_likely, text) if prose else text
+
+
+def _mask_pairs(text: str) -> str:
+    pieces, done = [], 0
+    for pair in _PAIR.finditer(text):
+        group = "quoted" if pair["quoted"] else "bare"
+        # With no quotes it may be code, as in `account = find(event)`.
+        is_value = group == "quoted" or re.search(r"\d{3}|@", pair[group])
+        if pair.start(group) >= done and is_value and _is_personal(_words(pair["key"])):
+            pieces += [text[done : pair.start(group)], hide(pair[group])]
+            done = pair.end(group)
+    return "".join(pieces) + text[done:]
+
+
+def _shaped(found: re.Match[str]) -> str:
+    text = found[0]
+    if found["uuid"] or (found["cpf"] and not is_cpf(text)):
+        return text
+    if found["cnpj"] and (not is_cnpj(text) or _COMPACT_TIME.fullmatch(text)):
+        return text
+    return text if text.isdigit() and _label(found) in _MEASURES else hide(text)
+
+
+def _labelled(found: re.Match[str]) -> str:
+    label, value = found.string[found.start() : found.start("value")], found["value"]
+    # "doc-1001" is somebody's reference, and "CC79123456" is not.
+    is_id = " " not in label and (found["label"].lower() not in ("cpf", "cnpj", "cc", "nit") or len(value) < 7)
+    return found[0] if is_id else label + hide(value)
+
+
+def _likely(found: re.Match[str]) -> str:
+    before = found.string[max(found.start() - 8, 0) : found.start()]
+    if found["alias"] and before.isspace():  # A decorator in a traceback.
+        return found[0]
+    if found["number"] and (
+        _ROUND_OR_A_TIME.fullmatch(found[0]) or _CURRENCY.search(before) or _label(found) in _MEASURES | _IDS
+    ):
+        return found[0]
+    return hide(found[0])
+
+
+def _label(found: re.Match[str]) -> str:
+    """The word before a match."""
+    before = _KEY_WORD_START.sub(" ", found.string[max(found.start() - 24, 0) : found.start()])
+    return "".join(words_of(before)[-1:])
