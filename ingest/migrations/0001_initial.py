@@ -100,7 +100,10 @@ class Migration(migrations.Migration):
                 ("patterns", django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), size=None)),
                 ("retries", models.PositiveIntegerField()),
                 ("timeout", models.FloatField()),
+                ("rate", models.FloatField(null=True)),
+                ("held_until", models.DateTimeField(null=True)),
                 ("paused_at", models.DateTimeField(null=True)),
+                ("retired_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
             ],
         ),
@@ -185,6 +188,20 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("last_used_at", models.DateTimeField(null=True)),
                 ("revoked_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Worker",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=32, unique=True)),
+                ("host", models.TextField()),
+                ("pid", models.PositiveIntegerField()),
+                ("handlers", django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), size=None)),
+                ("queues", models.JSONField(default=list)),
+                ("reaches_redis", models.BooleanField(default=True)),
+                ("started_at", models.DateTimeField()),
+                ("seen_at", models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
@@ -584,6 +601,7 @@ class Migration(migrations.Migration):
                 ("retries_used", models.PositiveIntegerField(db_default=0, default=0)),
                 ("rerun", models.BooleanField(db_default=False, default=False)),
                 ("due_at", models.DateTimeField(null=True)),
+                ("started_at", models.DateTimeField(null=True)),
                 ("error", models.TextField(db_default="", default="")),
                 ("cause", models.TextField(db_default="", default="")),
                 ("created_at", models.DateTimeField()),
@@ -616,11 +634,26 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("number", models.PositiveIntegerField()),
-                ("outcome", models.CharField(max_length=16)),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("succeeded", "succeeded"),
+                            ("error", "error"),
+                            ("permanent", "permanent"),
+                            ("timeout", "timeout"),
+                            ("crash", "crash"),
+                            ("interrupted", "interrupted"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
                 ("started_at", models.DateTimeField()),
                 ("finished_at", models.DateTimeField()),
                 ("error", models.TextField(db_default="", default="")),
                 ("traceback", models.TextField(db_default="", default="")),
+                ("http_status", models.PositiveSmallIntegerField(null=True)),
+                ("answer", models.TextField(db_default="", default="")),
                 (
                     "run",
                     models.ForeignKey(
@@ -946,6 +979,18 @@ class Migration(migrations.Migration):
                     models.Index(fields=["reconciliation", "outcome", "id"], name="line_outcome"),
                 ],
             },
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("status__in", ["pending", "retrying"])),
+                fields=["handler", "rerun", "due_at", "id"],
+                name="run_waiting",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(condition=models.Q(("status", "running")), fields=["due_at"], name="run_running"),
         ),
         migrations.AddIndex(
             model_name="run",

@@ -1,4 +1,5 @@
 from enum import StrEnum
+from fnmatch import fnmatchcase
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -16,6 +17,16 @@ class RunStatus(StrEnum):
     FAILED = "failed"
 
 
+class AttemptOutcome(StrEnum):
+    SUCCEEDED = "succeeded"
+    ERROR = "error"
+    PERMANENT = "permanent"
+    TIMEOUT = "timeout"
+    CRASH = "crash"
+    INTERRUPTED = "interrupted"  # Its worker was stopped or lost. It uses no retry.
+
+
+WAITING = Q(status__in=["pending", "retrying"])
 UNFINISHED = Q(status__in=["pending", "running", "retrying"])
 GIVEN_UP = Q(status="failed", handled_at=None)
 
@@ -27,11 +38,17 @@ class Handler(models.Model):
     patterns = ArrayField(models.TextField())
     retries = models.PositiveIntegerField()
     timeout = models.FloatField()  # Seconds.
-    paused_at = models.DateTimeField(null=True)
+    rate = models.FloatField(null=True)  # The most runs that may start in a second, on all workers together.
+    held_until = models.DateTimeField(null=True)  # By its rate, or by a destination's Retry-After.
+    paused_at = models.DateTimeField(null=True)  # It gets runs, and none starts.
+    retired_at = models.DateTimeField(null=True)  # It gets no runs, and none starts.
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return self.name
+
+    def matches(self, event_type: str) -> bool:
+        return any(fnmatchcase(event_type, pattern) for pattern in self.patterns)
 
 
 class Run(models.Model):
@@ -43,7 +60,8 @@ class Run(models.Model):
     attempts = models.PositiveIntegerField(default=0, db_default=0)
     retries_used = models.PositiveIntegerField(default=0, db_default=0)  # Since it was last reprocessed.
     rerun = models.BooleanField(default=False, db_default=False)  # Put back by a reprocessing: live runs go first.
-    due_at = models.DateTimeField(null=True)
+    due_at = models.DateTimeField(null=True)  # When it may start or, while it runs, when its lease ends.
+    started_at = models.DateTimeField(null=True)  # Of the last attempt.
     error = models.TextField(default="", db_default="")  # Of the last attempt.
     cause = models.TextField(default="", db_default="")  # The same for errors that differ only in their values.
     created_at = models.DateTimeField()
@@ -53,6 +71,8 @@ class Run(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["event", "handler"], name="run_once")]
         indexes = [
+            models.Index(fields=["handler", "rerun", "due_at", "id"], name="run_waiting", condition=WAITING),
+            models.Index(fields=["due_at"], name="run_running", condition=Q(status="running")),
             models.Index(fields=["event"], name="run_unfinished", condition=UNFINISHED),
             models.Index(fields=["handler", "cause", "id"], name="run_given_up", condition=GIVEN_UP),
             models.Index(fields=["status", "id"], name="run_status"),
@@ -63,8 +83,10 @@ class Run(models.Model):
 class Attempt(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, db_constraint=False, related_name="history")
     number = models.PositiveIntegerField()
-    outcome = models.CharField(max_length=16)
+    outcome = word_field(AttemptOutcome)
     started_at = models.DateTimeField()
     finished_at = models.DateTimeField()
     error = models.TextField(default="", db_default="")
     traceback = models.TextField(default="", db_default="")
+    http_status = models.PositiveSmallIntegerField(null=True)  # Of a forward.
+    answer = models.TextField(default="", db_default="")  # The start of the destination's.

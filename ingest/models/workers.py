@@ -1,0 +1,33 @@
+from datetime import datetime, timedelta
+from typing import Self
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+SILENCE = timedelta(seconds=30)
+
+
+class Workers(models.QuerySet["Worker"]):
+    def alive(self, now: datetime) -> Self:
+        return self.filter(seen_at__gt=now - SILENCE)
+
+
+class Worker(models.Model):
+    """One `recibo worker`. It deletes its row when it stops, so a silent one was killed or cut off."""
+
+    name = models.CharField(max_length=32, unique=True)
+    host = models.TextField()
+    pid = models.PositiveIntegerField()
+    handlers = ArrayField(models.TextField())  # Those in its modules. Every worker forwards to every destination.
+    queues = models.JSONField(default=list)  # Each with its one RQ worker: name, pid, state, waiting, jobs_done.
+    reaches_redis = models.BooleanField(default=True)
+    started_at = models.DateTimeField()
+    seen_at = models.DateTimeField()
+
+    objects = Workers.as_manager()
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.pid}"
+
+    def is_alive(self, now: datetime) -> bool:
+        return self.seen_at > now - SILENCE
