@@ -108,6 +108,13 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="LastCheck",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Reconciliation",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -321,6 +328,58 @@ class Migration(migrations.Migration):
                 ),
                 ("data", models.BinaryField()),
             ],
+        ),
+        migrations.CreateModel(
+            name="Notification",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("channel", models.CharField(max_length=64)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("no_worker", "no_worker"),
+                            ("refused", "refused"),
+                            ("dispute", "dispute"),
+                            ("paid_twice", "paid_twice"),
+                            ("reversal", "reversal"),
+                            ("conflict", "conflict"),
+                            ("backlog", "backlog"),
+                            ("failures", "failures"),
+                            ("problem", "problem"),
+                            ("queued", "queued"),
+                            ("held", "held"),
+                            ("processing", "processing"),
+                            ("unconfirmed", "unconfirmed"),
+                            ("unknown_net", "unknown_net"),
+                            ("silent", "silent"),
+                            ("quarantine", "quarantine"),
+                            ("doubtful", "doubtful"),
+                            ("unreadable", "unreadable"),
+                            ("unknown_type", "unknown_type"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "news",
+                    models.CharField(
+                        choices=[("opened", "opened"), ("deadline", "deadline"), ("cleared", "cleared")], max_length=24
+                    ),
+                ),
+                ("title", models.TextField()),
+                ("body", models.TextField()),
+                ("created_at", models.DateTimeField(db_index=True)),
+                ("due_at", models.DateTimeField(null=True)),
+                ("attempts", models.PositiveIntegerField(default=0)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("due_at__isnull", False)), fields=["channel", "id"], name="notification_due"
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Payment",
@@ -751,6 +810,89 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Item",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("no_worker", "no_worker"),
+                            ("refused", "refused"),
+                            ("dispute", "dispute"),
+                            ("paid_twice", "paid_twice"),
+                            ("reversal", "reversal"),
+                            ("conflict", "conflict"),
+                            ("backlog", "backlog"),
+                            ("failures", "failures"),
+                            ("problem", "problem"),
+                            ("queued", "queued"),
+                            ("held", "held"),
+                            ("processing", "processing"),
+                            ("unconfirmed", "unconfirmed"),
+                            ("unknown_net", "unknown_net"),
+                            ("silent", "silent"),
+                            ("quarantine", "quarantine"),
+                            ("doubtful", "doubtful"),
+                            ("unreadable", "unreadable"),
+                            ("unknown_type", "unknown_type"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("key", models.TextField()),
+                ("mark", models.TextField(default="")),
+                ("details", models.JSONField(default=dict)),
+                ("due_at", models.DateTimeField()),
+                ("opened_at", models.DateTimeField()),
+                ("closed_at", models.DateTimeField(null=True)),
+                ("snoozed_until", models.DateTimeField(null=True)),
+                ("dismissed_at", models.DateTimeField(null=True)),
+                ("note", models.TextField(db_default="", default="")),
+                (
+                    "news",
+                    models.CharField(
+                        choices=[("opened", "opened"), ("deadline", "deadline"), ("cleared", "cleared")],
+                        max_length=24,
+                        null=True,
+                    ),
+                ),
+                ("announced", models.BooleanField(db_default=False, default=False)),
+                ("reminded", models.BooleanField(db_default=False, default=False)),
+                (
+                    "taken_by",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "payment",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="items",
+                        to="ingest.payment",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.source",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="delivery",
             name="source",
@@ -1106,6 +1248,30 @@ class Migration(migrations.Migration):
             model_name="payment",
             index=models.Index(
                 condition=models.Q(("merged_into__isnull", False)), fields=["merged_into"], name="payment_merged"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="item",
+            index=models.Index(
+                condition=models.Q(("closed_at", None), ("dismissed_at", None)),
+                fields=["kind", "due_at", "id"],
+                name="item_queue",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="item",
+            index=models.Index(
+                condition=models.Q(("closed_at__isnull", False)), fields=["closed_at", "id"], name="item_closed"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="item",
+            index=models.Index(condition=models.Q(("news__isnull", False)), fields=["kind", "news"], name="item_news"),
+        ),
+        migrations.AddConstraint(
+            model_name="item",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("closed_at", None)), fields=("kind", "key"), name="item_once"
             ),
         ),
         migrations.AddIndex(
