@@ -10,8 +10,6 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.cache import add_never_cache_headers
-from django_htmx.http import HttpResponseClientRedirect
-from django_htmx.middleware import HtmxDetails
 
 from ingest.actions.audit import Actor
 from ingest.models.audit import Via
@@ -79,6 +77,5 @@ def previous_page(request: HttpRequest) -> str:
 
 def _ask_to_sign_in(request: HttpRequest) -> HttpResponseBase:
     # A fragment or an action is no place to come back to: return to the page that asked for it.
-    if HtmxDetails(request):
-        return HttpResponseClientRedirect(redirect_to_login(previous_page(request)).url)
-    return redirect_to_login(request.get_full_path() if request.method == "GET" else previous_page(request))
+    is_page = request.method == "GET" and "HX-Request" not in request.headers
+    return redirect_to_login(request.get_full_path() if is_page else previous_page(request))

@@ -4,6 +4,11 @@ import pkgutil
 
 from django.urls import include, path
 
-from dashboard import views
+from dashboard import errors, views
 
 urlpatterns = [path("", include(f"{views.__name__}.{page.name}")) for page in pkgutil.iter_modules(views.__path__)]
+
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler500 = errors.failed

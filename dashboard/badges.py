@@ -1,0 +1,81 @@
+"""The word and the colour of every state, status and verdict."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+
+BADGES: dict[str, tuple[Any, str]] = {
+    # Payments
+    "created": (_("Created"), "neutral"),
+    "queued": (_("Queued"), "info"),
+    "processing": (_("Processing"), "info"),
+    "held": (_("Held"), "warn"),
+    "settled": (_("Settled"), "ok"),
+    "partially_returned": (_("Partially returned"), "warn"),
+    "returned": (_("Returned"), "warn"),
+    "failed": (_("Failed"), "bad"),
+    "expired": (_("Expired"), "neutral"),
+    "cancelled": (_("Cancelled"), "neutral"),
+    "conflict": (_("Conflict"), "bad"),
+    "payout": (_("Payout"), "neutral"),
+    "collection": (_("Collection"), "neutral"),
+    "transfer": (_("Transfer"), "neutral"),
+    "card": (_("Card"), "neutral"),
+    "ledger": (_("Ledger"), "neutral"),
+    "in": (_("Incoming"), "neutral"),
+    "out": (_("Outgoing"), "neutral"),
+    "reversed": (_("Reversed"), "bad"),
+    "incomplete": (_("Incomplete"), "warn"),
+    "unconfirmed": (_("Unconfirmed"), "warn"),
+    "paid_twice": (_("Paid twice"), "bad"),
+    "by_hand": (_("Recorded by hand"), "info"),
+    # Disputes
+    "open": (_("Open"), "warn"),
+    "defended": (_("Defended"), "info"),
+    "won": (_("Won"), "ok"),
+    "lost": (_("Lost"), "bad"),
+    "closed": (_("Closed"), "neutral"),
+    # Deliveries
+    "verified": (_("Verified"), "ok"),
+    "stale": (_("Stale"), "warn"),
+    "mismatch": (_("Mismatch"), "bad"),
+    "missing": (_("Missing"), "bad"),
+    "malformed": (_("Malformed"), "bad"),
+    "unsigned": (_("Unsigned"), "bad"),
+    # Events and runs
+    "pending": (_("Pending"), "info"),
+    "done": (_("Done"), "ok"),
+    "unreadable": (_("Unreadable"), "bad"),
+    "running": (_("Running"), "info"),
+    "retrying": (_("Retrying"), "warn"),
+    "succeeded": (_("Succeeded"), "ok"),
+    "superseded": (_("Superseded"), "neutral"),
+    "paused": (_("Paused"), "warn"),
+    "active": (_("Active"), "ok"),
+    # Reconciliation
+    "matched": (_("Matched"), "ok"),
+    "unreferenced": (_("Unreferenced"), "warn"),
+    "only_at_provider": (_("Only at the provider"), "warn"),
+    "only_in_ledger": (_("Only in the ledger"), "warn"),
+    "amount_differs": (_("Amount differs"), "bad"),
+}
+
+
+def word(code: str) -> str:
+    return str(BADGES[code][0]) if code in BADGES else code
+
+
+def tone_of(code: str) -> str:
+    return BADGES[code][1] if code in BADGES else "neutral"
+
+
+def choices(codes: Iterable[str]) -> list[tuple[str, Any]]:
+    return [(str(code), BADGES[code][0] if code in BADGES else code) for code in codes]
+
+
+def badge(code: str | None, label: str = "", tone: str = "") -> str:
+    if not code:
+        return ""
+    return format_html('<span class="badge {}">{}</span>', tone or tone_of(code), label or word(code))

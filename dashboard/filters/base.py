@@ -1,0 +1,87 @@
+"""What the filters of every list share. Page, API and export use the same FilterSet."""
+
+from datetime import date, datetime, time
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import django_filters
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import QuerySet
+from django.http import QueryDict
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from ingest.models.sources import Source
+
+from dashboard.forms.fields import zones
+from ingest.actions.refusal import Refusal
+
+FIRST_DAY, LAST_DAY = date(1970, 1, 1), date(2999, 12, 31)
+
+
+class SourceFilter(django_filters.ModelChoiceFilter):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(
+            queryset=Source.objects.order_by("name"),
+            to_field_name="name",
+            label=_("Source"),
+            error_messages={"invalid_choice": _("There is no source with this name.")},
+            **options,
+        )
+
+
+class DayFilter(django_filters.DateFilter):
+    """Bounds the list's `time_field` by a local day, itself included."""
+
+    def __init__(self, edge: time, **options: Any) -> None:
+        self.edge = edge
+        super().__init__(
+            widget=forms.DateInput({"type": "date", "min": FIRST_DAY, "max": LAST_DAY}, "%Y-%m-%d"),
+            input_formats=["%Y-%m-%d"],
+            validators=[MinValueValidator(FIRST_DAY), MaxValueValidator(LAST_DAY)],
+            error_messages={"invalid": _("Write a day as 2026-12-31.")},
+            **options,
+        )
+
+    def filter(self, rows: QuerySet[Any], day: date | None) -> QuerySet[Any]:
+        return super().filter(rows, day and datetime.combine(day, self.edge, self.parent.day_zone()))
+
+
+class FilterSet(django_filters.FilterSet):
+    time_field = ""
+
+    def __init__(self, data: Any = None, *args: Any, **options: Any) -> None:
+        super().__init__(QueryDict() if data is None else data, *args, **options)
+
+    @classmethod
+    def get_filters(cls) -> dict[str, django_filters.Filter]:
+        filters = super().get_filters()
+        if not cls.time_field:
+            return filters
+        start = {"field_name": cls.time_field, "lookup_expr": "gte"}
+        hidden = {"widget": forms.HiddenInput}
+        period = {
+            "since": DayFilter(time.min, label=_("From"), **start),
+            "until": DayFilter(time.max, label=_("To"), field_name=cls.time_field, lookup_expr="lte"),
+            "zone": django_filters.ChoiceFilter(label=_("Time zone"), choices=zones, method=_unchanged, **hidden),
+            "from_time": django_filters.IsoDateTimeFilter(label=_("From"), **start, **hidden),
+            "to_time": django_filters.IsoDateTimeFilter(cls.time_field, "lt", label=_("Before"), **hidden),
+        }
+        return filters | {name: bound for name, bound in period.items() if name not in filters}
+
+    def day_zone(self) -> Any:
+        name = self.form.cleaned_data.get("zone")
+        return ZoneInfo(name) if name else timezone.get_current_timezone()
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        # Dropping a bad value would widen the selection without a word.
+        return queryset.none() if self.errors else super().filter_queryset(queryset)
+
+    def checked(self) -> QuerySet[Any]:
+        if self.errors:
+            raise Refusal(" ".join(f"{self.form[name].label}: {errors[0]}" for name, errors in self.errors.items()))
+        return self.qs
+
+
+def _unchanged(rows: QuerySet[Any], name: str, value: str) -> QuerySet[Any]:
+    return rows

@@ -1,0 +1,76 @@
+"""Values as plain text, in the reader's language and time zone."""
+
+from datetime import date, datetime, timedelta
+from decimal import Decimal, localcontext
+
+from babel import Locale, dates, numbers, units
+from django.conf import settings
+from django.utils import timezone, translation
+
+UNKNOWN = "—"
+SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
+
+
+def locale() -> Locale:
+    return Locale.parse(translation.to_locale(translation.get_language() or settings.LANGUAGE_CODE))
+
+
+def money(amount: Decimal | int | None, currency: str | None) -> str:
+    """Never rounded: a fraction of a cent shows as further digits."""
+    if amount is None:
+        return UNKNOWN
+    with localcontext(prec=60):
+        if not currency:
+            return number(amount)
+        return numbers.format_currency(amount, currency, locale=locale(), decimal_quantization=False)
+
+
+def number(value: Decimal | float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return numbers.format_decimal(value, locale=locale(), decimal_quantization=isinstance(value, float))
+
+
+def percent(share: Decimal | float | None) -> str:
+    return UNKNOWN if share is None else numbers.format_percent(share, "#,##0.#%", locale=locale())
+
+
+def day(value: date | None) -> str:
+    if isinstance(value, datetime):
+        value = timezone.localdate(value)
+    return UNKNOWN if value is None else dates.format_date(value, "medium", locale=locale())
+
+
+def when(moment: datetime | None) -> str:
+    if moment is None:
+        return UNKNOWN
+    local = timezone.localtime(moment)
+    zone = local.strftime("%Z")
+    if not zone.isalpha():  # Most of South America has an offset for a name.
+        zone = "UTC" + zone[0] + zone[1:].removeprefix("0")
+    return f"{day(local)} {local:%H:%M:%S} {zone}"
+
+
+def duration(length: timedelta | float | None) -> str:
+    """The two largest units, such as "2 hr 5 min"."""
+    if length is None:
+        return UNKNOWN
+    seconds = abs(length.total_seconds() if isinstance(length, timedelta) else length)
+    if 0 < seconds < 1:
+        return _unit(round(seconds * 1000), "millisecond")
+    parts: list[tuple[int, str]] = []
+    for unit, size in SECONDS.items():
+        count, seconds = divmod(seconds, size)
+        if count or parts:
+            parts.append((int(count), unit))
+    return " ".join(_unit(count, unit) for count, unit in parts[:2] if count) or _unit(0, "second")
+
+
+def ago(moment: datetime | None) -> str:
+    if moment is None:
+        return UNKNOWN
+    return dates.format_timedelta(moment - timezone.now(), threshold=1, add_direction=True, locale=locale())
+
+
+def _unit(count: int, unit: str) -> str:
+    return units.format_unit(count, f"duration-{unit}", "short", locale=locale())

@@ -1,0 +1,23 @@
+"""Tags for the links of a list, which keep the rest of its query string."""
+
+from datetime import datetime
+
+from django import template
+from django.forms import BoundField
+from django.template.defaulttags import querystring
+from ingest.rules.masking import mask_text
+
+from dashboard import formats
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def without(context: template.RequestContext, name: str) -> str:
+    return querystring(context, None, **{name: None, "cursor": None})
+
+
+@register.filter
+def chosen(field: BoundField) -> str:
+    value = field.form.cleaned_data.get(field.name)
+    return formats.when(value) if isinstance(value, datetime) else mask_text(str(field.value()))
