@@ -8,10 +8,13 @@ from urllib.parse import urlsplit
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponseBase
-from django.utils.cache import add_never_cache_headers
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
 
 from ingest.actions.audit import Actor
+from ingest.actions.people import use_token
 from ingest.models.audit import Via
 from ingest.models.people import Role, User
 
@@ -41,17 +44,40 @@ def allowed(request: HttpRequest, permission: Permission) -> bool:
 
 def requires(permission: Permission) -> Callable[[View], View]:
     def decorate(view: View) -> View:
+        @never_cache
         @wraps(view)
         def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
                 return _ask_to_sign_in(request)
             if not allowed(request, permission):
                 raise PermissionDenied
-            response = view(request, *args, **kwargs)
-            add_never_cache_headers(response)
-            return response
+            return view(request, *args, **kwargs)
 
         guarded.permission = permission  # type: ignore[attr-defined]
+        return guarded
+
+    return decorate
+
+
+def requires_token(permission: Permission) -> Callable[[View], View]:
+    """For programs: takes `Authorization: Bearer <token>`, and never a session."""
+
+    def decorate(view: View) -> View:
+        @csrf_exempt
+        @never_cache
+        @wraps(view)
+        def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+            scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+            token = use_token(secret.strip(), timezone.now()) if scheme.lower() == "bearer" else None
+            if token is None:
+                detail = "Send a valid token as 'Authorization: Bearer <token>'."
+                return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
+            if permission not in GRANTS[token.role]:
+                return JsonResponse({"detail": f"The role {token.role} does not allow this."}, status=403)
+            request.token = token  # type: ignore[attr-defined]
+            return view(request, *args, **kwargs)
+
+        guarded.token_permission = permission  # type: ignore[attr-defined]
         return guarded
 
     return decorate
@@ -63,6 +89,8 @@ def signed_in(request: HttpRequest) -> User:
 
 
 def actor(request: HttpRequest) -> Actor:
+    if token := getattr(request, "token", None):
+        return Actor(token.name, Via.API)
     user = signed_in(request)
     return Actor(user.username, Via.BROWSER, user)
 

@@ -30,7 +30,7 @@ BADGES: dict[str, tuple[Any, str]] = {
     "incomplete": (_("Incomplete"), "warn"),
     "unconfirmed": (_("Unconfirmed"), "warn"),
     "paid_twice": (_("Paid twice"), "bad"),
-    "by_hand": (_("Recorded by hand"), "info"),
+    "recorded_by_hand": (_("Recorded by hand"), "info"),
     # Disputes
     "open": (_("Open"), "warn"),
     "defended": (_("Defended"), "info"),

@@ -1,6 +1,5 @@
 """Filters and tags that every template has, without loading them."""
 
-import json
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
@@ -12,6 +11,7 @@ from django.templatetags.static import static
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
+from ingest.rules import content
 from ingest.rules.masking import mask_text
 
 from dashboard import badges, formats
@@ -95,8 +95,7 @@ def _json(value: Any, newline: str) -> Iterator[str]:
 
 
 def _token(kind: str, value: Any) -> str:
-    text = str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False, default=str)
-    return f'<span class="json-{kind}">{escape(text.encode(errors="backslashreplace").decode())}</span>'
+    return f'<span class="json-{kind}">{escape(content.dump(value))}</span>'
 
 
 @register.simple_tag(takes_context=True)

@@ -1,5 +1,6 @@
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
 
@@ -14,6 +15,12 @@ class User(AbstractUser):
     role = models.CharField(max_length=16, choices=Role, default=Role.SUPPORT)
     language = models.CharField(max_length=16, blank=True)  # Blank follows the browser.
     time_zone = models.CharField(max_length=64, blank=True)  # Blank follows the installation.
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(Lower("username"), name="user_name_once"),
+            models.UniqueConstraint(Lower("email"), name="user_email_once", condition=~models.Q(email="")),
+        ]
 
 
 class Token(models.Model):
