@@ -4,6 +4,7 @@ import django.contrib.postgres.fields
 import django.core.serializers.json
 import django.db.models.deletion
 import django.db.models.functions.datetime
+import django.db.models.functions.text
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
@@ -294,13 +295,77 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "verbose_name": "user",
-                "verbose_name_plural": "users",
-                "abstract": False,
-            },
             managers=[
                 ("objects", django.contrib.auth.models.UserManager()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="AuditEntry",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ("actor", models.CharField(max_length=200)),
+                (
+                    "via",
+                    models.CharField(
+                        choices=[("browser", "Browser"), ("api", "API"), ("cli", "Command line"), ("system", "System")],
+                        max_length=16,
+                    ),
+                ),
+                ("action", models.CharField(max_length=64)),
+                ("subject_type", models.CharField(blank=True, max_length=64)),
+                ("subject_id", models.CharField(blank=True, max_length=64)),
+                ("subject", models.CharField(blank=True, max_length=200)),
+                ("reason", models.TextField(blank=True)),
+                ("details", models.JSONField(default=dict, encoder=django.core.serializers.json.DjangoJSONEncoder)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Reading",
+            fields=[
+                (
+                    "delivery",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        serialize=False,
+                        to="ingest.delivery",
+                    ),
+                ),
+                (
+                    "duplicate",
+                    models.CharField(
+                        choices=[("plain", "plain"), ("other_content", "other_content"), ("other_id", "other_id")],
+                        max_length=24,
+                        null=True,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Unread",
+            fields=[
+                (
+                    "delivery",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        primary_key=True,
+                        serialize=False,
+                        to="ingest.delivery",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -327,6 +392,69 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("data", models.BinaryField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Line",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("unreadable", "unreadable"),
+                            ("unreferenced", "unreferenced"),
+                            ("only_at_provider", "only_at_provider"),
+                            ("only_in_ledger", "only_in_ledger"),
+                            ("conflict", "conflict"),
+                            ("pending", "pending"),
+                            ("failed", "failed"),
+                            ("matched", "matched"),
+                            ("returned", "returned"),
+                            ("paid_twice", "paid_twice"),
+                            ("amount_differs", "amount_differs"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("external_id", models.TextField(db_collation="C", null=True)),
+                ("currency", models.CharField(max_length=3)),
+                ("expected", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
+                ("actual", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
+                (
+                    "payment_ids",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), size=None),
+                ),
+                (
+                    "states",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=24), size=None),
+                ),
+                (
+                    "nets",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.DecimalField(decimal_places=6, max_digits=32, null=True), size=None
+                    ),
+                ),
+                (
+                    "hints",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=24), size=None),
+                ),
+                ("rows", models.PositiveIntegerField()),
+                ("sheet", models.TextField()),
+                ("line", models.PositiveIntegerField(null=True)),
+                ("day", models.DateField(null=True)),
+                ("end_to_end_id", models.TextField()),
+                ("problems", models.JSONField(null=True)),
+                (
+                    "reconciliation",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="lines",
+                        to="ingest.reconciliation",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -957,170 +1085,64 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="AuditEntry",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
-                ("actor", models.CharField(max_length=200)),
-                (
-                    "via",
-                    models.CharField(
-                        choices=[("browser", "Browser"), ("api", "API"), ("cli", "Command line"), ("system", "System")],
-                        max_length=16,
-                    ),
-                ),
-                ("action", models.CharField(max_length=64)),
-                ("subject_type", models.CharField(blank=True, max_length=64)),
-                ("subject_id", models.CharField(blank=True, max_length=64)),
-                ("subject", models.CharField(blank=True, max_length=200)),
-                ("reason", models.TextField(blank=True)),
-                ("details", models.JSONField(default=dict, encoder=django.core.serializers.json.DjangoJSONEncoder)),
-                (
-                    "user",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [
-                    models.Index(fields=["at", "id"], name="audit_at"),
-                    models.Index(fields=["actor", "at", "id"], name="audit_actor"),
-                    models.Index(fields=["action", "at", "id"], name="audit_action"),
-                    models.Index(fields=["subject_type", "subject_id"], name="audit_subject"),
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="user",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Lower("username"), name="user_name_once"
+            ),
         ),
-        migrations.CreateModel(
-            name="Reading",
-            fields=[
-                (
-                    "delivery",
-                    models.OneToOneField(
-                        db_constraint=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        primary_key=True,
-                        serialize=False,
-                        to="ingest.delivery",
-                    ),
-                ),
-                (
-                    "duplicate",
-                    models.CharField(
-                        choices=[("plain", "plain"), ("other_content", "other_content"), ("other_id", "other_id")],
-                        max_length=24,
-                        null=True,
-                    ),
-                ),
-                (
-                    "event",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="readings",
-                        to="ingest.event",
-                    ),
-                ),
-            ],
+        migrations.AddConstraint(
+            model_name="user",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Lower("email"),
+                condition=models.Q(("email", ""), _negated=True),
+                name="user_email_once",
+            ),
         ),
-        migrations.CreateModel(
-            name="Unread",
-            fields=[
-                (
-                    "delivery",
-                    models.OneToOneField(
-                        db_constraint=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        primary_key=True,
-                        serialize=False,
-                        to="ingest.delivery",
-                    ),
-                ),
-                (
-                    "source",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="ingest.source",
-                    ),
-                ),
-            ],
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["at", "id"], name="audit_at"),
         ),
-        migrations.CreateModel(
-            name="Line",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "outcome",
-                    models.CharField(
-                        choices=[
-                            ("unreadable", "unreadable"),
-                            ("unreferenced", "unreferenced"),
-                            ("only_at_provider", "only_at_provider"),
-                            ("only_in_ledger", "only_in_ledger"),
-                            ("conflict", "conflict"),
-                            ("pending", "pending"),
-                            ("failed", "failed"),
-                            ("matched", "matched"),
-                            ("returned", "returned"),
-                            ("paid_twice", "paid_twice"),
-                            ("amount_differs", "amount_differs"),
-                        ],
-                        max_length=24,
-                    ),
-                ),
-                ("external_id", models.TextField(db_collation="C", null=True)),
-                ("currency", models.CharField(max_length=3)),
-                ("expected", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
-                ("actual", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
-                (
-                    "payment_ids",
-                    django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), size=None),
-                ),
-                (
-                    "states",
-                    django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=24), size=None),
-                ),
-                (
-                    "nets",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.DecimalField(decimal_places=6, max_digits=32, null=True), size=None
-                    ),
-                ),
-                (
-                    "hints",
-                    django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=24), size=None),
-                ),
-                ("rows", models.PositiveIntegerField()),
-                ("sheet", models.TextField()),
-                ("line", models.PositiveIntegerField(null=True)),
-                ("day", models.DateField(null=True)),
-                ("end_to_end_id", models.TextField()),
-                ("problems", models.JSONField(null=True)),
-                (
-                    "reconciliation",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="lines",
-                        to="ingest.reconciliation",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [
-                    models.Index(fields=["reconciliation", "id"], name="line_order"),
-                    models.Index(fields=["reconciliation", "outcome", "id"], name="line_outcome"),
-                ],
-            },
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["actor", "at", "id"], name="audit_actor"),
+        ),
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["action", "at", "id"], name="audit_action"),
+        ),
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["subject_type", "subject_id"], name="audit_subject"),
+        ),
+        migrations.AddField(
+            model_name="reading",
+            name="event",
+            field=models.ForeignKey(
+                db_constraint=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="readings",
+                to="ingest.event",
+            ),
+        ),
+        migrations.AddField(
+            model_name="unread",
+            name="source",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="ingest.source",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="line",
+            index=models.Index(fields=["reconciliation", "id"], name="line_order"),
+        ),
+        migrations.AddIndex(
+            model_name="line",
+            index=models.Index(fields=["reconciliation", "outcome", "id"], name="line_outcome"),
         ),
         migrations.AddIndex(
             model_name="run",
