@@ -39,6 +39,16 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        for choice in choices:
+            if text.lower().replace("_", "-") == choice.lower():
+                return choice
+        raise ValueError(f"write one of {', '.join(choices)}")
+
+    return parse
+
+
 def words(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
@@ -64,6 +74,24 @@ RECIBO_HANDLERS = read("RECIBO_HANDLERS", words, "")
 RECIBO_DEMO = read("RECIBO_DEMO", flag, "0")
 RECIBO_TIME_ZONE = read("RECIBO_TIME_ZONE", ZoneInfo, "America/Sao_Paulo")
 RECIBO_SESSION_HOURS = read("RECIBO_SESSION_HOURS", positive, "12")
+RECIBO_LOG_LEVEL = read("RECIBO_LOG_LEVEL", one_of("DEBUG", "INFO", "WARNING", "ERROR"), "WARNING")
+
+RECIBO_CONCURRENCY = read("RECIBO_CONCURRENCY", positive, "8")
+RECIBO_FORWARD_NETWORKS = read("RECIBO_FORWARD_NETWORKS", networks, "")
+
+RECIBO_QUEUED_MINUTES = read("RECIBO_QUEUED_MINUTES", positive, "120")
+RECIBO_PROCESSING_MINUTES = read("RECIBO_PROCESSING_MINUTES", positive, "30")
+RECIBO_TRANSFER_HOURS = read("RECIBO_TRANSFER_HOURS", positive, "72")
+RECIBO_HELD_MINUTES = read("RECIBO_HELD_MINUTES", positive, "60")
+RECIBO_SILENT_MINUTES = read("RECIBO_SILENT_MINUTES", positive, "360")
+RECIBO_REFUSED_MINUTES = read("RECIBO_REFUSED_MINUTES", positive, "5")
+RECIBO_BACKLOG_MINUTES = read("RECIBO_BACKLOG_MINUTES", positive, "5")
+RECIBO_QUARANTINE_WARN_PERCENT = read("RECIBO_QUARANTINE_WARN_PERCENT", positive, "80")
+RECIBO_ODD_EVENT_DAYS = read("RECIBO_ODD_EVENT_DAYS", positive, "7")
+RECIBO_DEADLINE_HOURS = read("RECIBO_DEADLINE_HOURS", positive, "24")
+RECIBO_NOTIFY = read("RECIBO_NOTIFY", str.split, "")
+RECIBO_NOTIFY_QUIET_MINUTES = read("RECIBO_NOTIFY_QUIET_MINUTES", positive, "10")
+RECIBO_NOTIFY_LANGUAGE = read("RECIBO_NOTIFY_LANGUAGE", one_of("en", "pt-br", "es-co"), "en")
 
 # Storage
 
@@ -203,9 +231,30 @@ SESSION_COOKIE_AGE = RECIBO_SESSION_HOURS * 3600
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
 
+# API. Tokens are checked by dashboard.access.requires_token, before the framework sees the request.
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "dashboard.api.negotiation.OneFormat",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Recibo",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_PERMISSIONS": [],
+    "SECURITY": [{"token": []}],
+    "APPEND_COMPONENTS": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    "POSTPROCESSING_HOOKS": [],
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
+}
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "handlers": {"stderr": {"class": "logging.StreamHandler"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "root": {"handlers": ["stderr"], "level": RECIBO_LOG_LEVEL},
 }

@@ -30,6 +30,15 @@ class SourceFilter(django_filters.ModelChoiceFilter):
         )
 
 
+class IdFilter(django_filters.NumberFilter):
+    """Set by a link from the row with this id."""
+
+    field_class = forms.IntegerField
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=1, max_value=2**63 - 1, widget=forms.HiddenInput, **options)
+
+
 class DayFilter(django_filters.DateFilter):
     """Bounds the list's `time_field` by a local day, itself included."""
 

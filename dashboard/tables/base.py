@@ -46,7 +46,7 @@ class IdColumn(tables.Column):
 
 class CopyColumn(tables.Column):
     def render(self, value: str) -> str:
-        return ui.copyable(value)
+        return ui.copyable(ui.masked(value))
 
 
 class TextColumn(tables.Column):
