@@ -1,9 +1,12 @@
 from django.db import models
 
-from ingest.models.sources import Secret, source_key
+from ingest.models.sources import Secret, Source, source_key
+from ingest.rules.admission import Allowance
 from ingest.rules.signatures import Verdict
 
 VERDICTS = [(verdict.value, verdict.value) for verdict in Verdict]
+ALLOWANCES = [(allowance.value, allowance.value) for allowance in Allowance]
+REFUSED = ~models.Q(verdict=Verdict.VERIFIED.value)
 
 
 class Delivery(models.Model):
@@ -17,17 +20,21 @@ class Delivery(models.Model):
     verdict = models.CharField(max_length=16, choices=VERDICTS)
     first_verdict = models.CharField(max_length=16, choices=VERDICTS, default="", db_default="")  # If it changed.
     secret = models.ForeignKey(Secret, models.DO_NOTHING, null=True, db_constraint=False, db_index=False)
+    claimed_event_id = models.TextField(null=True)  # From a header, which is not signed.
+    # While it is in quarantine: how many bytes it takes, and of which allowance.
+    charge = models.IntegerField(null=True)
+    allowance = models.CharField(max_length=16, choices=ALLOWANCES, null=True)
 
     class Meta:
         indexes = [
             models.Index(fields=["received_at", "id"], name="delivery_time"),
             models.Index(fields=["source", "received_at", "id"], name="delivery_source"),
-            models.Index(
-                fields=["verdict", "received_at", "id"],
-                name="delivery_refused",
-                condition=~models.Q(verdict="verified"),
-            ),
+            models.Index(fields=["verdict", "received_at", "id"], name="delivery_refused", condition=REFUSED),
+            models.Index(fields=["source", "received_at", "id"], name="delivery_quarantined", condition=REFUSED),
         ]
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"
 
 
 class Unread(models.Model):
@@ -46,7 +53,45 @@ class Tally(models.Model):
     source = source_key(related_name="tallies")
     hour = models.DateTimeField()
     verdict = models.CharField(max_length=16, choices=VERDICTS)
-    deliveries = models.BigIntegerField(default=0, db_default=0)
+    deliveries = models.BigIntegerField(default=0, db_default=0)  # A recovered one moves to its new verdict.
+    dropped = models.BigIntegerField(default=0, db_default=0)  # Those of them for which the quarantine had no room.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["hour", "source", "verdict"], name="tally_once")]
+
+
+class Quarantine(models.Model):
+    """How much of one allowance a source's refused deliveries take. Its row's lock keeps the bound exact."""
+
+    source = source_key(related_name="quarantines")
+    allowance = models.CharField(max_length=16, choices=ALLOWANCES)
+    deliveries = models.BigIntegerField(default=0, db_default=0)
+    used = models.BigIntegerField(default=0, db_default=0)  # Bytes.
+    dropped = models.BigIntegerField(default=0, db_default=0)
+    last_dropped_at = models.DateTimeField(null=True)
+    discard_before = models.DateTimeField(null=True)  # Set while an admin's order to empty it is being carried out.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "allowance"], name="quarantine_once")]
+
+
+class Recovery(models.Model):
+    """A source's quarantine being checked again, oldest first."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="recoveries")
+    accepts_stale = models.BooleanField(default=False)
+    created_at = models.DateTimeField()  # Later deliveries are left alone.
+    total = models.BigIntegerField(default=0)
+    checked = models.BigIntegerField(default=0)
+    recovered = models.BigIntegerField(default=0)
+    stale = models.BigIntegerField(default=0)  # Authentic but late, and left in quarantine.
+    after_time = models.DateTimeField(null=True)
+    after_id = models.BigIntegerField(default=0)
+    finished_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"
+
+    @property
+    def refused(self) -> int:
+        return self.checked - self.recovered - self.stale

@@ -1,8 +1,11 @@
+from ipaddress import ip_network
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
+from ingest.models.encryption import EncryptedTextField
+from ingest.rules.admission import Gate
 from ingest.rules.providers import PROVIDERS
 from ingest.rules.providers.base import Provider
 from ingest.rules.providers.fields import Dialect
@@ -32,12 +35,28 @@ class Source(models.Model):
     def dialect(self) -> Dialect:
         return self.rules.dialect(self.field_paths, self.scale, self.time_zone)
 
+    @property
+    def path(self) -> str:
+        return f"/webhooks/{self.name}"
+
+    def active_secrets(self) -> dict[int, str]:
+        """The values by id, newest first."""
+        return dict(self.secrets.filter(retired_at=None).order_by("-id").values_list("id", "value"))
+
+    def gate(self) -> Gate:
+        networks = [ip_network(network) for network in self.allowed_networks]
+        return Gate(self.pk, self.rules, self.active_secrets(), self.tolerance, networks)
+
 
 class Secret(models.Model):
     source = models.ForeignKey(Source, models.PROTECT, related_name="secrets")
+    value = EncryptedTextField()
     created_at = models.DateTimeField(auto_now_add=True)
     retired_at = models.DateTimeField(null=True)
     last_matched_at = models.DateTimeField(null=True)  # Kept by the inbox, off the receiving path.
+
+    def __str__(self) -> str:
+        return f"{self.source} #{self.pk}"
 
 
 def source_key(**options: Any) -> Any:

@@ -19,6 +19,7 @@ class Verdict(StrEnum):
     MISSING = "missing"
     MALFORMED = "malformed"
     UNSIGNED = "unsigned"
+    BLOCKED = "blocked"  # From outside the source's allow-list, whatever its signature.
 
 
 @dataclass(frozen=True, slots=True)
