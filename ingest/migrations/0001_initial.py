@@ -9,6 +9,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import ingest.models.encryption
 import ingest.models.reconciliations
 
 
@@ -38,6 +39,7 @@ class Migration(migrations.Migration):
                             ("missing", "missing"),
                             ("malformed", "malformed"),
                             ("unsigned", "unsigned"),
+                            ("blocked", "blocked"),
                         ],
                         max_length=16,
                     ),
@@ -52,10 +54,19 @@ class Migration(migrations.Migration):
                             ("missing", "missing"),
                             ("malformed", "malformed"),
                             ("unsigned", "unsigned"),
+                            ("blocked", "blocked"),
                         ],
                         db_default="",
                         default="",
                         max_length=16,
+                    ),
+                ),
+                ("claimed_event_id", models.TextField(null=True)),
+                ("charge", models.IntegerField(null=True)),
+                (
+                    "allowance",
+                    models.CharField(
+                        choices=[("well_formed", "well_formed"), ("junk", "junk")], max_length=16, null=True
                     ),
                 ),
             ],
@@ -149,6 +160,7 @@ class Migration(migrations.Migration):
             name="Secret",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("value", ingest.models.encryption.EncryptedTextField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("retired_at", models.DateTimeField(null=True)),
                 ("last_matched_at", models.DateTimeField(null=True)),
@@ -870,6 +882,27 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT, related_name="secrets", to="ingest.source"
             ),
         ),
+        migrations.CreateModel(
+            name="Recovery",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("accepts_stale", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField()),
+                ("total", models.BigIntegerField(default=0)),
+                ("checked", models.BigIntegerField(default=0)),
+                ("recovered", models.BigIntegerField(default=0)),
+                ("stale", models.BigIntegerField(default=0)),
+                ("after_time", models.DateTimeField(null=True)),
+                ("after_id", models.BigIntegerField(default=0)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="recoveries", to="ingest.source"
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="reconciliation",
             name="sources",
@@ -889,6 +922,31 @@ class Migration(migrations.Migration):
                     "source",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="rebuilds", to="ingest.source"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Quarantine",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "allowance",
+                    models.CharField(choices=[("well_formed", "well_formed"), ("junk", "junk")], max_length=16),
+                ),
+                ("deliveries", models.BigIntegerField(db_default=0, default=0)),
+                ("used", models.BigIntegerField(db_default=0, default=0)),
+                ("dropped", models.BigIntegerField(db_default=0, default=0)),
+                ("last_dropped_at", models.DateTimeField(null=True)),
+                ("discard_before", models.DateTimeField(null=True)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="quarantines",
+                        to="ingest.source",
                     ),
                 ),
             ],
@@ -1047,11 +1105,13 @@ class Migration(migrations.Migration):
                             ("missing", "missing"),
                             ("malformed", "malformed"),
                             ("unsigned", "unsigned"),
+                            ("blocked", "blocked"),
                         ],
                         max_length=16,
                     ),
                 ),
                 ("deliveries", models.BigIntegerField(db_default=0, default=0)),
+                ("dropped", models.BigIntegerField(db_default=0, default=0)),
                 (
                     "source",
                     models.ForeignKey(
@@ -1191,6 +1251,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="reconciliation",
             index=models.Index(condition=models.Q(("stage", "queued")), fields=["id"], name="reconciliation_queued"),
+        ),
+        migrations.AddConstraint(
+            model_name="quarantine",
+            constraint=models.UniqueConstraint(fields=("source", "allowance"), name="quarantine_once"),
         ),
         migrations.AddIndex(
             model_name="payment",
@@ -1362,6 +1426,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("verdict", "verified"), _negated=True),
                 fields=["verdict", "received_at", "id"],
                 name="delivery_refused",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("verdict", "verified"), _negated=True),
+                fields=["source", "received_at", "id"],
+                name="delivery_quarantined",
             ),
         ),
         migrations.AddConstraint(
