@@ -6,7 +6,9 @@ from typing import Any
 from ingest.entries.simulator.story import HEX, Body, Person, Situation, Story, with_check_digits
 
 GIVEN = "Ana Beatriz Bruno Camila Conceição Débora Eduardo Fábio Gabriela Heloísa João José Larissa Lúcia Márcio Otávio"
-FAMILY = "Almeida Araújo Barbosa Cardoso Conrado Ferreira Gonçalves Guimarães Lima Magalhães Oliveira Rocha Simões Souza"
+FAMILY = (
+    "Almeida Araújo Barbosa Cardoso Conrado Ferreira Gonçalves Guimarães Lima Magalhães Oliveira Rocha Simões Souza"
+)
 TRADES = ("Padaria", "Auto Peças", "Farmácia", "Transportes", "Confecções", "Mercadinho")
 BANKS = {"00000000": "Banco do Brasil", "60701190": "Itaú Unibanco", "18236120": "Nu Pagamentos", "00360305": "Caixa"}
 OWN_ISPB = "04838403"
@@ -26,7 +28,9 @@ def _e2e(story: Story, letter: str, ispb: str) -> str:
 
 
 def _say(story: Story, type: str, status: str, about: Body, **more: Any) -> None:
-    story.say({"event_type": type, "status": status, "account_id": ACCOUNTS[0], **about, **more, "created_at": story.time()})
+    story.say(
+        {"event_type": type, "status": status, "account_id": ACCOUNTS[0], **about, **more, "created_at": story.time()}
+    )
 
 
 def _send(story: Story, **given: Any) -> Body:

@@ -30,7 +30,9 @@ def _new(story: Story, prefix: str, **data: Any) -> Body:
 
 
 def _say(story: Story, type: str, data: Body, **more: Any) -> None:
-    story.say({"event": {"type": type, "data": {**data, **more, "updated_at": story.time()}}, "timestamp": story.time()})
+    story.say(
+        {"event": {"type": type, "data": {**data, **more, "updated_at": story.time()}}, "timestamp": story.time()}
+    )
 
 
 def _order(story: Story, **more: Any) -> Body:
@@ -82,7 +84,9 @@ def account_credit(story: Story) -> None:
 
 
 def _intent(story: Story) -> Body:
-    return _new(story, "cint", external_id=story.reference("factura"), amount=_pesos(story, 600_000), payer=person(story))
+    return _new(
+        story, "cint", external_id=story.reference("factura"), amount=_pesos(story, 600_000), payer=person(story)
+    )
 
 
 def link_paid(story: Story) -> None:

@@ -1,0 +1,45 @@
+from django import forms
+from django.db.models import QuerySet
+from django.db.models.functions import MD5
+from django.utils.translation import gettext_lazy as _
+from django_filters import CharFilter, ChoiceFilter, ModelChoiceFilter
+
+from dashboard import badges
+from dashboard.filters.base import FilterSet, IdFilter, SourceFilter
+from ingest.models.reprocessings import Item
+from ingest.models.runs import Handler, Run, RunStatus
+
+
+class RunFilter(FilterSet):
+    time_field = "created_at"
+
+    status = ChoiceFilter(label=_("Status"), choices=badges.choices(RunStatus))
+    handler = ModelChoiceFilter(
+        label=_("Handler"),
+        queryset=Handler.objects.order_by("name"),
+        to_field_name="name",
+        error_messages={"invalid_choice": _("There is no handler with this name.")},
+    )
+    source = SourceFilter(field_name="event__source")
+    external_id = CharFilter("event__external_id", label=_("External ID"))
+    handled = ChoiceFilter(
+        label=_("Handled elsewhere"), choices=[("yes", _("Yes")), ("no", _("No"))], method="by_handled"
+    )
+    type = CharFilter("event__type", label=_("Type"), widget=forms.HiddenInput)
+    cause = CharFilter(label=_("Cause"), method="by_cause", widget=forms.HiddenInput)
+    event = IdFilter(label=_("Event"))
+    payment = IdFilter(field_name="event__payment", label=_("Payment"))
+    reprocessing = IdFilter(label=_("Reprocessing"), method="by_reprocessing")
+
+    def by_handled(self, runs: QuerySet[Run], name: str, answer: str) -> QuerySet[Run]:
+        return (
+            runs.filter(status=RunStatus.FAILED, handled_at__isnull=False)
+            if answer == "yes"
+            else runs.filter(handled_at=None)
+        )
+
+    def by_cause(self, runs: QuerySet[Run], name: str, key: str) -> QuerySet[Run]:
+        return runs.alias(key=MD5("cause")).filter(key=key)
+
+    def by_reprocessing(self, runs: QuerySet[Run], name: str, pk: int) -> QuerySet[Run]:
+        return runs.filter(pk__in=Item.objects.filter(reprocessing=pk).values("run"))
