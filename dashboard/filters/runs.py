@@ -6,7 +6,7 @@ from django_filters import CharFilter, ChoiceFilter, ModelChoiceFilter
 
 from dashboard import badges
 from dashboard.filters.base import FilterSet, IdFilter, SourceFilter
-from ingest.models.reprocessings import Item
+from ingest.models.reprocessings import SelectedRun
 from ingest.models.runs import Handler, Run, RunStatus
 
 
@@ -42,4 +42,4 @@ class RunFilter(FilterSet):
         return runs.alias(key=MD5("cause")).filter(key=key)
 
     def by_reprocessing(self, runs: QuerySet[Run], name: str, pk: int) -> QuerySet[Run]:
-        return runs.filter(pk__in=Item.objects.filter(reprocessing=pk).values("run"))
+        return runs.filter(pk__in=SelectedRun.objects.filter(reprocessing=pk).values("run"))

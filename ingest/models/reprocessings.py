@@ -45,7 +45,7 @@ class Reprocessing(models.Model):
     rate = models.FloatField(null=True)  # Runs a second.
     trial = models.PositiveIntegerField(null=True)  # It pauses after this many runs.
 
-    # How many of its items are in each turn. The rest are waiting.
+    # How many of its runs are in each turn. The rest are waiting.
     total = models.BigIntegerField(default=0)
     released = models.BigIntegerField(default=0)
     succeeded = models.BigIntegerField(default=0)
@@ -79,11 +79,11 @@ class Reprocessing(models.Model):
         return (now - self.resumed_at) / self.ended_since * self.left
 
 
-class Item(models.Model):
+class SelectedRun(models.Model):
     """One selected run as it was at the preview. It is rerun only if it is still just so."""
 
     reprocessing = models.ForeignKey(
-        Reprocessing, models.CASCADE, db_constraint=False, db_index=False, related_name="items"
+        Reprocessing, models.CASCADE, db_constraint=False, db_index=False, related_name="selected"
     )
     event = models.ForeignKey(Event, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
     handler = models.ForeignKey(Handler, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
@@ -95,5 +95,5 @@ class Item(models.Model):
     turn = word_field(Turn, db_default=Turn.WAITING.value)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["event", "handler", "reprocessing"], name="item_once")]
-        indexes = [models.Index(fields=["reprocessing", "turn", "handler", "event"], name="item_turn")]
+        constraints = [models.UniqueConstraint(fields=["event", "handler", "reprocessing"], name="selected_once")]
+        indexes = [models.Index(fields=["reprocessing", "turn", "handler", "event"], name="selected_turn")]
