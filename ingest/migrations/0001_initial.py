@@ -778,6 +778,53 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Reprocessing",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("preview", "preview"),
+                            ("running", "running"),
+                            ("paused", "paused"),
+                            ("cancelled", "cancelled"),
+                            ("finished", "finished"),
+                        ],
+                        default="preview",
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "paused_for",
+                    models.CharField(
+                        choices=[("asked", "asked"), ("trial", "trial"), ("failures", "failures")],
+                        max_length=24,
+                        null=True,
+                    ),
+                ),
+                ("selection", models.JSONField()),
+                ("preview", models.JSONField(default=dict)),
+                ("author", models.CharField(default="", max_length=200)),
+                ("reason", models.TextField(default="")),
+                ("rate", models.FloatField(null=True)),
+                ("trial", models.PositiveIntegerField(null=True)),
+                ("total", models.BigIntegerField(default=0)),
+                ("released", models.BigIntegerField(default=0)),
+                ("succeeded", models.BigIntegerField(default=0)),
+                ("failed", models.BigIntegerField(default=0)),
+                ("skipped", models.BigIntegerField(default=0)),
+                ("resumed_at", models.DateTimeField(null=True)),
+                ("ended_since", models.BigIntegerField(default=0)),
+                ("latest_results", models.CharField(default="", max_length=100)),
+                ("paced_until", models.DateTimeField(null=True)),
+                ("created_at", models.DateTimeField()),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("handlers", models.ManyToManyField(related_name="+", to="ingest.handler")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -874,6 +921,83 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.DO_NOTHING,
                 to="ingest.secret",
             ),
+        ),
+        migrations.CreateModel(
+            name="SelectedRun",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "pending"),
+                            ("running", "running"),
+                            ("retrying", "retrying"),
+                            ("succeeded", "succeeded"),
+                            ("failed", "failed"),
+                        ],
+                        max_length=24,
+                        null=True,
+                    ),
+                ),
+                ("attempts", models.PositiveIntegerField()),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "turn",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "waiting"),
+                            ("released", "released"),
+                            ("succeeded", "succeeded"),
+                            ("failed", "failed"),
+                            ("skipped", "skipped"),
+                        ],
+                        db_default="waiting",
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "event",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.event",
+                    ),
+                ),
+                (
+                    "handler",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.handler",
+                    ),
+                ),
+                (
+                    "reprocessing",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="selected",
+                        to="ingest.reprocessing",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.run",
+                    ),
+                ),
+            ],
         ),
         migrations.AddField(
             model_name="secret",
@@ -1243,6 +1367,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="run",
             constraint=models.UniqueConstraint(fields=("event", "handler"), name="run_once"),
+        ),
+        migrations.AddIndex(
+            model_name="selectedrun",
+            index=models.Index(fields=["reprocessing", "turn", "handler", "event"], name="selected_turn"),
+        ),
+        migrations.AddConstraint(
+            model_name="selectedrun",
+            constraint=models.UniqueConstraint(fields=("event", "handler", "reprocessing"), name="selected_once"),
         ),
         migrations.AddIndex(
             model_name="reconciliation",
