@@ -1,3 +1,4 @@
+from decimal import Decimal
 from enum import StrEnum
 
 from django.contrib.postgres.fields import ArrayField
@@ -7,7 +8,7 @@ from django.db.models import Q
 from ingest.models.payments import Payment, money_field, word_field
 from ingest.models.sources import Source
 from ingest.rules.ledger.headers import Choices
-from ingest.rules.matching import Outcome
+from ingest.rules.matching import Outcome, Totals
 
 
 class Stage(StrEnum):
@@ -26,11 +27,14 @@ class Reconciliation(models.Model):
     since = models.DateField(null=True)  # The period that was asked for, in local days.
     until = models.DateField(null=True)
     mapping = models.JSONField(default=dict)  # The fields of its Choices.
+    signature = models.CharField(max_length=36, default="")  # Of the file's header, by which a mapping is remembered.
     stage = word_field(Stage, default=Stage.DRAFT)
-    attempts = models.PositiveSmallIntegerField(default=0)
     refusal = models.JSONField(null=True)  # The cause, and the details that its message needs.
-    reading = models.JSONField(null=True)  # How the file was read, and which period was used.
-    totals = models.JSONField(null=True)  # By currency.
+    reading = models.JSONField(null=True)  # How the file was read.
+    first_day = models.DateField(null=True)  # The period that was used: the one asked for, else the file's dates.
+    last_day = models.DateField(null=True)
+    stored_totals = models.JSONField(default=dict)
+    last_payment_id = models.BigIntegerField(default=0)  # Later payments were not seen.
     created_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
 
@@ -47,12 +51,22 @@ class Reconciliation(models.Model):
     def choices(self) -> Choices:
         return Choices(**self.mapping)
 
+    @property
+    def totals(self) -> dict[str, Totals]:
+        return {currency: Totals.from_json(stored) for currency, stored in sorted(self.stored_totals.items())}
+
+    @property
+    def differences(self) -> int:
+        return sum(totals.differences for totals in self.totals.values())
+
 
 class LedgerFile(models.Model):
     """An upload's bytes. They may hold personal data, so they are never given out, and are deleted after a while."""
 
     reconciliation = models.OneToOneField(Reconciliation, models.CASCADE, primary_key=True, related_name="file")
     data = models.BinaryField()
+    attempts = models.PositiveSmallIntegerField(default=0)
+    percent = models.PositiveSmallIntegerField(default=0)
 
 
 class Line(models.Model):
@@ -83,6 +97,13 @@ class Line(models.Model):
             models.Index(fields=["reconciliation", "outcome", "id"], name="line_outcome"),
         ]
 
+    @property
+    def difference(self) -> Decimal | None:
+        """Its step in the bridge. None if it cannot be known."""
+        if self.actual is None and (self.payment_ids or self.expected is None):
+            return None
+        return (self.actual or 0) - (self.expected or Decimal(0))
+
 
 class Link(models.Model):
     """A person's word that a ledger's external_id means this payment. Later reconciliations follow it."""
@@ -97,14 +118,9 @@ class Link(models.Model):
 
 
 class Explanation(models.Model):
-    """A person's note on a difference. It shows wherever the same source has the same difference."""
+    """A person's note on a line. It also shows in later reconciliations that have the same difference."""
 
-    sources = ArrayField(models.BigIntegerField())
-    subject = models.TextField(db_collation="C", db_index=True)  # What the line is about: see `subject_of`.
-    outcome = word_field(Outcome)
-    currency = models.CharField(max_length=3)
-    expected = money_field(null=True)
-    actual = money_field(null=True)
+    line = models.ForeignKey(Line, models.PROTECT, related_name="+")
     text = models.TextField()
     author = models.CharField(max_length=200)
     created_at = models.DateTimeField()

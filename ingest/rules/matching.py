@@ -3,13 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 from enum import StrEnum
 from functools import cache
+from typing import Any, Self
 
 from babel.numbers import get_currency_precision
 
+from ingest.rules.facts import OPEN
 from ingest.rules.ledger.rows import Row
+from ingest.rules.money import plain
 
 ZERO = Decimal(0)
 ROUNDING = "rounding"
@@ -47,13 +51,18 @@ class Attempt:
 
     id: int
     currency: str
-    is_known: bool = True
-    is_open: bool = False
-    is_settled: bool = False
+    state: str
+    net: Decimal | None
+    """State and net are as they are now, so that later changes can be told."""
+    settled_on: date | None = None
     settles_later: bool = False
     gross: Decimal = ZERO
     returns: Decimal = ZERO
     fees: Decimal = ZERO
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN or self.settles_later
 
 
 @dataclass(slots=True)
@@ -72,7 +81,7 @@ class Match:
 
 def match(rows: Sequence[Row], attempts: Sequence[Attempt], currency: str, net: bool) -> list[Match]:
     """Answer the rows that share an external_id, once for each of their currencies. `currency` is the source's."""
-    paid_in = [attempt.currency for attempt in attempts if attempt.is_settled] or [a.currency for a in attempts]
+    paid_in = [attempt.currency for attempt in attempts if attempt.settled_on] or [a.currency for a in attempts]
     default = currency if currency in paid_in or not paid_in else min(paid_in)
     by_currency: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
@@ -104,7 +113,7 @@ def _outcome(
     actual = actual_of(attempts, net)
     if actual is None:
         return Outcome.CONFLICT
-    settled = sum(attempt.is_settled for attempt in attempts)
+    settled = sum(attempt.settled_on is not None for attempt in attempts)
     if not settled:
         return Outcome.PENDING if any(attempt.is_open for attempt in attempts) else Outcome.FAILED
     if attempts[0].currency != currency:
@@ -132,7 +141,7 @@ def actual_of(attempts: Iterable[Attempt], net: bool) -> Decimal | None:
     """The size of what settled, less returns, money in against money out. None if any of it is unknown."""
     total = ZERO
     for attempt in attempts:
-        if not attempt.is_known:
+        if attempt.net is None:
             return None
         total += attempt.gross + attempt.returns - net * attempt.fees
     return abs(total)
@@ -181,3 +190,24 @@ class Totals:
         if matched := steps.pop(Outcome.MATCHED, None):
             steps[ROUNDING] = matched
         return {name: subtotal.actual - subtotal.expected for name, subtotal in steps.items()}
+
+    @property
+    def differences(self) -> int:
+        return sum(subtotal.count for outcome, subtotal in self.outcomes.items() if outcome != Outcome.MATCHED)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "file_sum": plain(self.file_sum),
+            "outcomes": {
+                str(outcome): {"count": part.count, "expected": plain(part.expected), "actual": plain(part.actual)}
+                for outcome, part in self.outcomes.items()
+            },
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        parts = {outcome: stored["outcomes"][outcome] for outcome in Outcome if outcome in stored["outcomes"]}
+        return cls(
+            {key: Subtotal(p["count"], Decimal(p["expected"]), Decimal(p["actual"])) for key, p in parts.items()},
+            Decimal(stored["file_sum"]),
+        )

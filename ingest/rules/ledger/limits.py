@@ -25,6 +25,7 @@ class Cause(StrEnum):
     AMBIGUOUS_COLUMN = "ambiguous_column"
     AMBIGUOUS_NUMBERS = "ambiguous_numbers"
     MIXED_NUMBERS = "mixed_numbers"
+    KEEPS_FAILING = "keeps_failing"
 
 
 class LedgerRefused(Exception):

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 from html.parser import HTMLParser
 
-from ingest.rules.ledger.cells import Cell
+from ingest.rules.ledger.cells import Cell, text_of
 from ingest.rules.ledger.limits import MAX_CELLS, MAX_ROWS, Cause, LedgerRefused
 from ingest.rules.ledger.sheet import Sheet
 
@@ -15,7 +15,7 @@ def open_markup(text: str) -> list[Sheet]:
         parser.feed(text.replace("<![CDATA[", "").replace("]]>", ""))
     except (AssertionError, ValueError) as error:
         raise LedgerRefused(Cause.NOT_A_TABLE) from error
-    sheets = [Sheet(name, partial(enumerate, rows, 1)) for name, rows in parser.sheets.items() if rows]
+    sheets = [Sheet(text_of(name), partial(enumerate, rows, 1)) for name, rows in parser.sheets.items() if rows]
     if not sheets:
         raise LedgerRefused(Cause.NOT_A_TABLE)
     return sheets

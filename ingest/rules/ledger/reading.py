@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import tzinfo
 from decimal import Decimal
 from itertools import chain, islice
+from typing import Any
 
 from ingest.rules.ledger.amounts import NumberFormat
 from ingest.rules.ledger.cells import Cells, column_letter, fold, is_blank, text_of
@@ -47,6 +48,30 @@ class Ledger:
         self.skipped[reason] += 1
         if reason in (Skip.TOTAL, Skip.TEXT) and len(self.listed) < SKIPPED_ROWS_LISTED:
             self.listed.append(Skipped(sheet, line, reason, " · ".join(filter(None, map(text_of, cells)))[:200]))
+
+    def to_json(self) -> dict[str, Any]:
+        """All but the rows. Read, unreadable and skipped add up to the total."""
+        unreadable = sum(row.problem is not None for row in self.rows)
+        return {
+            "total": len(self.rows) + self.skipped.total(),
+            "read": len(self.rows) - unreadable,
+            "unreadable": unreadable,
+            "skipped": self.skipped.total(),
+            "skipped_by_reason": dict(self.skipped),
+            "skipped_rows": [asdict(skipped) for skipped in self.listed],
+            "undated": sum(row.day is None for row in self.rows),
+            "month_first": self.month_first,
+            "has_amounts": self.has_amounts,
+            "sheets": [
+                {
+                    "name": name,
+                    "header_line": layout.line,
+                    "columns": {role: layout.label(index) for role, index in layout.columns.items()},
+                }
+                for name, layout in self.layouts.items()
+            ],
+            "other_sheets": self.other_sheets,
+        }
 
 
 def read_ledger(data: bytes, choices: Choices, zone: tzinfo) -> Ledger:

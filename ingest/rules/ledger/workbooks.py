@@ -10,7 +10,7 @@ from functools import partial
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from ingest.rules.ledger.cells import Cells, column_index
+from ingest.rules.ledger.cells import Cells, column_index, text_of
 from ingest.rules.ledger.limits import MAX_CELLS, MAX_ROWS, MAX_UNPACKED_BYTES, Cause, LedgerRefused
 from ingest.rules.ledger.sheet import Sheet
 
@@ -28,11 +28,14 @@ def open_workbook(data: bytes) -> list[Sheet]:
         if data.startswith(ZIP):
             _check_archive(data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    return [
-        Sheet(sheet.name, partial(_rows, workbook, sheet.name), hidden=sheet.visible != SheetVisibleEnum.Visible)
+    sheets = [
+        Sheet(text_of(sheet.name), partial(_rows, workbook, sheet.name), hidden=sheet.visible != SheetVisibleEnum.Visible)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet
     ]
+    if not sheets:
+        raise LedgerRefused(Cause.EMPTY)
+    return sheets
 
 
 def _rows(workbook: CalamineWorkbook, name: str) -> Iterator[tuple[int, Cells]]:

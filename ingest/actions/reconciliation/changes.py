@@ -1,0 +1,47 @@
+"""What has happened to a finished reconciliation's payments since it was frozen."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.db import connection
+from django.db.models import Q
+
+from ingest.actions.reconciliation.attempts import payments_of, within
+from ingest.models.payments import Payment
+from ingest.models.reconciliations import Line, Reconciliation
+
+# The ORM cannot join on the elements of an array.
+CHANGED = f"""
+    SELECT seen.id, seen.state, seen.net
+    FROM {Line._meta.db_table} line
+    CROSS JOIN LATERAL unnest(line.payment_ids, line.states, line.nets) AS seen (id, state, net)
+    JOIN {Payment._meta.db_table} payment ON payment.id = seen.id
+    WHERE line.reconciliation_id = %s
+      AND (payment.state, payment.net, payment.standing) IS DISTINCT FROM (seen.state, seen.net, true)
+    ORDER BY line.id LIMIT %s
+"""
+
+
+@dataclass(frozen=True)
+class Change:
+    payment: Payment
+    """As it is now."""
+    state: str | None = None
+    """As it was. None if it had not arrived."""
+    net: Decimal | None = None
+
+
+def changes_since(reconciliation: Reconciliation, limit: int) -> list[Change]:
+    with connection.cursor() as cursor:
+        cursor.execute(CHANGED, [reconciliation.pk, limit])
+        seen = cursor.fetchall()
+    payments = Payment.with_merged.in_bulk([payment_id for payment_id, _, _ in seen])
+    changes = [Change(payments[payment_id], state, net) for payment_id, state, net in seen]
+
+    sources = list(reconciliation.sources.all())
+    belongs = Q(external_id__in=reconciliation.lines.filter(rows__gt=0).values("external_id"))
+    newer = payments_of(sources).filter(pk__gt=reconciliation.last_payment_id).order_by("id")
+    late = list(newer.filter(belongs)[:limit])
+    if reconciliation.last_day:
+        late += newer.filter(within("settled_at", sources, reconciliation.first_day, reconciliation.last_day))[:limit]
+    return [*changes, *map(Change, dict.fromkeys(late))][:limit]
