@@ -72,39 +72,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Explanation",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("sources", django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), size=None)),
-                ("subject", models.TextField(db_collation="C", db_index=True)),
-                (
-                    "outcome",
-                    models.CharField(
-                        choices=[
-                            ("unreadable", "unreadable"),
-                            ("unreferenced", "unreferenced"),
-                            ("only_at_provider", "only_at_provider"),
-                            ("only_in_ledger", "only_in_ledger"),
-                            ("conflict", "conflict"),
-                            ("pending", "pending"),
-                            ("failed", "failed"),
-                            ("matched", "matched"),
-                            ("returned", "returned"),
-                            ("paid_twice", "paid_twice"),
-                            ("amount_differs", "amount_differs"),
-                        ],
-                        max_length=24,
-                    ),
-                ),
-                ("currency", models.CharField(max_length=3)),
-                ("expected", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
-                ("actual", models.DecimalField(decimal_places=6, max_digits=32, null=True)),
-                ("text", models.TextField()),
-                ("author", models.CharField(max_length=200)),
-                ("created_at", models.DateTimeField()),
-            ],
-        ),
-        migrations.CreateModel(
             name="Handler",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -135,6 +102,7 @@ class Migration(migrations.Migration):
                 ("since", models.DateField(null=True)),
                 ("until", models.DateField(null=True)),
                 ("mapping", models.JSONField(default=dict)),
+                ("signature", models.CharField(default="", max_length=36)),
                 (
                     "stage",
                     models.CharField(
@@ -148,10 +116,12 @@ class Migration(migrations.Migration):
                         max_length=24,
                     ),
                 ),
-                ("attempts", models.PositiveSmallIntegerField(default=0)),
                 ("refusal", models.JSONField(null=True)),
                 ("reading", models.JSONField(null=True)),
-                ("totals", models.JSONField(null=True)),
+                ("first_day", models.DateField(null=True)),
+                ("last_day", models.DateField(null=True)),
+                ("stored_totals", models.JSONField(default=dict)),
+                ("last_payment_id", models.BigIntegerField(default=0)),
                 ("created_at", models.DateTimeField()),
                 ("finished_at", models.DateTimeField(null=True)),
             ],
@@ -404,6 +374,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("data", models.BinaryField()),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("percent", models.PositiveSmallIntegerField(default=0)),
             ],
         ),
         migrations.CreateModel(
@@ -466,6 +438,19 @@ class Migration(migrations.Migration):
                         related_name="lines",
                         to="ingest.reconciliation",
                     ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Explanation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("text", models.TextField()),
+                ("author", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField()),
+                (
+                    "line",
+                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="+", to="ingest.line"),
                 ),
             ],
         ),
