@@ -92,7 +92,14 @@ def retire_secret(actor: Actor, secret: Secret, now: datetime) -> None:
 
 
 @transaction.atomic
-def configure(actor: Actor, source: Source, time_zone: str, tolerance: int, allowed_networks: Sequence[str]) -> None:
+def configure(
+    actor: Actor,
+    source: Source,
+    time_zone: str,
+    tolerance: int,
+    allowed_networks: Sequence[str],
+    silent_minutes: int | None = None,
+) -> None:
     if tolerance not in TOLERANCES:
         limits = {"least": TOLERANCES[0], "most": TOLERANCES[-1]}
         raise Refusal(_("The tolerance must be from %(least)d to %(most)d seconds.") % limits)
@@ -102,6 +109,7 @@ def configure(actor: Actor, source: Source, time_zone: str, tolerance: int, allo
         "time_zone": _time_zone(time_zone),
         "tolerance": tolerance,
         "allowed_networks": list(dict.fromkeys(_network(text) for text in allowed_networks)),
+        "silent_minutes": silent_minutes,
     }
     stored = _locked(source)
     changes = {name: {"from": old, "to": new} for name, new in wanted.items() if (old := getattr(stored, name)) != new}

@@ -7,6 +7,7 @@ from ingest.rules.signatures import Verdict
 VERDICTS = [(verdict.value, verdict.value) for verdict in Verdict]
 ALLOWANCES = [(allowance.value, allowance.value) for allowance in Allowance]
 REFUSED = ~models.Q(verdict=Verdict.VERIFIED.value)
+RECOVERED = ~REFUSED & ~models.Q(first_verdict="")
 
 
 class Delivery(models.Model):
@@ -31,6 +32,7 @@ class Delivery(models.Model):
             models.Index(fields=["source", "received_at", "id"], name="delivery_source"),
             models.Index(fields=["verdict", "received_at", "id"], name="delivery_refused", condition=REFUSED),
             models.Index(fields=["source", "received_at", "id"], name="delivery_quarantined", condition=REFUSED),
+            models.Index(fields=["received_at", "id"], name="delivery_recovered", condition=RECOVERED),
         ]
 
     def __str__(self) -> str:

@@ -19,6 +19,7 @@ class Source(models.Model):
     time_zone = models.CharField(max_length=64)
     tolerance = models.PositiveIntegerField(default=300)  # Seconds.
     allowed_networks = ArrayField(models.CharField(max_length=64), default=list, blank=True)
+    silent_minutes = models.PositiveIntegerField(null=True, blank=True)  # Blank follows the installation; 0 never.
     field_paths = models.JSONField(default=dict, blank=True)  # Overrides of the provider's.
     scale = models.PositiveSmallIntegerField(null=True, blank=True)  # Overrides the provider's amount unit.
     unit_confirmed_at = models.DateTimeField(null=True, blank=True)

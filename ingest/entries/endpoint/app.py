@@ -56,13 +56,13 @@ class Endpoint:
 
     async def _deliver(self, name: str, scope: Scope, receive: Receive, send: Send) -> None:
         received = time.time()
-        if scope["method"] != "POST":
-            return await _answer(send, HTTPStatus.METHOD_NOT_ALLOWED, (b"allow", b"POST"))
         headers = kept_headers(scope["headers"])
         # The body comes first: a sender that is answered in the middle of it may see a reset and no answer.
         body = await self._bodies.read(receive, headers.get("content-length", ""))
         if not (gate := await self._directory.gate(name)):
             return await _answer(send, HTTPStatus.NOT_FOUND)
+        if scope["method"] != "POST":
+            return await _answer(send, HTTPStatus.METHOD_NOT_ALLOWED, (b"allow", b"POST"))
         peer = scope["client"][0] if scope.get("client") else ""
         address = addresses.sender(peer, headers.get("x-forwarded-for", ""), self._proxies)
         verdict, secret_id = gate.judge(headers, body, address, received)
