@@ -150,6 +150,7 @@ class Migration(migrations.Migration):
                         base_field=models.CharField(max_length=64), blank=True, default=list, size=None
                     ),
                 ),
+                ("silent_minutes", models.PositiveIntegerField(blank=True, null=True)),
                 ("field_paths", models.JSONField(blank=True, default=dict)),
                 ("scale", models.PositiveSmallIntegerField(blank=True, null=True)),
                 ("unit_confirmed_at", models.DateTimeField(blank=True, null=True)),
@@ -1551,6 +1552,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("verdict", "verified"), _negated=True),
                 fields=["source", "received_at", "id"],
                 name="delivery_quarantined",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("verdict", "verified"), models.Q(("first_verdict", ""), _negated=True)),
+                fields=["received_at", "id"],
+                name="delivery_recovered",
             ),
         ),
         migrations.AddConstraint(
