@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from ingest.rules.masking import mask_text
+
 LONGEST_TEXT = 1000
 _HIDDEN = [
     (re.compile(pattern, re.DOTALL), shown)
@@ -25,8 +27,6 @@ _HIDDEN = [
         (r"(?i)\b(bearer|basic) [\w.+/=-]{8,}", r"\1 [secret]"),
         (r"(?i)(password|secret|token|signature|_key)(['\"]?\s*[=:]\s*)\S+", r"\1\2[secret]"),
         (r"whsec_\S+|\b[0-9a-fA-F]{32,}\b|(?=[\w+=-]*\d)(?=[\w+=-]*[A-Z])[\w+=-]{32,}", "[secret]"),
-        (r"[\w.+-]+@[\w-]+\.[\w.-]+", "[e-mail]"),
-        (r"\b\w\w\.\w{3}\.\w{3}/\w{4}-\d\d\b|\b(?=[A-Z]*\d)[0-9A-Z]{12}\d\d\b", "[number]"),  # A CNPJ may hold letters.
     ]
 ]
 _NUMBER = re.compile(
@@ -42,7 +42,7 @@ def clean(text: str) -> str:
         shown = shown.rpartition(" ")[0] + " …"
     for pattern, replacement in _HIDDEN:
         shown = pattern.sub(replacement, shown)
-    return _NUMBER.sub(lambda found: found["harmless"] or "[number]", shown)
+    return _NUMBER.sub(lambda found: found["harmless"] or "[number]", mask_text(shown))
 
 
 class Formatter(logging.Formatter):

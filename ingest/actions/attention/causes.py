@@ -1,0 +1,58 @@
+"""How a kind's present causes are compared with its items."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, Expression, F, OuterRef, QuerySet, TextField, Value
+from django.db.models.functions import Cast
+
+from ingest.models.attention import Items
+from ingest.models.payments import Payment
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """Its fields are those of its item."""
+
+    key: str
+    due_at: datetime
+    mark: str = ""
+    source_id: int | None = None
+    payment_id: int | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Few:
+    """A kind with a cause for each source, handler or group, all of which are read at every check."""
+
+    find: Callable[[datetime], Iterable[Cause]]
+
+    def compare(self, items: Items, now: datetime) -> tuple[Items, Iterable[Cause]]:
+        """The items whose cause is gone, and the causes to write."""
+        causes = list(self.find(now))
+        return items.exclude(key__in=[cause.key for cause in causes]), causes
+
+
+@dataclass(frozen=True)
+class Many:
+    """A kind with a cause for each payment. PostgreSQL compares, so a storm that has not changed is not read."""
+
+    find: Callable[[datetime], QuerySet[Payment]]
+    due_at: Expression | F = field(default=F("changed_at"))
+    mark: Expression | F = field(default=Value(""))
+    overdue: bool = False  # Its cause is an event that has not come, which may only be waiting to be read.
+
+    def compare(self, items: Items, now: datetime) -> tuple[Items, Iterable[Cause]]:
+        payments = self.find(now)
+        return items.exclude(Exists(payments.filter(pk=OuterRef("payment")))), self._changed(payments, items)
+
+    def _changed(self, payments: QuerySet[Payment], items: Items) -> Iterator[Cause]:
+        same = items.filter(key=OuterRef("key"), mark=OuterRef("mark"), due_at=OuterRef("due_at"))
+        described = payments.annotate(
+            key=Cast("pk", TextField()), mark=Cast(self.mark, TextField()), due_at=self.due_at
+        )
+        for row in described.exclude(Exists(same)).values_list("key", "due_at", "mark", "source", "pk").iterator():
+            yield Cause(*row)

@@ -1,0 +1,105 @@
+"""Opens an item for each new cause, and closes those whose cause is gone."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from itertools import islice
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import Case, Value, When
+from django.db.models.functions import Coalesce
+
+from ingest.actions.attention.causes import Cause, Many
+from ingest.actions.attention.kinds import KINDS
+from ingest.models import bulk
+from ingest.models.attention import Concern, Item, Items, LastCheck, News
+from ingest.models.deliveries import Unread
+from ingest.models.sources import Source
+
+BATCH = 2000
+REST = timedelta(seconds=5)  # A check this soon after another is a second worker's turn at the same one.
+BEHIND = timedelta(minutes=1)
+KEPT = timedelta(days=90)
+
+# A dismissed item whose cause has changed is news again.
+_REVIVED = "stored.dismissed_at IS NOT NULL AND stored.mark <> excluded.mark"
+_UPDATE = f"""(kind, key) WHERE closed_at IS NULL DO UPDATE SET
+    mark = excluded.mark, due_at = excluded.due_at, details = excluded.details,
+    reminded = stored.reminded AND stored.due_at = excluded.due_at,
+    news = CASE WHEN {_REVIVED} THEN excluded.news ELSE stored.news END,
+    dismissed_at = CASE WHEN {_REVIVED} THEN NULL ELSE stored.dismissed_at END
+WHERE (stored.mark, stored.due_at, stored.details) IS DISTINCT FROM (excluded.mark, excluded.due_at, excluded.details)
+"""
+
+
+@transaction.atomic
+def check(now: datetime) -> bool:
+    """One transaction, so that a storm's items appear together and are told of in one message."""
+    if not take_turn(wait=False) or LastCheck.objects.filter(at__gt=now - REST, at__lte=now).exists():
+        return False
+    _follow_merges(now)
+    behind = _sources_behind(now)
+    for concern, kind in KINDS.items():
+        gone, causes = kind.causes.compare(Item.objects.live().filter(kind=concern), now)
+        _close(gone, now)
+        if isinstance(kind.causes, Many) and kind.causes.overdue:
+            causes = (cause for cause in causes if cause.source_id not in behind)
+        _write(concern, causes, now)
+    _remind(now)
+    Item.objects.filter(closed_at__lt=now - KEPT).delete()
+    LastCheck.objects.update_or_create(pk=1, defaults={"at": now})
+    return False
+
+
+def take_turn(wait: bool) -> bool:
+    """Items have one writer at a time, until its transaction ends."""
+    lock = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {lock}(hashtextextended('recibo.attention', 0))")
+        return cursor.fetchone()[0] is not False
+
+
+def _follow_merges(now: datetime) -> None:
+    """An item goes with its payment, or gives its owner and its note to the item that the other payment has."""
+    live = Item.objects.live()
+    while moving := list(live.filter(payment__merged_into__isnull=False).select_related("payment")[:BATCH]):
+        for item in moving:
+            assert item.payment
+            joined = item.payment.merged_into_id
+            if twin := live.filter(kind=item.kind, key=str(joined)).first():
+                live.filter(pk=item.pk).update(closed_at=now, news=None)
+                live.filter(pk=twin.pk).update(
+                    taken_by=twin.taken_by_id or item.taken_by_id,
+                    note=twin.note or item.note,
+                    announced=twin.announced or item.announced,
+                )
+            else:
+                live.filter(pk=item.pk).update(payment=joined, key=str(joined))
+
+
+def _sources_behind(now: datetime) -> set[int]:
+    """Those whose unread deliveries may hold the ending of a payout that only looks late."""
+    oldest = {
+        source: Unread.objects.filter(source=source).order_by("pk").values_list("delivery__received_at").first()
+        for source in Source.objects.values_list("pk", flat=True)
+    }
+    return {source for source, row in oldest.items() if row and row[0] < now - BEHIND}
+
+
+def _close(items: Items, now: datetime) -> None:
+    items.update(closed_at=now, news=Case(When(announced=True, dismissed_at=None, then=Value(News.CLEARED.value))))
+
+
+def _write(concern: Concern, causes: Iterable[Cause], now: datetime) -> None:
+    common = {"kind": concern, "opened_at": now, "news": News.OPENED}
+    rows = ({**common, **{name: getattr(cause, name) for name in cause.__slots__}} for cause in causes)
+    while batch := list(islice(rows, BATCH)):
+        bulk.insert(Item, batch, _UPDATE)
+
+
+def _remind(now: datetime) -> None:
+    """A nearing deadline ends a snooze. An item that is not yet announced gives its deadline when it is."""
+    near = now + timedelta(hours=settings.RECIBO_DEADLINE_HOURS)
+    Item.objects.live().filter(kind=Concern.DISPUTE, dismissed_at=None, reminded=False, due_at__lte=near).update(
+        reminded=True, snoozed_until=None, news=Coalesce("news", Value(News.DEADLINE.value))
+    )

@@ -1,0 +1,122 @@
+"""Each kind of item: how its causes are found, what it is called and what to do. A new kind is one entry here."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from django.db.models import F
+from django.utils.translation import gettext_lazy as _
+
+from ingest.actions.attention import money, plumbing
+from ingest.actions.attention.causes import Few, Many
+from ingest.actions.attention.health import Condition
+from ingest.models.attention import Concern
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+
+@dataclass(frozen=True)
+class Kind:
+    causes: Few | Many
+    title: "StrOrPromise"
+    advice: "StrOrPromise"
+
+
+KINDS = {
+    Concern.NO_WORKER: Kind(
+        Few(plumbing.no_worker),
+        _("No live worker"),
+        _("Start “recibo worker” and check Redis. Deliveries are still stored, but none is read or handled."),
+    ),
+    Concern.REFUSED: Kind(
+        Few(partial(plumbing.sources_that_are, Condition.REFUSED)),
+        _("Every delivery is refused"),
+        _("Open a refused delivery to see the cause. Mend it, then check the quarantine again to recover the rest."),
+    ),
+    Concern.DISPUTE: Kind(
+        Many(money.disputed, money.DEADLINE, money.mark_of("deadline", "blocked")),
+        _("Open MED dispute"),
+        _("Send the defence in the provider's portal before the deadline, or accept the refund."),
+    ),
+    Concern.PAID_TWICE: Kind(
+        Many(money.paid_twice, mark=money.times_paid()),
+        _("Paid twice"),
+        _("Check whether each payment was meant. If not, have the extra one returned."),
+    ),
+    Concern.REVERSAL: Kind(
+        Many(money.reversed_, mark=F("state")),
+        _("Outcome reversed"),
+        _("The provider changed a final outcome. Correct your own records and tell the customer, then dismiss this."),
+    ),
+    Concern.CONFLICT: Kind(
+        Many(money.in_conflict, mark=F("conflict")),
+        _("Conflicting events"),
+        _("Do not resend. Ask the provider what happened, and record the outcome on the payment's page."),
+    ),
+    Concern.BACKLOG: Kind(
+        Few(plumbing.old_backlog),
+        _("Old backlog"),
+        _("Check that a worker is running and has this work's handler. If it is only busy, add a worker."),
+    ),
+    Concern.FAILURES: Kind(
+        Few(plumbing.failure_groups),
+        _("Handler failures"),
+        _("Mend the cause and reprocess the group, or mark its runs as handled elsewhere."),
+    ),
+    Concern.PROBLEM: Kind(
+        Few(plumbing.events_with_problems),
+        _("Events with a field that cannot be read"),
+        _("They are in no payment and no total. See which keys came, correct the source's fields, and rebuild."),
+    ),
+    Concern.QUEUED: Kind(
+        Many(money.queued, overdue=True),
+        _("Payout queued too long"),
+        _("The provider retries for only 2 hours. Ask it for the outcome before you resend."),
+    ),
+    Concern.HELD: Kind(
+        Many(money.held, overdue=True),
+        _("Payout held too long"),
+        _("Do not resend: it may still settle. Ask the provider about the review."),
+    ),
+    Concern.PROCESSING: Kind(
+        Many(money.processing, overdue=True),
+        _("Payout processing too long"),
+        _("Do not resend. Its last webhook may be lost: ask the provider for a replay, or record the outcome."),
+    ),
+    Concern.UNCONFIRMED: Kind(
+        Many(money.unconfirmed),
+        _("Unconfirmed refund"),
+        _("The money was either refunded or released. Ask the provider for the dispute's result."),
+    ),
+    Concern.UNKNOWN_NET: Kind(
+        Many(money.of_unknown_net, mark=F("returned")),
+        _("Amount unknown"),
+        _("It is in no total. Ask the provider to replay the event that settled it, or record the outcome."),
+    ),
+    Concern.SILENT: Kind(
+        Few(partial(plumbing.sources_that_are, Condition.SILENT)),
+        _("Silent source"),
+        _("Check the webhook's registration and that its URL can be reached. If quiet is normal, raise its threshold."),
+    ),
+    Concern.QUARANTINE: Kind(
+        Few(plumbing.full_quarantines),
+        _("Quarantine nearly full"),
+        _("Refusals past the bound are dropped for good. Recover the genuine ones, or block whoever sends the rest."),
+    ),
+    Concern.DOUBTFUL: Kind(
+        Few(plumbing.doubtful_duplicates),
+        _("Doubtful duplicates"),
+        _("Compare each with the event that it repeats. If it is something new, turn it into an event."),
+    ),
+    Concern.UNREADABLE: Kind(
+        Few(plumbing.unreadable_events),
+        _("Unreadable events"),
+        _("They are signed, but hold no JSON object or no type. Look at one, and ask the provider what it sent."),
+    ),
+    Concern.UNKNOWN_TYPE: Kind(
+        Few(plumbing.unknown_types),
+        _("Unknown event type"),
+        _("Handlers get these events, but they are in no payment. If they move no money, dismiss this."),
+    ),
+}

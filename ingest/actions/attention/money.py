@@ -1,0 +1,79 @@
+"""The payments that need a person. Each query stays on an index of open, disputed, flagged or unknown payments."""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Count, DateTimeField, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value
+from django.db.models.functions import Coalesce, Concat
+
+from ingest.models.payments import Payment
+from ingest.rules.facts import MIRRORS, Dispute, Flag, Kind, State
+
+# Providers give 2 to 5 days for a defence. Where the dispute names no deadline, the shortest is the estimate.
+DEADLINE = Coalesce("deadline", F("disputed_at") + timedelta(days=2), "changed_at", output_field=DateTimeField())
+
+
+def mark_of(*fields: str) -> Concat:
+    return Concat(*(part for name in fields for part in (F(name), Value("|"))), output_field=TextField())
+
+
+def disputed(now: datetime) -> QuerySet[Payment]:
+    return Payment.objects.filter(dispute=Dispute.OPEN)
+
+
+def queued(now: datetime) -> QuerySet[Payment]:
+    return _payouts(State.QUEUED).filter(changed_at__lt=now - timedelta(minutes=settings.RECIBO_QUEUED_MINUTES))
+
+
+def held(now: datetime) -> QuerySet[Payment]:
+    return _payouts(State.HELD).filter(changed_at__lt=now - timedelta(minutes=settings.RECIBO_HELD_MINUTES))
+
+
+def processing(now: datetime) -> QuerySet[Payment]:
+    """A PIX settles in seconds. Other payouts may wait for the next banking day."""
+    return _payouts(State.PROCESSING).filter(
+        Q(currency="BRL", changed_at__lt=now - timedelta(minutes=settings.RECIBO_PROCESSING_MINUTES))
+        | Q(changed_at__lt=now - timedelta(hours=settings.RECIBO_TRANSFER_HOURS))
+    )
+
+
+def in_conflict(now: datetime) -> QuerySet[Payment]:
+    return Payment.objects.filter(state=State.CONFLICT)
+
+
+def of_unknown_net(now: datetime) -> QuerySet[Payment]:
+    return Payment.objects.filter(net=None).exclude(state=State.CONFLICT).exclude(kind__in=MIRRORS)
+
+
+def reversed_(now: datetime) -> QuerySet[Payment]:
+    return _flagged(Flag.REVERSED).exclude(kind__in=MIRRORS)
+
+
+def unconfirmed(now: datetime) -> QuerySet[Payment]:
+    return _flagged(Flag.UNCONFIRMED)
+
+
+def paid_twice(now: datetime) -> QuerySet[Payment]:
+    """The first of those that share an external_id stands for all."""
+    return _flagged(Flag.PAID_TWICE).exclude(Exists(_twins().filter(pk__lt=OuterRef("pk"))))
+
+
+def times_paid() -> Subquery:
+    return Subquery(_twins().values("external_id").annotate(times=Count("*")).values("times"))
+
+
+def _twins() -> QuerySet[Payment]:
+    return Payment.objects.filter(
+        flags__contains=[Flag.PAID_TWICE],
+        external_id=OuterRef("external_id"),
+        source=OuterRef("source"),
+        kind=OuterRef("kind"),
+    )
+
+
+def _payouts(state: State) -> QuerySet[Payment]:
+    return Payment.objects.filter(state=state, kind=Kind.PAYOUT)
+
+
+def _flagged(flag: Flag) -> QuerySet[Payment]:
+    return Payment.objects.exclude(flags=[]).filter(flags__contains=[flag])  # The exclusion selects the index.
