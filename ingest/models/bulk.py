@@ -1,13 +1,33 @@
-"""Writes many rows in one statement. `bulk_create` spends several times as long building its SQL."""
+"""Many rows or values in one parameter. `bulk_create` and `__in` spend most of their time building SQL."""
 
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import Model
+from django.db.models import Field, ForeignObject, Lookup, Model
 
 Rows = Sequence[Mapping[str, Any]]  # By column name, the same in every row. Other columns take their db_default.
+
+
+@Field.register_lookup
+@ForeignObject.register_lookup
+class AnyOf(Lookup):
+    """`field__any=values` is `field__in=values`, for plain numbers, texts and UUIDs."""
+
+    lookup_name = "any"
+    prepare_rhs = False
+
+    def get_prep_lookup(self) -> Any:
+        return self.rhs
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        if not self.rhs:
+            raise EmptyResultSet
+        column, params = self.process_lhs(compiler, connection)
+        values = ",".join('"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"' for value in self.rhs)
+        return f"{column} = ANY(%s)", [*params, "{" + values + "}"]
 
 
 def next_ids(model: type[Model], count: int) -> list[int]:

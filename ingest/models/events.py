@@ -9,6 +9,7 @@ from ingest.models.deliveries import Delivery
 from ingest.models.payments import Identity, Payment, payment_key, word_field
 from ingest.models.sources import Source, source_key
 from ingest.rules import content
+from ingest.rules.duplicates import Duplicate
 from ingest.rules.facts import Facts
 from ingest.rules.lifecycle import Entry
 
@@ -102,6 +103,18 @@ class Event(models.Model):
     def entry(self) -> Entry:
         return Entry(self.pk, self.facts, self.received_at, self.movement_key and str(self.movement_key))
 
+    @staticmethod
+    def columns(source: Source, facts: Facts) -> dict[str, Any]:
+        """The columns that are read from the body."""
+        return {
+            "type": facts.type,
+            "known": facts.type in source.rules.types,
+            "provider_status": facts.provider_status or None,
+            "problem": facts.problem or None,
+            "external_id": facts.external_id or None,
+            "stored_facts": facts.to_json(),
+        }
+
     @cached_property
     def payload(self) -> dict[str, Any] | None:
         return content.payload(bytes(self.delivery.body))
@@ -109,12 +122,6 @@ class Event(models.Model):
     def idempotency_key(self, handler: str) -> str:
         """It depends on no row's id, so it is the same even if the event is delivered again after a restore."""
         return content.digest("run", str(self.fingerprint), self.provider_event_id or "", handler)
-
-
-class Duplicate(StrEnum):
-    PLAIN = "plain"
-    OTHER_CONTENT = "other_content"  # A known Event-Id with other content.
-    OTHER_ID = "other_id"  # Equal content under another Event-Id, on a return with no id of its own.
 
 
 DOUBTFUL = Q(duplicate__in=[Duplicate.OTHER_CONTENT.value, Duplicate.OTHER_ID.value])

@@ -1,5 +1,6 @@
 """A payment is a pure function of its set of events: their order and repetition change nothing but fallback times."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -119,10 +120,8 @@ class Folded:
     movements: list[Movement]
 
 
-def fold(
-    entries: Sequence[Entry], reverses: bool, request: Sequence[Entry] = (), recorded: Recorded | None = None
-) -> Folded:
-    """Add up one payment's events. `request` holds those of the request for money that it answers."""
+def fold(entries: Sequence[Entry], reverses: bool, lent: str | None = None, recorded: Recorded | None = None) -> Folded:
+    """Add up one payment's events. `lent` is the external_id of the request for money that it answers."""
     ordered = sorted(entries, key=_furthest, reverse=True)
     steps = [entry for entry in ordered if entry.facts.state]
     later = [entry for entry in ordered if not entry.facts.state]  # Returns and disputes.
@@ -182,7 +181,7 @@ def fold(
         Flag.UNCONFIRMED: dispute not in (Dispute.WON, Dispute.LOST)
         and any(entry.facts.effect == Effect.REFUND_OR_RELEASE for entry in implying),
     }
-    known = [*given, *(entry.facts for entry in (*sorted(request, key=_furthest, reverse=True), *later))]
+    known = [*given, *(entry.facts for entry in later)]
     explaining = [entry for one in returns for entry in one.entries] or [
         entry for entry in steps if entry.facts.state == (State.FAILED if conflict else state)
     ]
@@ -194,7 +193,7 @@ def fold(
         conflict=conflict,
         dispute=dispute,
         flags=[flag for flag, raised in flags.items() if raised],
-        external_id=_first(facts.external_id for facts in known),
+        external_id=_first(facts.external_id for facts in given) or lent or _first(f.external_id for f in known),
         end_to_end_id=_first(facts.ids.get("end_to_end_id") for facts in known),
         counterparty=_first(name for facts in known for name in facts.names) or "",
         account=_first(facts.account for facts in known) or "",
@@ -231,14 +230,22 @@ def returns_of(entries: Sequence[Entry]) -> list[Return]:
         if return_id := entry.facts.ids.get("return_id"):
             by_id.setdefault(return_id, []).append(entry)
     returns = [Return(max(entry.facts.amount or ZERO for entry in twins), twins) for twins in by_id.values()]
+    equal: dict[Decimal, list[Return]] = defaultdict(list)
+    for one in returns:
+        equal[one.amount].append(one)
+    paired: Counter[tuple[Decimal, str]] = Counter()  # How far along `equal` each type has got.
     for entry in announcing:
-        if "return_id" not in entry.facts.ids:
-            amount = entry.facts.amount or ZERO
-            equal = (one for one in returns if one.amount == amount)
-            if twin := next((one for one in equal if all(e.facts.type != entry.facts.type for e in one.entries)), None):
-                twin.entries.append(entry)
-            else:
-                returns.append(Return(amount, [entry]))
+        if "return_id" in entry.facts.ids:
+            continue
+        amount, type = entry.facts.amount or ZERO, entry.facts.type
+        alike, place = equal[amount], paired[amount, type]
+        while place < len(alike) and any(twin.facts.type == type for twin in alike[place].entries):
+            place += 1
+        if place == len(alike):
+            alike.append(Return(amount))
+            returns.append(alike[place])
+        alike[place].entries.append(entry)
+        paired[amount, type] = place + 1
     return returns
 
 
@@ -290,7 +297,8 @@ def _ending(steps: Sequence[Entry], reverses: bool) -> tuple[State, list[datetim
 
 def _disagree(settling: Sequence[Entry], reverses: bool) -> bool:
     priced = [entry.facts for entry in settling if entry.facts.amount is not None]
-    return len({(facts.amount, facts.currency or priced[-1].currency) for facts in priced if not reverses or facts.at == priced[0].at}) > 1  # fmt: skip
+    last = [facts for facts in priced if not reverses or facts.at == priced[0].at]
+    return len({facts.amount for facts in last}) > 1 or len({facts.currency for facts in last} - {""}) > 1
 
 
 def _clashes(one: Return) -> bool:

@@ -7,7 +7,7 @@ FINEST_SCALE = 6  # The most decimal places that a source's unit may have.
 
 
 def whole(value: object) -> int | None:
-    """A provider's amount, or None unless it is a whole number from 0 to 2⁶³ − 1, in quotes or not.
+    """A provider's amount, or None unless it is a whole number from 0 to 2**63 - 1, in quotes or not.
 
     `30.00` is refused too: it is far more likely to be major units than a count of fractions.
     """

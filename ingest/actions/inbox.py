@@ -1,0 +1,174 @@
+"""Reads verified deliveries into events. Clearing the mark, the event and its runs are one transaction."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import accumulate
+from typing import NamedTuple
+
+from django.db import InterfaceError, OperationalError
+from django.db.models import Exists, OuterRef, Q, Value
+from django.db.models.functions import Greatest, Length
+from django.utils.translation import gettext as _
+
+from ingest.actions import audit, projection
+from ingest.actions.audit import Actor
+from ingest.actions.refusal import Refusal
+from ingest.actions.runs import create_runs
+from ingest.actions.waking import wake
+from ingest.models import bulk
+from ingest.models.deliveries import Delivery, Tally, Unread
+from ingest.models.events import DOUBTFUL, Event, Reading
+from ingest.models.sources import Secret, Source
+from ingest.rules.content import digest
+from ingest.rules.duplicates import Message, Seen, open_message
+from ingest.rules.signatures import Verdict
+
+BATCH = 500
+BATCH_BYTES = 8 * 2**20
+
+log = logging.getLogger(__name__)
+
+
+class Opened(NamedTuple):
+    id: int
+    received_at: datetime
+    secret_id: int | None
+    message: Message
+
+
+def read_unread(now: datetime, batch: int = BATCH) -> bool:
+    """Read one batch of each source. Returns whether there was any."""
+    waiting = Source.objects.filter(Exists(Unread.objects.filter(source=OuterRef("pk"))))
+    sources = list(waiting.order_by("?"))  # So that several workers seldom wait for the same one.
+    for source in sources:
+        if _tried(source, now, batch):
+            continue
+        # No delivery may hold up those behind it: go one by one, and keep the culprit out of any payment.
+        for _number in range(batch):
+            if not _tried(source, now, 1):
+                _read(source, now, 1, aside=True)
+    return bool(sources)
+
+
+def promote(actor: Actor, delivery_id: int, reason: str, now: datetime) -> Event:
+    """Turn a doubtful duplicate into an event. Its own retries become plain duplicates of that event."""
+    if not reason.strip():
+        raise Refusal(_("Give a reason."))
+    delivery = Delivery.objects.get(pk=delivery_id)
+    with projection.writing(delivery.source):
+        doubtful = Reading.objects.filter(DOUBTFUL)
+        if not (reading := doubtful.filter(delivery=delivery).first()):
+            raise Refusal(_("This delivery is not a doubtful duplicate, or is no longer one."))
+        others = doubtful.filter(event=reading.event_id).exclude(delivery=delivery).values_list("pk", flat=True)
+        opened = [*open_deliveries(delivery.source, [delivery_id]), *open_deliveries(delivery.source, list(others))]
+        _store(delivery.source, opened, now, promoted=reading)
+        reading.refresh_from_db()
+        audit.record(actor, "delivery.promote", delivery, reason=reason, event=reading.event_id)
+    return reading.event
+
+
+def open_deliveries(source: Source, ids: Sequence[int]) -> Iterator[Opened]:
+    """Bodies are fetched a few megabytes at a time, and none is kept."""
+    provider, dialect = source.rules, source.dialect
+    deliveries = Delivery.objects.order_by("id")
+    sizes = dict(deliveries.filter(id__any=ids).values_list("id", Length("body")))
+    parts: dict[int, list[int]] = {}
+    for pk, total in zip(sizes, accumulate(sizes.values()), strict=True):
+        parts.setdefault(total // BATCH_BYTES, []).append(pk)
+    for part in parts.values():
+        rows = deliveries.filter(id__any=part).values_list("id", "received_at", "secret_id", "headers", "body")
+        for pk, received_at, secret_id, headers, body in rows:
+            yield Opened(pk, received_at, secret_id, open_message(source.name, provider, dialect, headers, bytes(body)))
+
+
+def fresh_key(message: Message) -> str:
+    """The key of a movement that this message is the first to announce."""
+    return digest("movement", message.fingerprint, message.event_id or "")
+
+
+def _tried(source: Source, now: datetime, batch: int) -> bool:
+    try:
+        _read(source, now, batch)
+    except (OperationalError, InterfaceError):
+        raise  # The database's fault, not the delivery's.
+    except Exception:
+        log.exception("Could not read %s deliveries of source %s", batch, source.name)
+        return False
+    return True
+
+
+def _read(source: Source, now: datetime, batch: int, aside: bool = False) -> None:
+    with projection.writing(source):
+        ids = list(Unread.objects.filter(source=source).order_by("pk").values_list("pk", flat=True)[:batch])
+        if not ids:
+            return
+        opened = list(open_deliveries(source, ids))
+        if aside:
+            [only] = opened
+            facts = replace(only.message.facts, effect=None, problem="payment")
+            opened = [only._replace(message=replace(only.message, facts=facts))]
+        _store(source, opened, now)
+        _count(source, opened)
+        Unread.objects.filter(delivery_id__any=ids).delete()
+
+
+def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: Reading | None = None) -> None:
+    seen = _seen(source, [delivery.message for delivery in opened])
+    event_ids = iter(bulk.next_ids(Event, len(opened)))
+    new: list[tuple[Opened, projection.Member]] = []
+    readings = []
+    for delivery in opened:
+        message = delivery.message
+        event_id, duplicate = seen.find(message) or (0, None)
+        if not duplicate or (promoted and (promoted.pk, promoted.duplicate) == (delivery.id, duplicate)):
+            event_id, duplicate = next(event_ids), None
+            seen.add(event_id, message.fingerprint, message.event_id)
+            member = projection.Member(event_id, message.facts, delivery.received_at, fresh_key=fresh_key(message))
+            new.append((delivery, member))
+        readings.append({"delivery_id": delivery.id, "event_id": event_id, "duplicate": duplicate})
+    (bulk.upsert if promoted else bulk.insert)(Reading, readings)
+    if not new:
+        return
+    projection.project(source, [member for _delivery, member in new])
+    events = [
+        {
+            "id": member.id,
+            "source_id": source.id,
+            "delivery_id": delivery.id,
+            "received_at": delivery.received_at,
+            "fingerprint": delivery.message.fingerprint,
+            "provider_event_id": delivery.message.event_id,
+            **Event.columns(source, member.facts),
+            **member.placement,
+        }
+        for delivery, member in new
+    ]
+    bulk.insert(Event, events)
+    create_runs([(member.id, member.facts.type) for _delivery, member in new if member.facts.type], now)
+    wake()
+
+
+def _seen(source: Source, messages: Sequence[Message]) -> Seen:
+    same_content = Q(fingerprint__any={message.fingerprint for message in messages})  # A fingerprint names its source.
+    same_id = Q(provider_event_id__any={message.event_id for message in messages} - {None})
+    rows = Event.objects.filter(same_content | same_id).values_list("id", "source", "fingerprint", "provider_event_id")
+    seen = Seen()
+    for pk, source_id, fingerprint, event_id in sorted(rows):
+        if source_id == source.id:
+            seen.add(pk, str(fingerprint), event_id)
+    return seen
+
+
+def _count(source: Source, opened: Sequence[Opened]) -> None:
+    hours = Counter(delivery.received_at.replace(minute=0, second=0, microsecond=0) for delivery in opened)
+    bulk.insert(
+        Tally,
+        [{"source_id": source.id, "hour": h, "verdict": Verdict.VERIFIED, "deliveries": n} for h, n in hours.items()],
+        "(hour, source_id, verdict) DO UPDATE SET deliveries = stored.deliveries + excluded.deliveries",
+    )
+    for secret_id in {delivery.secret_id for delivery in opened if delivery.secret_id}:
+        last = max(delivery.received_at for delivery in opened if delivery.secret_id == secret_id)
+        Secret.objects.filter(pk=secret_id).update(last_matched_at=Greatest("last_matched_at", Value(last)))

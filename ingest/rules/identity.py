@@ -1,0 +1,33 @@
+"""Events that share a provider's id belong together, and a late event may join two payments into one."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from ingest.rules.lifecycle import Entry
+
+E = TypeVar("E", bound=Entry)
+
+
+def group(entries: Iterable[E]) -> list[list[E]]:
+    """The entries of each payment, in order of arrival. Those with no effect belong to none."""
+    joining = sorted((entry for entry in entries if entry.facts.effect), key=lambda entry: entry.id)
+    parents: dict[str, str] = {}
+
+    def root(key: str) -> str:
+        while (parent := parents.setdefault(key, key)) != key:
+            parents[key] = key = parents[parent]
+        return key
+
+    for entry in joining:
+        first, *others = entry.facts.keys
+        for other in others:
+            parents[root(other)] = root(first)
+    groups: dict[str, list[E]] = {}
+    for entry in joining:
+        groups.setdefault(root(entry.facts.keys[0]), []).append(entry)
+    return list(groups.values())
+
+
+def request_answered(entries: Iterable[Entry]) -> str | None:
+    """The key of the request for money that a payment answers."""
+    return min((entry.facts.answers for entry in entries if entry.facts.answers), default=None)

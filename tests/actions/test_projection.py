@@ -1,0 +1,116 @@
+from decimal import Decimal
+
+import pytest
+from django.db import transaction
+from django.db.models import Sum
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ingest.models.events import Event
+from ingest.models.payments import Payment
+from ingest.rules.providers import PROVIDERS
+from tests.histories import CASES, e2e, make_source, mono, pix, rebuild, receive
+
+pytestmark = pytest.mark.django_db
+
+MONEY = ("amount", "fee", "returned", "net")
+COMPARED = (
+    *("kind", "direction", "state", "conflict", "dispute", "flags", "external_id", "end_to_end_id"),
+    *("counterparty", "reason", "currency", "blocked", *MONEY),
+)
+
+
+def picture(source):
+    """All that must not depend on arrival."""
+    return sorted(
+        (
+            [getattr(payment, name) for name in COMPARED],
+            sorted(str(event.facts) for event in Event.objects.trace(payment)),
+            sorted(payment.terms.values_list("term", flat=True)),
+            sorted(payment.movements.values_list("kind", "amount", "fee", "net")),
+        ).__repr__()
+        for payment in source.payments.all()
+    )
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["forward", "backward"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_a_history_adds_up(case, order):
+    source = make_source(provider=case["provider"])
+    receive(source, *case["bodies"][::order], batch=1)
+
+    payments = list(source.payments.all())
+    assert [payment.external_id for payment in payments] == [case["external_id"]] * len(case["payments"])
+    for wanted in case["payments"]:
+        wanted = {name: Decimal(value) if name in MONEY and value else value for name, value in wanted.items()}
+        payment = next(p for p in payments if {name: getattr(p, name) for name in wanted} == wanted)
+        payments.remove(payment)
+        assert payment.movements.aggregate(net=Sum("net", default=0))["net"] == (payment.net or 0)
+
+
+def maybe(*values):
+    return st.sampled_from([None, *values])
+
+
+PIX_BODIES = st.builds(
+    pix,
+    st.sampled_from(list(PROVIDERS["minhakonta"].types)),
+    end_to_end_id=maybe(e2e(1), e2e(2)),
+    transaction_id=maybe("T1", "T2", "qr2"),
+    original_transaction_id=maybe("T1"),
+    tx_id=maybe("qr1", "qr2"),
+    return_e2e_id=maybe("D1", "D2"),
+    external_id=maybe("a", "b"),
+    amount=maybe(300_000, 1_000_000, 1_000_000),
+    fee_amount=maybe(350),
+    status=maybe("settled", "completed", "CANCELLED"),
+    analysis_result=maybe("AGREED", "DISAGREED"),
+    counterparty_name=maybe("Ana", "Bia"),
+)
+MONO_BODIES = st.one_of(
+    st.builds(
+        mono,
+        st.sampled_from(["bank_transfer_approved", "bank_transfer_rejected", "bank_transfer_fallback_routing"]),
+        id=st.sampled_from(["trn_1", "trn_2"]),
+        minute=st.integers(0, 3),
+        amount=maybe(100, 200),
+        external_id=maybe("a", "b"),
+    ),
+    st.builds(
+        mono,
+        st.sampled_from(["collection.ready", "collection.paid", "collection.discarded"]),
+        id=st.sampled_from(["bbcol_1", "bbcol_2"]),
+        external_id=maybe("a", "b"),
+    ),
+    st.builds(
+        mono,
+        st.sampled_from(["collection.attempt_successful", "collection.attempt_unsuccessful"]),
+        id=st.sampled_from(["bbcolat_1", "bbcolat_2"]),
+        minute=st.integers(0, 2),
+        collection_id=maybe("bbcol_1", "bbcol_2"),
+    ),
+)
+
+
+@pytest.mark.parametrize(
+    ("provider", "bodies"), [("minhakonta", PIX_BODIES), ("mono", MONO_BODIES)], ids=["pix", "mono"]
+)
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@given(data=st.data())
+def test_order_repetition_batch_size_and_rebuild_change_nothing(provider, bodies, data):
+    history = data.draw(st.lists(bodies, min_size=4, max_size=9))
+    jumbled = data.draw(st.permutations(history + history[:3]))
+    with transaction.atomic():
+        at_once, live = make_source("at-once", provider), make_source("live", provider)
+        receive(at_once, *history)
+        receive(live, *jumbled, batch=data.draw(st.integers(1, 3)))
+        assert picture(live) == picture(at_once)
+
+        places = live.events.order_by("id").values_list("id", "payment", "movement_key")
+        before = list(places.all())
+        rebuild(live, batch=data.draw(st.integers(1, 5)))
+        assert picture(live) == picture(at_once)
+        assert list(places.all()) == before
+        assert not live.events.filter(payment__standing=False).exists()
+        assert not Payment.with_merged.filter(merged_into__standing=False).exists()
+        transaction.set_rollback(True)

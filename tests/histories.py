@@ -1,0 +1,63 @@
+"""Bodies as the providers send them, and a way to store and read them in-process."""
+
+import json
+import uuid
+from pathlib import Path
+
+from django.utils import timezone
+
+from ingest.actions import inbox, rebuilding
+from ingest.actions.audit import Actor
+from ingest.models.deliveries import Delivery, Unread
+from ingest.models.sources import Source
+from ingest.rules.providers import PROVIDERS
+
+CASES = json.loads((Path(__file__).parent / "cases/payments.json").read_text())
+
+
+def make_source(name="pix", provider="minhakonta", **fields):
+    fields.setdefault("time_zone", PROVIDERS[provider].time_zone)
+    return Source.objects.create(name=name, provider=provider, **fields)
+
+
+def e2e(number=1):
+    return f"E04838403202611031200{number:011}"
+
+
+def pix(type, number=1, **fields):
+    """An event of PIX `number`, of R$ 100. A field given as None is left out."""
+    body = {"event_type": type, "end_to_end_id": e2e(number), "amount": 1_000_000}
+    if type.startswith(("pix.payout.", "pix.charge.")) and type != "pix.payout.returned":
+        body |= {"transaction_id": f"PIX{number}", "external_id": f"order-{number}"}
+    return {key: value for key, value in (body | fields).items() if value is not None}
+
+
+def mono(type, id="trn_1", minute=0, amount=240_000, currency="COP", **data):
+    """An event of COP 2,400."""
+    time = f"2026-11-03T15:{minute:02}:00Z"
+    money = {} if amount is None else {"amount": {"amount": amount, "currency": currency}}
+    return {"event": {"type": type, "data": {"id": id, "updated_at": time, **money, **data}}, "timestamp": time}
+
+
+def deliver(source, body, at=None, event_id=None, headers=None):
+    """Store a verified delivery, and leave it unread."""
+    raw, at = body if isinstance(body, bytes) else json.dumps(body).encode(), at or timezone.now()
+    signed = source.rules.sign(raw, "secret", int(at.timestamp()), event_id or str(uuid.uuid4())) | (headers or {})
+    lowered = {name.lower(): value for name, value in signed.items()}
+    delivery = Delivery.objects.create(source=source, received_at=at, headers=lowered, body=raw, verdict="verified")
+    Unread.objects.create(delivery=delivery, source=source)
+    return delivery
+
+
+def receive(source, *bodies, at=None, event_id=None, headers=None, batch=inbox.BATCH):
+    """Store and read these bodies. Returns the event of each."""
+    deliveries = [deliver(source, body, at, event_id, headers) for body in bodies]
+    while inbox.read_unread(at or timezone.now(), batch):
+        pass
+    return [delivery.reading.event for delivery in deliveries]
+
+
+def rebuild(source, batch=inbox.BATCH):
+    started = rebuilding.start(Actor.cli(), source)
+    while rebuilding.step(started, timezone.now(), batch):
+        pass
