@@ -17,7 +17,6 @@ from ingest.actions import audit, projection
 from ingest.actions.audit import Actor
 from ingest.actions.refusal import Refusal
 from ingest.actions.runs import create_runs
-from ingest.actions.waking import wake
 from ingest.models import bulk
 from ingest.models.deliveries import Delivery, Tally, Unread
 from ingest.models.events import DOUBTFUL, Event, Reading
@@ -148,7 +147,6 @@ def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: Re
     ]
     bulk.insert(Event, events)
     create_runs([(member.id, member.facts.type) for _delivery, member in new if member.facts.type], now)
-    wake()
 
 
 def _seen(source: Source, messages: Sequence[Message]) -> Seen:

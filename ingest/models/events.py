@@ -86,6 +86,11 @@ class Event(models.Model):
             models.Index(fields=["external_id"], name="event_external_id"),
             models.Index(fields=["payment"], name="event_payment"),
             models.Index(fields=["provider_event_id"], name="event_provider_id", condition=~Q(provider_event_id=None)),
+            models.Index(
+                fields=["source", "problem", "id"],
+                name="event_problem",
+                condition=Q(problem__isnull=False) & ~Q(type=""),
+            ),
             models.Index(fields=["request"], name="event_request", condition=Q(request__isnull=False)),
             models.Index(
                 fields=["received_at", "id"], name="event_odd", condition=Q(problem__isnull=False) | Q(known=False)

@@ -20,6 +20,7 @@ class Provider(ABC):
     types: Collection[str]
     signature_headers: tuple[str, ...]  # As its documentation prints them.
     secret_prefix = ""
+    external_id_pattern = ""  # It silently drops an external_id that does not match.
     reverses = False  # Whether a later ending replaces an earlier one.
     paid_once: tuple[Kind, ...] = (Kind.PAYOUT,)  # Kinds that should settle once under an external_id.
 

@@ -103,6 +103,7 @@ class MinhaKonta(Provider):
     paths = {name: _spellings(keys) for name, keys in KEYS.items()}
     types = TYPES
     signature_headers = ("X-Minha Konta-Signature", "X-Minha Konta-Timestamp")
+    external_id_pattern = r"[a-zA-Z0-9._:-]{1,128}"
     paid_once = (Kind.PAYOUT, Kind.COLLECTION)
 
     def signature(self, headers: Headers) -> Signature | Verdict:
