@@ -1513,6 +1513,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="event",
             index=models.Index(
+                condition=models.Q(("problem__isnull", False), models.Q(("type", ""), _negated=True)),
+                fields=["source", "problem", "id"],
+                name="event_problem",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(
                 condition=models.Q(("request__isnull", False)), fields=["request"], name="event_request"
             ),
         ),
