@@ -1,4 +1,4 @@
-"""Brazil's tax ids, which their check digits tell from other numbers."""
+"""Check digits: they tell a CPF or a CNPJ from other numbers, and complete a NIT."""
 
 import re
 from itertools import cycle
@@ -22,3 +22,9 @@ def _checks(text: str, shape: str, weights: range) -> bool:
         == values[place]
         for place in (-2, -1)
     )
+
+
+def nit_check_digit(digits: str) -> str:
+    weights = (3, 7, 13, 17, 19, 23, 29, 37, 41)
+    rest = sum(int(digit) * weight for digit, weight in zip(reversed(digits), weights, strict=True)) % 11
+    return str(rest if rest < 2 else 11 - rest)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from ingest.rules.facts import Facts
 
 _WORD = re.compile(r"[^\W_]+")
+_PARTICLES = frozenset(["da", "das", "de", "del", "do", "dos", "e", "la", "y"])  # People and banks drop them.
 
 
 def id_term(text: str) -> str:
@@ -26,7 +27,7 @@ def words_of(text: str) -> list[str]:
 
 
 def name_terms(text: str) -> list[str]:
-    return [f"n:{word[:64]}" for word in words_of(text)]
+    return [f"n:{word[:64]}" for word in words_of(text) if word not in _PARTICLES]
 
 
 def terms_of(events: Iterable[Facts]) -> set[str]:

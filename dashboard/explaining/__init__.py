@@ -1,0 +1,1 @@
+"""Puts a payment into words and a drawing."""

@@ -1,0 +1,79 @@
+from typing import Any
+
+import django_filters
+from django import forms
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from dashboard import badges
+from dashboard.filters.base import FilterSet, SourceFilter
+from dashboard.forms.amounts import AmountField
+from ingest.actions import search
+from ingest.models.payments import Movement, Payment
+from ingest.rules.facts import OPEN, PAID, UNDECIDED, Direction, Dispute, Flag, Kind, State
+from ingest.rules.lifecycle import MovementKind
+
+Payments = QuerySet[Payment]
+STATES = {"open": OPEN, "paid": PAID}
+DISPUTES = {"any": tuple(Dispute), "undecided": UNDECIDED}
+MOVEMENTS = {kind.value: (kind,) for kind in MovementKind} | {"back": (MovementKind.RETURN, MovementKind.REVERSAL)}
+HIDDEN: dict[str, Any] = {"widget": forms.HiddenInput}
+
+
+class AmountFilter(django_filters.NumberFilter):
+    field_class = AmountField
+
+    def get_max_validator(self) -> None:
+        return None
+
+
+class PaymentFilter(FilterSet):
+    time_field = "started_at"
+
+    state = django_filters.ChoiceFilter(
+        label=_("State"),
+        choices=[("open", _("Any open state")), ("paid", _("Settled, returned or not")), *badges.choices(State)],
+        method="in_state",
+    )
+    kind = django_filters.ChoiceFilter(label=_("Kind"), choices=badges.choices(Kind))
+    flag = django_filters.ChoiceFilter(label=_("Flag"), choices=badges.choices(Flag), method="flagged")
+    dispute = django_filters.ChoiceFilter(
+        label=_("Dispute"),
+        choices=[("any", _("Any dispute")), ("undecided", _("Undecided")), *badges.choices(Dispute)],
+        method="disputed",
+    )
+    source = SourceFilter()
+    amount_min = AmountFilter("amount", "gte", label=_("Amount from"))
+    amount_max = AmountFilter("amount", "lte", label=_("Amount up to"))
+    amount = AmountFilter(label=_("Amount"), **HIDDEN)
+    external_id = django_filters.CharFilter(label=_("External id"), **HIDDEN)
+    direction = django_filters.ChoiceFilter(label=_("Direction"), choices=badges.choices(Direction), **HIDDEN)
+    currency = django_filters.CharFilter(label=_("Currency"), **HIDDEN)
+    reason = django_filters.CharFilter(label=_("Reason"), **HIDDEN)
+    moved_after = django_filters.IsoDateTimeFilter(label=_("Money moved since"), method="moved", **HIDDEN)
+    movement = django_filters.ChoiceFilter(
+        label=_("Movement"), choices=badges.choices(MOVEMENTS), method="moved", **HIDDEN
+    )
+    # For the API. Pages search by POST, which keeps document numbers out of their addresses.
+    q = django_filters.CharFilter(label=_("Search"), method="found", max_length=search.LONGEST, **HIDDEN)
+
+    def in_state(self, payments: Payments, name: str, state: str) -> Payments:
+        return payments.filter(state__in=STATES.get(state, [state]))
+
+    def flagged(self, payments: Payments, name: str, flag: str) -> Payments:
+        return payments.filter(~Q(flags=[]), flags__contains=[flag])  # The first condition is the index's.
+
+    def disputed(self, payments: Payments, name: str, dispute: str) -> Payments:
+        return payments.filter(dispute__in=DISPUTES.get(dispute, [dispute]))
+
+    def moved(self, payments: Payments, name: str, value: object) -> Payments:
+        after, kind = self.form.cleaned_data["moved_after"], self.form.cleaned_data["movement"]
+        if name == "movement" and after:  # Both describe one movement, and the time has applied them.
+            return payments
+        movements = Movement.objects.filter(Q(at__gte=after) if after else Q())
+        return payments.filter(
+            pk__in=(movements.filter(kind__in=MOVEMENTS[kind]) if kind else movements).values("payment")
+        )
+
+    def found(self, payments: Payments, name: str, text: str) -> Payments:
+        return payments.filter(search.find(text).where)

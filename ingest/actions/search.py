@@ -1,0 +1,97 @@
+"""Finds payments from whatever a customer has.
+
+Each reading of the text is tried on its own index. One with few hits becomes their ids. One with many stays a
+condition, which fills a page after a short walk.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+from operator import and_, or_
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from ingest.models.events import Event
+from ingest.models.payments import Payment, Term
+from ingest.rules import typed
+from ingest.rules.terms import id_term, name_terms
+
+LONGEST = 200
+FEW = 200
+MOST_WORDS = 8
+
+
+@dataclass(frozen=True)
+class Found:
+    where: Q
+    sort: str = "-id"  # The order in which an index gives the hits.
+
+
+@dataclass(frozen=True)
+class _Hits:
+    where: Q
+    many: bool
+
+
+def find(text: str) -> Found:
+    text = typed.tidy(text)
+    readings = [(text, Q()), *((rest, Q(amount__in=meant)) for rest, meant in typed.with_amounts(text))]
+    by_amount = _hits([Q(amount__in=typed.amounts(text))])
+    for words, amount in readings if text else ():
+        if exact := _hits(where & amount for where in _exactly(words)):
+            return _any([*exact, *(hits for hits in by_amount if not hits.many)])
+    loose = by_amount + _hits(_named(words) & amount for words, amount in readings)
+    started = _hits(Q(external_id__startswith=words) & amount for words, amount in readings if words)
+    if loose or not any(hits.many for hits in started):
+        likely = loose + [hits for hits in started if not hits.many]
+        return _any(likely or _hits(_named(words, unfinished=True) & amount for words, amount in readings))
+    return Found(_any(started).where, "-external_id")
+
+
+def stray_events(text: str) -> QuerySet[Event]:
+    """Events with this id or external_id that joined no payment."""
+    text = typed.tidy(text)
+    return Event.objects.filter(_event_id(text) | Q(external_id=text), payment=None, request=None)
+
+
+def _exactly(text: str) -> list[Q]:
+    joined = "".join(text.split())
+    terms = {id_term(text), *typed.document_terms(text)}
+    # One condition a term, since an index gives only a single term's payments in order.
+    stored = [term for term in sorted(terms) if Term.objects.filter(term=term).exists()]
+    return [Q(external_id__in={text, joined}), *(_has(term=term) for term in stored), _of_events(joined)]
+
+
+def _named(text: str, unfinished: bool = False) -> Q:
+    terms = name_terms(text)[:MOST_WORDS]
+    if not terms or not re.search(r"[^\W\d_]", text) or (unfinished and len(terms[-1]) < len("n:abc")):
+        return Q(pk__in=[])
+    last = _has(term__startswith=terms[-1]) if unfinished else _has(term=terms[-1])
+    return reduce(and_, (_has(term=term) for term in terms[:-1]), last)
+
+
+def _has(**term: str) -> Q:
+    return Q(Exists(Term.objects.filter(payment_id=OuterRef("pk"), **term)))
+
+
+def _event_id(text: str) -> Q:
+    joined = "".join(text.split())
+    # A bare number is more likely an amount than one of our own ids.
+    return (
+        Q(pk=joined[1:]) if re.fullmatch("#[0-9]{1,18}", joined) else Q(provider_event_id__in={joined, joined.lower()})
+    )
+
+
+def _of_events(text: str) -> Q:
+    events = list(Event.objects.filter(_event_id(text)).values_list("payment_id", "request_id")[:FEW])
+    return Q(pk__in=[pk for pair in events for pk in pair if pk])
+
+
+def _hits(readings: Iterable[Q]) -> list[_Hits]:
+    tried = ((where, list(Payment.objects.filter(where).values_list("pk", flat=True)[: FEW + 1])) for where in readings)
+    return [_Hits(where if len(ids) > FEW else Q(pk__in=ids), len(ids) > FEW) for where, ids in tried if ids]
+
+
+def _any(readings: Iterable[_Hits]) -> Found:
+    return Found(reduce(or_, (hits.where for hits in readings), Q(pk__in=[])))
