@@ -69,6 +69,11 @@ class Payment(models.Model):
             models.Index(fields=["started_at", "id"], name="payment_time", condition=STANDING),
             models.Index(fields=["source", "started_at", "id"], name="payment_source", condition=STANDING),
             models.Index(fields=["state", "started_at", "id"], name="payment_state", condition=STANDING),
+            models.Index(
+                fields=["kind", "started_at", "id"],
+                name="payment_kind",
+                condition=STANDING & Q(kind__in=["transfer", "card", "ledger"]),
+            ),
             models.Index(fields=["amount", "id"], name="payment_amount", condition=STANDING),
             models.Index(fields=["external_id"], name="payment_external_id", condition=STANDING),
             models.Index(

@@ -114,3 +114,25 @@ def test_order_repetition_batch_size_and_rebuild_change_nothing(provider, bodies
         assert not live.events.filter(payment__standing=False).exists()
         assert not Payment.with_merged.filter(merged_into__standing=False).exists()
         transaction.set_rollback(True)
+
+
+def test_a_request_stands_until_it_is_paid_and_shows_in_every_trace():
+    source = make_source()
+    [created] = receive(source, pix("pix.charge.created", tx_id="qr", external_id="cart"))
+    request = created.payment
+    paid = receive(source, *(pix("pix.charge.paid", number, tx_id="qr", external_id=None) for number in (2, 3)))
+
+    request.refresh_from_db()
+    assert (request.standing, request.merged_into) == (False, paid[0].payment)
+    for event in paid:
+        assert (event.payment.external_id, event.payment.flags) == ("cart", ["paid_twice"])
+        assert list(Event.objects.trace(event.payment)) == [created, event]
+
+
+def test_paid_twice_clears_when_one_is_wholly_returned():
+    source = make_source()
+    receive(source, *(pix("pix.payout.confirmed", number, external_id="order") for number in (1, 2)))
+    receive(source, pix("pix.payout.returned", 2, amount=400_000, return_e2e_id="D1"))
+    assert [payment.flags for payment in source.payments.all()] == [["paid_twice"]] * 2
+    receive(source, pix("pix.payout.returned", 2, amount=600_000, return_e2e_id="D2"))
+    assert [payment.flags for payment in source.payments.all()] == [[], []]
