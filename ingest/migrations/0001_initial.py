@@ -1394,6 +1394,14 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True), ("kind__in", ["transfer", "card", "ledger"])),
+                fields=["kind", "started_at", "id"],
+                name="payment_kind",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
             index=models.Index(condition=models.Q(("standing", True)), fields=["amount", "id"], name="payment_amount"),
         ),
         migrations.AddIndex(
