@@ -1,8 +1,30 @@
 from ingest.actions.audit import Actor, record
 from ingest.models.deliveries import Delivery
+from ingest.models.sources import Secret
+from ingest.rules import diagnosis, redaction
+from ingest.rules.providers import PROVIDERS
 
 
 def download(actor: Actor, delivery: Delivery) -> bytes:
     """The exact bytes, which nothing masks."""
     record(actor, "delivery.download", delivery, source=delivery.source.name, verdict=delivery.verdict)
     return bytes(delivery.body)
+
+
+def diagnose(delivery: Delivery) -> list[diagnosis.Finding]:
+    """Why it fails with today's secrets and settings. Nothing is changed."""
+    others = Secret.objects.exclude(source=delivery.source, retired_at=None).order_by("-id")
+    return diagnosis.diagnose(
+        delivery.source.gate(),
+        [diagnosis.OtherSecret(*row) for row in others.values_list("id", "source", "source__name", "value")],
+        delivery.headers,
+        bytes(delivery.body),
+        delivery.address,
+        delivery.received_at.timestamp(),
+    )
+
+
+def secrets_to_hide() -> list[str]:
+    """Any source's, since a sender that is set up wrongly may put one in a header or a body."""
+    prefixes = [provider.secret_prefix for provider in PROVIDERS.values()]
+    return redaction.spellings(Secret.objects.values_list("value", flat=True), prefixes)

@@ -21,8 +21,11 @@ class Delivery(models.Model):
     verdict = models.CharField(max_length=16, choices=VERDICTS)
     first_verdict = models.CharField(max_length=16, choices=VERDICTS, default="", db_default="")  # If it changed.
     secret = models.ForeignKey(Secret, models.DO_NOTHING, null=True, db_constraint=False, db_index=False)
+    recovery = models.ForeignKey(  # The one that changed its verdict last.
+        "Recovery", models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
     claimed_event_id = models.TextField(null=True)  # From a header, which is not signed.
-    # While it is in quarantine: how many bytes it takes, and of which allowance.
+    # If it was refused: how many bytes it takes while in quarantine, and of which allowance.
     charge = models.IntegerField(null=True)
     allowance = models.CharField(max_length=16, choices=ALLOWANCES, null=True)
 
@@ -81,7 +84,9 @@ class Recovery(models.Model):
     """A source's quarantine being checked again, oldest first."""
 
     source = models.ForeignKey(Source, models.PROTECT, related_name="recoveries")
-    accepts_stale = models.BooleanField(default=False)
+    accepts_stale = models.BooleanField(default=False)  # It then looks at stale deliveries alone.
+    requested_by = models.CharField(max_length=200)
+    reason = models.TextField(default="")
     created_at = models.DateTimeField()  # Later deliveries are left alone.
     total = models.BigIntegerField(default=0)
     checked = models.BigIntegerField(default=0)

@@ -1,0 +1,172 @@
+"""Checks a source's quarantine again, with today's secrets and each delivery's own time of receipt.
+
+A delivery that passes is marked unread, so the inbox makes it an event by the usual rules for duplicates.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Greatest
+from django.utils.translation import gettext as _
+
+from ingest.actions import quarantine
+from ingest.actions.audit import Actor, record
+from ingest.actions.refusal import Refusal
+from ingest.actions.waking import wake
+from ingest.models import bulk
+from ingest.models.deliveries import Delivery, Recovery, Unread
+from ingest.models.sources import Source
+from ingest.rules.signatures import Verdict
+
+BATCH = 500
+BODIES_AT_ONCE = 25
+LONGEST_REASON = 1000
+
+
+def preview(source: Source, now: datetime) -> Recovery:
+    """The counts that `start` would end with. Nothing is saved."""
+    recovery = Recovery(source=source, created_at=now)
+    for _delivery, verdict, _secret_id in _judge(source, _remaining(recovery)):
+        _count(recovery, verdict)
+    return recovery
+
+
+@transaction.atomic
+def start(actor: Actor, source: Source, now: datetime, accept_stale: bool = False, reason: str = "") -> Recovery:
+    """Workers carry it out, and so does `carry_on`. Two at once do no harm: each delivery is recovered under its lock."""
+    recovery = _create(actor, source, now, accept_stale, reason)
+    recovery.total = _remaining(recovery).count()
+    recovery.save()
+    action = "recovery.accept_stale" if accept_stale else "recovery.start"
+    record(actor, action, source, reason, recovery_id=recovery.pk, deliveries=recovery.total)
+    wake()
+    return recovery
+
+
+@transaction.atomic
+def accept_stale(actor: Actor, delivery: Delivery, reason: str, now: datetime) -> None:
+    """Let in one delivery that is authentic but late. Its HMAC is checked again, and must match an active secret."""
+    recovery = _create(actor, delivery.source, now, True, reason)
+    _check(recovery, _remaining(recovery).filter(pk=delivery.pk))
+    if not recovery.recovered:
+        raise Refusal(_("Only a stale delivery whose signature matches an active secret can be accepted."))
+    recovery.total, recovery.finished_at = 1, now
+    recovery.save()
+    record(actor, "delivery.accept_stale", delivery, reason, source=delivery.source.name)
+
+
+@transaction.atomic
+def advance(now: datetime) -> bool:
+    recovery = Recovery.objects.filter(finished_at=None).select_for_update(skip_locked=True).order_by("id").first()
+    if recovery:
+        _step(recovery, now)
+    return recovery is not None
+
+
+@transaction.atomic
+def carry_on(recovery: Recovery, now: datetime) -> bool:
+    """One step of this recovery, after any that a worker is in. It is refreshed, and True means that more is left."""
+    recovery.refresh_from_db(from_queryset=Recovery.objects.select_for_update())
+    if not recovery.finished_at:
+        _step(recovery, now)
+    return not recovery.finished_at
+
+
+def unverified_event_ids(source: Source) -> QuerySet[Delivery, str]:
+    """The Event-Ids in the quarantine that no verified delivery has had. The provider can replay by them."""
+    claims = source.deliveries.filter(claimed_event_id__isnull=False)
+    refused = claims.exclude(verdict=Verdict.VERIFIED).values_list("claimed_event_id", flat=True)
+    verified = claims.filter(verdict=Verdict.VERIFIED).values_list("claimed_event_id", flat=True)
+    return refused.difference(verified).order_by("claimed_event_id")  # type: ignore[return-value]
+
+
+def _create(actor: Actor, source: Source, now: datetime, accepts_stale: bool, reason: str) -> Recovery:
+    if accepts_stale and not reason.strip():
+        raise Refusal(_("Give a reason for accepting stale deliveries."))
+    if len(reason) > LONGEST_REASON:
+        raise Refusal(_("A reason can have at most %(limit)d characters.") % {"limit": LONGEST_REASON})
+    return source.recoveries.create(
+        accepts_stale=accepts_stale,
+        requested_by=actor.name[:200],
+        reason=reason.replace("\0", "").encode(errors="replace").decode(),
+        created_at=now,
+    )
+
+
+def _remaining(recovery: Recovery) -> QuerySet[Delivery]:
+    deliveries = quarantine.held(recovery.source).filter(received_at__lte=recovery.created_at)
+    if recovery.accepts_stale:
+        deliveries = deliveries.filter(verdict=Verdict.STALE)
+    if time := recovery.after_time:
+        deliveries = deliveries.filter(Q(received_at__gt=time) | Q(id__gt=recovery.after_id), received_at__gte=time)
+    return deliveries
+
+
+def _step(recovery: Recovery, now: datetime) -> None:
+    if _check(recovery, _remaining(recovery)) < BATCH:
+        recovery.finished_at = now
+    recovery.save()
+
+
+def _check(recovery: Recovery, deliveries: QuerySet[Delivery]) -> int:
+    """Judge a batch, and say how many it held. Its locks keep expiry and other recoveries off it."""
+    before, changes = recovery.checked, []
+    for delivery, verdict, secret_id in _judge(recovery.source, deliveries.select_for_update()[:BATCH]):
+        if recovery.accepts_stale and verdict == Verdict.STALE:
+            verdict = Verdict.VERIFIED
+        _count(recovery, verdict)
+        recovery.after_time, recovery.after_id = delivery.received_at, delivery.pk
+        if verdict in (Verdict.VERIFIED, Verdict.STALE) and verdict != delivery.verdict:
+            changes.append((delivery, verdict, secret_id))
+    _apply(recovery, changes)
+    return recovery.checked - before
+
+
+def _judge(source: Source, deliveries: QuerySet[Delivery]) -> Iterator[tuple[Delivery, Verdict, int | None]]:
+    gate = source.gate()
+    for delivery in deliveries.iterator(BODIES_AT_ONCE):
+        judged = gate.judge(delivery.headers, bytes(delivery.body), delivery.address, delivery.received_at.timestamp())
+        del delivery.headers, delivery.body  # A batch of the largest would not fit in memory.
+        yield delivery, *judged
+
+
+def _count(recovery: Recovery, verdict: Verdict) -> None:
+    recovery.checked += 1
+    recovery.recovered += verdict == Verdict.VERIFIED
+    recovery.stale += verdict == Verdict.STALE
+
+
+def _apply(recovery: Recovery, changes: list[tuple[Delivery, Verdict, int | None]]) -> None:
+    source = recovery.source
+    rows = [
+        {
+            "id": delivery.pk,
+            "verdict": verdict,
+            "first_verdict": delivery.first_verdict or delivery.verdict,
+            "secret_id": secret_id,
+            "recovery_id": recovery.pk,
+        }
+        for delivery, verdict, secret_id in changes
+    ]
+    bulk.update(Delivery, rows)
+    freed = [delivery for delivery, verdict, _secret_id in changes if verdict == Verdict.VERIFIED]
+    bulk.insert(Unread, [{"delivery_id": delivery.pk, "source_id": source.pk} for delivery in freed])
+    quarantine.release(source, freed)
+    _move_tallies(source, changes)
+    if freed:
+        wake()
+
+
+def _move_tallies(source: Source, changes: list[tuple[Delivery, Verdict, int | None]]) -> None:
+    moves = Counter[tuple[datetime, str]]()
+    for delivery, verdict, _secret_id in changes:
+        hour = delivery.received_at.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
+        moves[hour, delivery.verdict] -= 1
+        if verdict != Verdict.VERIFIED:  # The inbox counts those.
+            moves[hour, verdict] += 1
+    for (hour, word), count in sorted(moves.items()):  # The order in which the endpoint locks them.
+        tally, _created = source.tallies.get_or_create(hour=hour, verdict=word)
+        source.tallies.filter(pk=tally.pk).update(deliveries=Greatest(F("deliveries") + count, 0))

@@ -1,0 +1,53 @@
+"""Keeps secrets, and signatures that would pass, out of what is shown of a delivery.
+
+Every signature is cut short, since one that fails today may pass once a secret is fixed.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+
+from ingest.rules.signatures import Headers
+
+HIDDEN = "[secret]"
+SHOWN = 8  # Characters of a signature: enough to tell two apart.
+SHORTEST_SECRET = 6  # Hiding a shorter text wherever it stands would give it away.
+_SIGNATURE_NAME = re.compile("sign|hmac|digest")
+_CREDENTIAL_NAME = re.compile("secret|token|passw|api-?key")
+_LONG_HEX = re.compile(rf"([0-9a-fA-F]{{{SHOWN}}})[0-9a-fA-F]{{56,}}")
+_PART = re.compile(r"(\s*\w{1,8}=)?(.*)", re.DOTALL)
+
+
+def spellings(secrets: Iterable[str], prefixes: Collection[str]) -> list[str]:
+    """The part of each secret that any spelling of it holds, longest first."""
+    cores = {secret.strip() for secret in secrets}
+    cores |= {core.removeprefix(prefix) for core in cores for prefix in prefixes}
+    return sorted((core for core in cores if len(core) >= SHORTEST_SECRET), key=len, reverse=True)
+
+
+def shown_headers(headers: Headers, secrets: Collection[str] = ()) -> list[tuple[str, str]]:
+    return sorted((shown_text(name, secrets), _shown_value(name, value, secrets)) for name, value in headers.items())
+
+
+def shown_text(text: str, secrets: Collection[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, HIDDEN).replace(secret.lower(), HIDDEN)  # Header names are lowered.
+    return _LONG_HEX.sub(r"\1…", text)
+
+
+def without_secrets(body: bytes, secrets: Collection[str]) -> bytes:
+    for secret in secrets:
+        body = body.replace(secret.encode(), HIDDEN.encode())
+    return body
+
+
+def _shown_value(name: str, value: str, secrets: Collection[str]) -> str:
+    if _CREDENTIAL_NAME.search(name):
+        return HIDDEN
+    value = shown_text(value, secrets)
+    return ",".join(map(_cut, value.split(","))) if _SIGNATURE_NAME.search(name) else value
+
+
+def _cut(part: str) -> str:
+    label, value = _PART.findall(part)[0]
+    is_timestamp = label.strip() == "t=" and len(value) <= 32
+    return part if is_timestamp or len(value) <= SHOWN else f"{label}{value[:SHOWN]}…"
