@@ -127,6 +127,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Recovery",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("accepts_stale", models.BooleanField(default=False)),
+                ("requested_by", models.CharField(max_length=200)),
+                ("reason", models.TextField(default="")),
+                ("created_at", models.DateTimeField()),
+                ("total", models.BigIntegerField(default=0)),
+                ("checked", models.BigIntegerField(default=0)),
+                ("recovered", models.BigIntegerField(default=0)),
+                ("stale", models.BigIntegerField(default=0)),
+                ("after_time", models.DateTimeField(null=True)),
+                ("after_id", models.BigIntegerField(default=0)),
+                ("finished_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Secret",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -763,6 +780,18 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="delivery",
+            name="recovery",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="ingest.recovery",
+            ),
+        ),
         migrations.CreateModel(
             name="Reprocessing",
             fields=[
@@ -992,26 +1021,12 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT, related_name="secrets", to="ingest.source"
             ),
         ),
-        migrations.CreateModel(
-            name="Recovery",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("accepts_stale", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField()),
-                ("total", models.BigIntegerField(default=0)),
-                ("checked", models.BigIntegerField(default=0)),
-                ("recovered", models.BigIntegerField(default=0)),
-                ("stale", models.BigIntegerField(default=0)),
-                ("after_time", models.DateTimeField(null=True)),
-                ("after_id", models.BigIntegerField(default=0)),
-                ("finished_at", models.DateTimeField(null=True)),
-                (
-                    "source",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="recoveries", to="ingest.source"
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="recovery",
+            name="source",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="recoveries", to="ingest.source"
+            ),
         ),
         migrations.AddField(
             model_name="reconciliation",
