@@ -14,6 +14,7 @@ BANKS = {"00000000": "Banco do Brasil", "60701190": "Itaú Unibanco", "18236120"
 OWN_ISPB = "04838403"
 ACCOUNTS = (20417, 20418)
 FEE = 350
+REJECTIONS = ("AB03", "AB03", "AB09", "AC03", "AC03", "AC06", "BE01")
 
 
 def person(story: Story) -> Person:
@@ -50,7 +51,7 @@ def _send(story: Story, **given: Any) -> Body:
         story.wait(seconds=6)
     pix["end_to_end_id"] = _e2e(story, "E", OWN_ISPB)
     _say(story, "pix.payout.processing", "processing", pix)
-    story.wait(seconds=5)
+    story.wait(seconds=story.dice.choice([3, 5, 5, 8, 12]))
     return pix
 
 
@@ -102,7 +103,7 @@ def payout_to_closed_account(story: Story) -> None:
 
 def payout_at_second_attempt(story: Story) -> None:
     pix = _send(story)
-    _say(story, "pix.payout.failed", "rejected", pix, reason_code=story.dice.choice(["AB03", "AB03", "AB09", "AC03"]))
+    _say(story, "pix.payout.failed", "rejected", pix, reason_code=story.dice.choice(REJECTIONS))
     story.wait(minutes=10)
     _confirm(story, _send(story, **_again(pix)))
 
@@ -253,8 +254,8 @@ def event_id_used_twice(story: Story) -> None:
 SITUATIONS = [
     Situation(payout, 30),
     Situation(payout_reviewed, 2, timedelta(minutes=26)),
-    Situation(payout_held, 0.3, timedelta(minutes=42), troubled=True),
-    Situation(payout_stuck_in_queue, 0.1, timedelta(hours=2, minutes=10), troubled=True),
+    Situation(payout_held, 0.3, timedelta(hours=2), troubled=True),
+    Situation(payout_stuck_in_queue, 0.1, timedelta(hours=3), troubled=True),
     Situation(payout_to_closed_account, 2.5),
     Situation(payout_at_second_attempt, 2, timedelta(minutes=11)),
     Situation(payout_returned, 1, timedelta(hours=10)),
@@ -265,7 +266,7 @@ SITUATIONS = [
     Situation(charge_unpaid, 0.5),
     Situation(charge_expired, 5, timedelta(minutes=30)),
     Situation(pix_with_no_reference, 1),
-    Situation(dispute_open, 0.2, timedelta(hours=42), troubled=True),
+    Situation(dispute_open, 0.2, timedelta(hours=31), troubled=True),
     Situation(dispute_won, 0.3, timedelta(hours=45)),
     Situation(dispute_lost, 0.3, timedelta(hours=45)),
     Situation(refund_unconfirmed, 0.1, timedelta(hours=15), troubled=True),

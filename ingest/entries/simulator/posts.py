@@ -19,6 +19,7 @@ class Fault(StrEnum):
     FINAL_NEWLINE = auto()
     NO_SIGNATURE = auto()
     GARBLED = auto()
+    UNSIGNED = auto()
 
 
 class Post(NamedTuple):
@@ -41,8 +42,9 @@ class Post(NamedTuple):
                 body += b"\n"
             case Fault.NO_SIGNATURE:
                 headers = {name: value for name, value in headers.items() if not name.endswith("Signature")}
-            case Fault.GARBLED:
-                headers = {name: value[:20] if name.endswith("Signature") else value for name, value in headers.items()}
+            case Fault.GARBLED | Fault.UNSIGNED:
+                word = "unsigned" if self.fault == Fault.UNSIGNED else "sha256="
+                headers = {name: word if name.endswith("Signature") else value for name, value in headers.items()}
         return body, {"Content-Type": "application/json", "User-Agent": "Recibo-Simulator", **headers}
 
 

@@ -1,0 +1,66 @@
+"""Fills the demo once, and then keeps a trickle going."""
+
+import asyncio
+import secrets
+import time
+from datetime import datetime, timedelta
+from random import Random
+
+from django.db import connection, transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from ingest.actions.audit import Actor
+from ingest.actions.sources import add_secret, add_source
+from ingest.entries.demo import past
+from ingest.entries.simulator.histories import Teller
+from ingest.entries.simulator.posts import Disorder
+from ingest.entries.simulator.sender import Sender
+from ingest.models.runs import Handler
+from ingest.models.sources import Source
+from ingest.rules.content import digest
+from ingest.rules.providers import PROVIDERS
+
+SOURCES = {"demo-minhakonta": "minhakonta", "demo-mono": "mono"}
+PAST = timedelta(days=past.DAYS)
+MEAN_GAP = 8  # Seconds between two payments of the trickle.
+
+
+def run(url: str) -> None:
+    while not Handler.objects.exists():  # An event gets runs only of the handlers that are registered by then.
+        time.sleep(0.2)
+    sources = [_source(name, provider, timezone.now()) for name, provider in SOURCES.items()]
+    for source in sources:
+        fill(source)
+    dice = Random()
+    while True:
+        _trickle(dice.choices(sources, [2, 1])[0], url, dice)
+        time.sleep(dice.expovariate(1 / MEAN_GAP))
+
+
+def fill(source: Source) -> None:
+    """The plan is the same at every start, so a later start sends only what an interrupted one left out."""
+    sender = Sender(source)
+    # Mono's second registration sent for a night before its secret was added here. That night can be recovered.
+    late_secret = f"whsec_{digest(sender.secret)}" if source.provider == "mono" else ""
+    stored_until = source.deliveries.aggregate(at=Max("received_at"))["at"] or source.created_at - PAST
+    planned = past.plan(source.provider, source.created_at + PAST, late_secret)
+    asyncio.run(past.replay(sender, [one for one in planned if one.at > stored_until]))
+    if late_secret and source.secrets.count() == 1:
+        add_secret(Actor.system(), source, late_secret)
+
+
+@transaction.atomic
+def _source(name: str, provider: str, now: datetime) -> Source:
+    if not Source.objects.filter(name=name).exists():
+        source = add_source(Actor.system(), name, provider, PROVIDERS[provider].secret_prefix + secrets.token_hex(24))
+        Source.objects.filter(pk=source.pk).update(created_at=now - PAST)
+        source.secrets.update(created_at=now - PAST)
+    return Source.objects.get(name=name)
+
+
+def _trickle(source: Source, url: str, dice: Random) -> None:
+    sender, now = Sender(source), timezone.now()
+    connection.close()
+    history = Teller(source.provider, dice.getrandbits(64), now).draw(now, troubled=False)
+    sender.send_all(url, Disorder(bad_signatures=0).posts([history], dice), rate=1)
