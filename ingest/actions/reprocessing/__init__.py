@@ -1,0 +1,5 @@
+"""Rerunning a frozen selection of runs: `selecting` freezes it, `steering` starts and stops it, `advance` feeds it."""
+
+from ingest.actions.reprocessing.releasing import advance
+
+__all__ = ["advance"]

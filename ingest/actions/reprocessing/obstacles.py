@@ -1,0 +1,32 @@
+"""Why a handler's runs would wait."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.utils.translation import gettext as _
+
+from ingest.actions.operating import is_served
+from ingest.models.reprocessings import Reprocessing, Turn
+from ingest.models.runs import Handler
+from ingest.models.workers import Worker
+
+
+def obstacles(reprocessing: Reprocessing, now: datetime) -> tuple[list[str], bool]:
+    """Sentences for the operator, and whether every run that is left is held up."""
+    workers = list(Worker.objects.alive(now))
+    if not workers:
+        return [_("No worker is running. The runs wait until one starts.")], True
+    if not any(worker.reaches_redis for worker in workers):
+        return [_("No worker can reach Redis. The runs wait until it is back.")], True
+    left = reprocessing.selected.filter(turn__in=[Turn.WAITING, Turn.RELEASED])
+    handlers = reprocessing.handlers.filter(retired_at=None).order_by("name")
+    found = [_obstacle(handler, workers) for handler in handlers if left.filter(handler=handler).exists()]
+    return list(filter(None, found)), bool(found) and all(found)
+
+
+def _obstacle(handler: Handler, workers: Iterable[Worker]) -> str:
+    if handler.paused_at:
+        return _("%(handler)s is paused. Its runs wait until it is resumed.") % {"handler": handler}
+    if not is_served(handler, workers):
+        return _("No running worker has %(handler)s. Its runs wait until one does.") % {"handler": handler}
+    return ""

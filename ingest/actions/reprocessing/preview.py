@@ -1,0 +1,64 @@
+"""What an operator should know about a selection before it is rerun."""
+
+from collections import defaultdict
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import Count, QuerySet
+
+from ingest.models.events import Event
+from ingest.models.reprocessings import Reprocessing
+from ingest.models.runs import RunStatus
+from ingest.rules.facts import Direction, Effect, Facts, State
+from ingest.rules.keys import superseded
+
+
+def describe(reprocessing: Reprocessing, left_out: dict[str, int]) -> dict[str, Any]:
+    selected = reprocessing.selected
+    handlers = selected.values_list("handler__name").annotate(runs=Count("*")).order_by("-runs", "handler__name")
+    return {
+        "handlers": list(handlers),
+        "succeeded": selected.filter(status=RunStatus.SUCCEEDED).count(),
+        "first_runs": selected.filter(run=None).count(),
+        "superseded": _superseded(reprocessing),
+        "left_out": {why: count for why, count in left_out.items() if count},
+        **_money(Event.objects.filter(pk__in=selected.values("event"))),
+    }
+
+
+def _superseded(reprocessing: Reprocessing) -> int:
+    facts = [f"event__stored_facts__{name}" for name in ("effect", "state", "dispute")]
+    kinds = reprocessing.selected.exclude(event__payment=None).values_list(
+        *facts, "event__payment__state", "event__payment__dispute"
+    )
+    return sum(
+        runs
+        for effect, step, stage, state, dispute, runs in kinds.annotate(runs=Count("*"))
+        if superseded(Facts(effect=effect, state=step, dispute=stage), state, dispute)
+    )
+
+
+def _money(events: QuerySet[Event]) -> dict[str, Any]:
+    """Each movement once, however many events announce it and however many handlers run on them."""
+    moving = events.exclude(movement_key=None)
+    # A dispute's result shares the key of the refund that it confirms, and only the refund states the amount.
+    twins = Event.objects.filter(payment__in=moving.values("payment"), movement_key__in=moving.values("movement_key"))
+    movements = (
+        twins.exclude(stored_facts__effect=Effect.DISPUTE)
+        .order_by("movement_key", "pk")
+        .distinct("movement_key")
+        .values_list("stored_facts", "payment__direction", "payment__currency", "payment__amount")
+    )
+    sums = defaultdict[tuple[str, str], Decimal](Decimal)
+    priced = 0
+    for stored, direction, currency, payment_amount in movements.iterator(500):
+        facts = Facts.from_json(stored)
+        if (amount := payment_amount if facts.amount is None else facts.amount) is not None:
+            comes_in = (direction == Direction.IN) == (facts.state == State.SETTLED)
+            sums[facts.currency or currency, Direction.IN if comes_in else Direction.OUT] += amount
+            priced += 1
+    return {
+        "money": [[currency, direction, str(total)] for (currency, direction), total in sorted(sums.items())],
+        "movements": priced,
+        "unpriced": moving.values("movement_key").distinct().count() - priced,
+    }

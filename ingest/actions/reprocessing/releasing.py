@@ -1,0 +1,171 @@
+"""Hands a reprocessing's runs to the workers a few at a time, and watches how they fare."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from django.db import connection, transaction
+from django.db.models import Count, Exists, F, OuterRef, Q
+
+from ingest.actions.audit import Actor, record
+from ingest.actions.waking import wake
+from ingest.models import bulk
+from ingest.models.reprocessings import Pause, Reprocessing, SelectedRun, Stage, Turn
+from ingest.models.runs import Handler, Run, RunStatus
+
+# The workers hold at most a window of each handler's runs. It widens with each success.
+FIRST_WINDOW, WIDEST_WINDOW = 50, 500
+WATCHED, TOO_MANY = 100, 50  # It pauses when so many of the latest results are failures.
+BURST = timedelta(seconds=2)  # The most of a rate's allowance that is saved up.
+PREVIEW_LIFE = timedelta(days=1)
+DISCARD_BATCH = 5000
+
+
+@contextmanager
+def exclusively() -> Iterator[None]:
+    """A transaction that is alone in putting runs back, taking them back or marking them."""
+    with transaction.atomic():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended('recibo reprocessing', 0))")
+        yield
+
+
+def advance(now: datetime) -> bool:
+    """One step of every reprocessing that is under way. The next is due when more of their runs have ended."""
+    under_way = Reprocessing.objects.filter(Q(stage=Stage.RUNNING) | Q(released__gt=0))
+    for pk in under_way.order_by("pk").values_list("pk", flat=True):
+        with exclusively():
+            reprocessing = Reprocessing.objects.get(pk=pk)
+            _collect(reprocessing)
+            if reprocessing.stage == Stage.RUNNING:
+                _go_on(reprocessing, now)
+            if not reprocessing.left and reprocessing.stage != Stage.CANCELLED:
+                reprocessing.stage, reprocessing.paused_for, reprocessing.finished_at = Stage.FINISHED, None, now
+            reprocessing.save()
+    return _discard_old_preview(now)
+
+
+def take_back(reprocessing: Reprocessing) -> None:
+    """Restore the released runs that have not started."""
+    released = reprocessing.selected.filter(turn=Turn.RELEASED)
+    untouched = Run.objects.filter(
+        Exists(released.filter(run=OuterRef("pk"), attempts=OuterRef("attempts"))),
+        pk__in=released.values("run"),
+        status=RunStatus.PENDING,
+    )
+    run_ids = list(untouched.select_for_update(skip_locked=True).values_list("pk", flat=True))
+    taken = released.filter(run__in=run_ids)
+    restored = [
+        {"id": one.run_id, "status": one.status, "finished_at": one.finished_at, "due_at": None, "rerun": False}
+        for one in taken.exclude(status=None)
+    ]
+    bulk.update(Run, restored)
+    Run.objects.filter(pk__in=run_ids).exclude(pk__in=[row["id"] for row in restored]).delete()
+    reprocessing.released -= taken.filter(status=None).update(turn=Turn.WAITING, run=None)
+    reprocessing.released -= taken.update(turn=Turn.WAITING)
+
+
+def _collect(reprocessing: Reprocessing) -> None:
+    ended = reprocessing.selected.filter(turn=Turn.RELEASED).exclude(
+        run__status__in=[RunStatus.PENDING, RunStatus.RUNNING]
+    )
+    turns = defaultdict[Turn, list[int]](list)
+    results = reprocessing.latest_results
+    for pk, status, new_attempts in ended.order_by("event").values_list(
+        "pk", "run__status", F("run__attempts") - F("attempts")
+    ):
+        if not new_attempts:  # Its handler was retired.
+            turns[Turn.SKIPPED].append(pk)
+        else:
+            turns[Turn.SUCCEEDED if status == RunStatus.SUCCEEDED else Turn.FAILED].append(pk)
+            results += "+" if status == RunStatus.SUCCEEDED else "-"
+    reprocessing.latest_results = results[-WATCHED:]
+    for turn, pks in turns.items():
+        _move(reprocessing, pks, turn)
+        reprocessing.released -= len(pks)
+        reprocessing.ended_since += len(pks)
+
+
+def _go_on(reprocessing: Reprocessing, now: datetime) -> None:
+    tried = reprocessing.succeeded + reprocessing.failed
+    if reprocessing.latest_results.count("-") >= TOO_MANY:
+        _pause(reprocessing, Pause.FAILURES)
+    elif reprocessing.trial and tried >= reprocessing.trial:
+        _pause(reprocessing, Pause.TRIAL)
+    else:
+        _release(reprocessing, now)
+
+
+def _pause(reprocessing: Reprocessing, why: Pause) -> None:
+    if reprocessing.left:
+        take_back(reprocessing)
+        reprocessing.stage, reprocessing.paused_for = Stage.PAUSED, why
+        record(Actor.system(), "reprocessing.pause", reprocessing, cause=why)
+
+
+def _release(reprocessing: Reprocessing, now: datetime) -> None:
+    results, rate = reprocessing.latest_results, reprocessing.rate
+    window = min(FIRST_WINDOW + 5 * results.count("+"), WIDEST_WINDOW)
+    allowed = reprocessing.left
+    if reprocessing.trial:
+        allowed = reprocessing.trial - reprocessing.succeeded - reprocessing.failed - reprocessing.released
+    if rate:
+        paced = max(reprocessing.paced_until or now, now - BURST)
+        allowed = min(allowed, int((now - paced).total_seconds() * rate // 1) + 1)
+        window = min(window, int(rate * BURST.total_seconds()) + 1)
+    waiting = reprocessing.selected.filter(turn=Turn.WAITING)
+    in_hand = Counter(
+        dict(reprocessing.selected.filter(turn=Turn.RELEASED).values_list("handler").annotate(Count("pk")))
+    )
+    handlers = [
+        handler
+        for handler in reprocessing.handlers.order_by("pk")
+        if (handler.retired_at or not handler.paused_at) and waiting.filter(handler=handler).exists()
+    ]
+    count = 0
+    for place, handler in enumerate(handlers):
+        share = -((count - allowed) // (len(handlers) - place))  # Of what is still allowed, rounded up.
+        if (room := min(share, window - in_hand[handler.pk])) > 0:
+            count += _put_back(
+                reprocessing, handler, list(waiting.filter(handler=handler).order_by("event_id")[:room]), now
+            )
+    if rate:
+        reprocessing.paced_until = paced + timedelta(seconds=count / rate)
+
+
+def _put_back(reprocessing: Reprocessing, handler: Handler, turn: list[SelectedRun], now: datetime) -> int:
+    """Make due the runs that are still as the preview found them, and skip the rest. Returns how many are due."""
+    stored = handler.runs.filter(event__in=[one.event_id for one in turn]).select_for_update()
+    found = {row[0]: row[1:] for row in stored.values_list("event", "status", "attempts", "handled_at")}
+    unchanged = [
+        one
+        for one in turn
+        if not handler.retired_at and found.get(one.event_id, (None, 0, None)) == (one.status, one.attempts, None)
+    ]
+    due = {"status": RunStatus.PENDING, "rerun": True, "retries_used": 0, "due_at": now, "finished_at": None}
+    Run.objects.filter(pk__in=[one.run_id for one in unchanged]).update(**due)
+    first = [one for one in unchanged if not one.run_id]
+    created = Run.objects.bulk_create(
+        Run(event_id=one.event_id, handler=handler, created_at=now, **due) for one in first
+    )
+    bulk.update(SelectedRun, [{"id": one.pk, "run_id": run.pk} for one, run in zip(first, created, strict=True)])
+    released = {one.pk for one in unchanged}
+    _move(reprocessing, list(released), Turn.RELEASED)
+    _move(reprocessing, [one.pk for one in turn if one.pk not in released], Turn.SKIPPED)
+    wake()
+    return len(released)
+
+
+def _move(reprocessing: Reprocessing, pks: list[int], turn: Turn) -> None:
+    moved = SelectedRun.objects.filter(pk__in=pks).update(turn=turn)
+    setattr(reprocessing, turn, getattr(reprocessing, turn) + moved)
+
+
+def _discard_old_preview(now: datetime) -> bool:
+    if not (old := Reprocessing.objects.filter(stage=Stage.PREVIEW, created_at__lt=now - PREVIEW_LIFE).first()):
+        return False
+    deleted, _ = SelectedRun.objects.filter(pk__in=old.selected.values("pk")[:DISCARD_BATCH]).delete()
+    if not deleted:
+        old.delete()
+    return True

@@ -1,0 +1,96 @@
+"""An operator starts, pauses, resumes and cancels a reprocessing. Asking twice is the same as asking once."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils.translation import gettext as _
+
+from ingest.actions.audit import Actor, record
+from ingest.actions.reasons import required_reason
+from ingest.actions.refusal import Refusal
+from ingest.actions.reprocessing.releasing import PREVIEW_LIFE, exclusively, take_back
+from ingest.actions.waking import wake
+from ingest.models.reprocessings import Pause, Reprocessing, SelectedRun, Stage, Turn
+
+TRIAL = 10
+SLOWEST, FASTEST = 0.01, 100_000  # Runs a second.
+STARTABLE_FOR = PREVIEW_LIFE - timedelta(hours=1)  # So that none starts while it is being discarded.
+
+
+def start(
+    actor: Actor, preview: Reprocessing, reason: str, now: datetime, rate: float | None = None, trial: bool = False
+) -> Reprocessing:
+    """Returns the reprocessing that has the runs: this one, or another that someone started on all of them first."""
+    reason = required_reason(reason)
+    check_rate(rate)
+    with exclusively():
+        preview.refresh_from_db()
+        if preview.stage != Stage.PREVIEW:
+            return preview
+        if not preview.total:
+            raise Refusal(_("There is nothing to reprocess in this selection."))
+        if preview.created_at < now - STARTABLE_FOR:
+            raise Refusal(_("This preview is too old to start. Select the runs again."))
+        rivals = Reprocessing.objects.filter(
+            Q(stage=Stage.RUNNING) | Q(stage__in=[Stage.PAUSED, Stage.FINISHED], started_at__gte=preview.created_at)
+        )
+        theirs = SelectedRun.objects.filter(reprocessing__in=rivals).exclude(turn=Turn.SKIPPED)
+        twin = theirs.filter(event=OuterRef("event"), handler=OuterRef("handler"), attempts=OuterRef("attempts"))
+        taken = preview.selected.filter(Exists(twin))
+        if taken.count() == preview.total:
+            return Reprocessing.objects.get(pk=taken.values_list(twin.values("reprocessing")[:1], flat=True)[0])
+        preview.skipped = taken.update(turn=Turn.SKIPPED)
+        preview.author, preview.reason, preview.started_at = actor.name[:200], reason, now
+        _run(preview, now, rate, TRIAL if trial else None)
+        details = {"runs": preview.total, "selection": preview.selection, "rate": rate, "trial": preview.trial}
+        record(actor, "reprocessing.start", preview, reason, **details, succeeded=preview.preview["succeeded"])
+    return preview
+
+
+def pause(actor: Actor, reprocessing: Reprocessing) -> None:
+    with exclusively():
+        reprocessing.refresh_from_db()
+        if reprocessing.stage == Stage.RUNNING:
+            take_back(reprocessing)
+            reprocessing.stage, reprocessing.paused_for = Stage.PAUSED, Pause.ASKED
+            reprocessing.save()
+            record(actor, "reprocessing.pause", reprocessing)
+
+
+def resume(actor: Actor, reprocessing: Reprocessing, now: datetime, rate: float | None) -> None:
+    check_rate(rate)
+    with exclusively():
+        reprocessing.refresh_from_db()
+        if reprocessing.stage == Stage.PAUSED:
+            _run(reprocessing, now, rate, reprocessing.trial if reprocessing.paused_for == Pause.ASKED else None)
+            record(actor, "reprocessing.resume", reprocessing, rate=rate)
+
+
+def cancel(actor: Actor, reprocessing: Reprocessing, now: datetime) -> None:
+    with exclusively():
+        reprocessing.refresh_from_db()
+        if reprocessing.stage in (Stage.RUNNING, Stage.PAUSED):
+            take_back(reprocessing)
+            reprocessing.stage, reprocessing.paused_for, reprocessing.finished_at = Stage.CANCELLED, None, now
+            reprocessing.save()
+            record(actor, "reprocessing.cancel", reprocessing, not_run=reprocessing.left - reprocessing.released)
+
+
+def check_rate(rate: float | None) -> None:
+    if rate is not None and not SLOWEST <= rate <= FASTEST:
+        raise Refusal(
+            _("The rate must be from %(least)s to %(most)s runs a second.") % {"least": SLOWEST, "most": FASTEST}
+        )
+
+
+def _run(reprocessing: Reprocessing, now: datetime, rate: float | None, trial: int | None) -> None:
+    reprocessing.stage, reprocessing.paused_for, reprocessing.rate, reprocessing.trial = (
+        Stage.RUNNING,
+        None,
+        rate,
+        trial,
+    )
+    reprocessing.resumed_at, reprocessing.ended_since, reprocessing.latest_results = now, 0, ""
+    reprocessing.paced_until = None
+    reprocessing.save()
+    wake()
