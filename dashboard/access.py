@@ -27,13 +27,16 @@ class Permission(StrEnum):
     EXPORT = auto()
     OPERATE = auto()
     RECORD = auto()
+    AUDIT = auto()
     MANAGE = auto()
 
 
 GRANTS: dict[str, frozenset[Permission]] = {
     Role.SUPPORT: frozenset({Permission.READ}),
-    Role.FINANCE: frozenset({Permission.READ, Permission.RECONCILE, Permission.EXPORT, Permission.RECORD}),
-    Role.OPERATOR: frozenset({Permission.READ, Permission.OPERATE, Permission.RECORD}),
+    Role.FINANCE: frozenset(
+        {Permission.READ, Permission.RECONCILE, Permission.EXPORT, Permission.RECORD, Permission.AUDIT}
+    ),
+    Role.OPERATOR: frozenset({Permission.READ, Permission.OPERATE, Permission.RECORD, Permission.AUDIT}),
     Role.ADMIN: frozenset(Permission),
 }
 

@@ -57,11 +57,17 @@ def networks(text: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
     return [ipaddress.ip_network(word, strict=False) for word in words(text)]
 
 
-def origin(text: str) -> str:
+def web_address(text: str) -> str:
     url = urlsplit(text)
-    if text and (url.scheme not in ("http", "https") or not url.hostname or url.path.strip("/") or url.query):
-        raise ValueError("write a scheme and a host with no path, such as https://recibo.example.com")
+    if text and (url.scheme not in ("http", "https") or not url.hostname or url.query or url.fragment):
+        raise ValueError("write an address that starts with https:// or http://")
     return text.rstrip("/")
+
+
+def origin(text: str) -> str:
+    if urlsplit(web_address(text)).path:
+        raise ValueError("write a scheme and a host with no path, such as https://recibo.example.com")
+    return web_address(text).lower()
 
 
 # Recibo's own settings. docs/configuration.md describes each.
@@ -230,6 +236,28 @@ LOGIN_REDIRECT_URL = "/"
 SESSION_COOKIE_AGE = RECIBO_SESSION_HOURS * 3600
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_ADAPTER = "dashboard.sign_in.Accounts"
+ACCOUNT_FORMS = {"login": "dashboard.sign_in.SignInForm"}
+ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+MFA_ADAPTER = "dashboard.sign_in.SecondFactors"
+MFA_TOTP_ISSUER = "Recibo"
+MFA_TOTP_TOLERANCE = 1
+SOCIALACCOUNT_ADAPTER = "dashboard.sign_in.OpenIdConnect"
+OIDC_FORM_TARGETS = []
+if issuer := read("RECIBO_OIDC_ISSUER", web_address, ""):
+    OIDC_FORM_TARGETS = ["https:", urlsplit(issuer)._replace(path="").geturl()]
+    SOCIALACCOUNT_PROVIDERS = {
+        "openid_connect": {
+            "OAUTH_PKCE_ENABLED": True,
+            "APP": {
+                "provider_id": "oidc",
+                "name": read("RECIBO_OIDC_NAME", str, "OpenID Connect"),
+                "client_id": read("RECIBO_OIDC_CLIENT_ID", str),
+                "secret": read("RECIBO_OIDC_CLIENT_SECRET", str),
+                "settings": {"server_url": issuer},
+            },
+        }
+    }
 
 # API. Tokens are checked by dashboard.access.requires_token, before the framework sees the request.
 

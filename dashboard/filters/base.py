@@ -11,10 +11,10 @@ from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from ingest.models.sources import Source
 
 from dashboard.forms.fields import zones
 from ingest.actions.refusal import Refusal
+from ingest.models.sources import Source
 
 FIRST_DAY, LAST_DAY = date(1970, 1, 1), date(2999, 12, 31)
 

@@ -5,9 +5,10 @@ from datetime import datetime
 from django import template
 from django.forms import BoundField
 from django.template.defaulttags import querystring
-from ingest.rules.masking import mask_text
+from django_tables2 import Table
 
 from dashboard import formats
+from ingest.rules.masking import mask_text
 
 register = template.Library()
 
@@ -21,3 +22,10 @@ def without(context: template.RequestContext, name: str) -> str:
 def chosen(field: BoundField) -> str:
     value = field.form.cleaned_data.get(field.name)
     return formats.when(value) if isinstance(value, datetime) else mask_text(str(field.value()))
+
+
+@register.simple_tag(takes_context=True)
+def bind(context: template.Context, table: Table) -> str:
+    """Gives a TemplateColumn the page's context, as `render_table` would."""
+    table.context = context
+    return ""

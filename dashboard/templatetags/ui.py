@@ -11,10 +11,10 @@ from django.templatetags.static import static
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
-from ingest.rules import content
-from ingest.rules.masking import mask_text
 
 from dashboard import badges, formats
+from ingest.rules import content
+from ingest.rules.masking import mask_text
 
 register = template.Library()
 register.simple_tag(badges.badge)

@@ -1,0 +1,17 @@
+from django.urls import path
+from drf_spectacular.views import SpectacularJSONAPIView
+
+from dashboard.access import Permission, requires_token
+from dashboard.api import views
+
+read, operate = requires_token(Permission.READ), requires_token(Permission.OPERATE)
+
+urlpatterns = [
+    path("deliveries", read(views.Deliveries.as_view())),
+    path("deliveries/<int:pk>/body", operate(views.Body.as_view())),
+    path("events", read(views.Events.as_view())),
+    path("payments", read(views.Payments.as_view())),
+    path("runs", read(views.Runs.as_view())),
+    path("status", read(views.Status.as_view())),
+    path("schema", read(SpectacularJSONAPIView.as_view())),
+]

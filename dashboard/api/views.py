@@ -1,0 +1,107 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from django_filters.rest_framework import DjangoFilterBackend
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework.generics import ListAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from dashboard.access import actor
+from dashboard.api import serializers
+from dashboard.api.paging import ByKey
+from dashboard.filters.deliveries import DeliveryFilter
+from dashboard.filters.events import EventFilter
+from dashboard.filters.payments import PaymentFilter
+from dashboard.filters.runs import RunFilter
+from ingest.actions import audit, backlog
+from ingest.actions.refusal import Refusal
+from ingest.models.deliveries import Delivery
+from ingest.models.events import Event
+from ingest.models.payments import Payment
+from ingest.models.runs import Run
+
+ERRORS = dict.fromkeys((400, 401, 403, 503), serializers.ErrorSerializer)
+
+
+class Filters(DjangoFilterBackend):
+    def filter_queryset(self, request: Request, queryset: QuerySet[Any], view: Any) -> QuerySet[Any]:
+        filters = self.get_filterset(request, queryset, view)
+        # A misspelt filter would otherwise answer with every row.
+        if unknown := sorted(set(request.GET) - {*filters.filters, "limit", "cursor"}):
+            raise Refusal(f"{unknown[0]}: There is no such filter. Use {', '.join(filters.filters)}.")
+        if filters.errors:
+            raise Refusal(" ".join(f"{name}: {errors[0]}" for name, errors in filters.errors.items()))
+        return filters.qs
+
+
+class List(ListAPIView):
+    filter_backends = [Filters]
+    pagination_class = ByKey
+    sort: str
+
+
+@extend_schema(responses={200: serializers.DeliverySerializer(many=True), **ERRORS})
+class Deliveries(List):
+    """Every request to the endpoint, newest first."""
+
+    queryset = Delivery.objects.select_related("source", "reading").defer("body", "headers")
+    serializer_class = serializers.DeliverySerializer
+    filterset_class = DeliveryFilter
+    sort = "-received_at"
+
+
+@extend_schema(responses={200: serializers.EventSerializer(many=True), **ERRORS})
+class Events(List):
+    """What happened, once each, newest first."""
+
+    queryset = Event.objects.with_status().select_related("source").defer("stored_facts")
+    serializer_class = serializers.EventSerializer
+    filterset_class = EventFilter
+    sort = "-received_at"
+
+
+@extend_schema(responses={200: serializers.PaymentSerializer(many=True), **ERRORS})
+class Payments(List):
+    """What the events add up to, newest first."""
+
+    queryset = Payment.objects.select_related("source")
+    serializer_class = serializers.PaymentSerializer
+    filterset_class = PaymentFilter
+    sort = "-started_at"
+
+
+@extend_schema(responses={200: serializers.RunSerializer(many=True), **ERRORS})
+class Runs(List):
+    """Each handler's work on each event, newest first."""
+
+    queryset = Run.objects.select_related("handler")
+    serializer_class = serializers.RunSerializer
+    filterset_class = RunFilter
+    sort = "-id"
+
+
+class Body(APIView):
+    """The exact bytes of a delivery, for an operator or an admin. Each download is audited."""
+
+    @extend_schema(
+        responses={(200, "application/octet-stream"): OpenApiTypes.BINARY, 404: serializers.ErrorSerializer, **ERRORS}
+    )
+    def get(self, request: Request, pk: int) -> HttpResponse:
+        delivery = get_object_or_404(Delivery, pk=pk)
+        audit.record(actor(request), "delivery.download", delivery)
+        attachment = {"Content-Disposition": f'attachment; filename="delivery-{pk}.bin"'}
+        return HttpResponse(bytes(delivery.body), "application/octet-stream", headers=attachment)
+
+
+class Status(APIView):
+    """How much work is waiting."""
+
+    @extend_schema(responses={200: serializers.StatusSerializer, **ERRORS})
+    def get(self, request: Request) -> Response:
+        return Response({"backlog": backlog.measure(timezone.now()).total})

@@ -1,0 +1,45 @@
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from dashboard.access import Permission, requires
+from dashboard.exports.download import download
+from dashboard.exports.writers import Sheet
+from dashboard.filters.audit import AuditFilter
+from dashboard.lists import show_list
+from dashboard.tables.audit import AuditTable, subject_link
+from ingest.models.audit import AuditEntry
+from ingest.rules import content
+from ingest.rules.masking import mask
+
+COLUMNS = ["at", "actor", "via", "action", "subject_type", "subject_id", "subject", "reason", "details"]
+
+
+@requires(Permission.AUDIT)
+def entries(request: HttpRequest) -> HttpResponse:
+    filters = AuditFilter(request.GET, AuditEntry.objects.defer("details"))
+    return show_list(request, "audit/list.html", filters, AuditTable)
+
+
+@requires(Permission.AUDIT)
+def entry(request: HttpRequest, pk: int) -> HttpResponse:
+    entry = get_object_or_404(AuditEntry, pk=pk)
+    context = {"entry": entry, "subject": subject_link(entry), "details": mask(entry.details)}
+    return render(request, "audit/detail.html", context)
+
+
+@requires(Permission.EXPORT)
+def export(request: HttpRequest) -> HttpResponseBase:
+    found = AuditFilter(request.GET, AuditEntry.objects.order_by("-at", "-id")).checked().values_list(*COLUMNS)
+    zone = timezone.get_current_timezone()
+    rows = ((at.astimezone(zone), *rest, content.dump(mask(details))) for at, *rest, details in found.iterator())
+    return download(request, "audit", Sheet(_("Audit"), COLUMNS, rows, unmasked={"actor", "action", "subject_id"}))
+
+
+urlpatterns = [
+    path("audit/", entries, name="audit"),
+    path("audit/export/", export, name="audit-export"),
+    path("audit/<int:pk>/", entry, name="audit-entry"),
+]

@@ -1,0 +1,80 @@
+from allauth.mfa.models import Authenticator
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from dashboard.access import Permission, actor, requires
+from dashboard.filters.users import UserFilter
+from dashboard.forms.users import NewUserForm, PasswordForm, UserForm
+from dashboard.lists import show_list
+from dashboard.tables.users import UserTable
+from ingest.actions import people
+from ingest.actions.refusal import Refusal
+from ingest.models.people import User
+
+
+def _everyone() -> QuerySet[User]:
+    return User.objects.annotate(has_second_factor=Exists(Authenticator.objects.filter(user=OuterRef("pk"))))
+
+
+@requires(Permission.MANAGE)
+def users(request: HttpRequest) -> HttpResponse:
+    return show_list(request, "users/list.html", UserFilter(request.GET, _everyone()), UserTable)
+
+
+@requires(Permission.MANAGE)
+def add(request: HttpRequest) -> HttpResponse:
+    form = NewUserForm(request.POST or None)
+    if form.is_valid():
+        try:
+            person = people.add_user(actor(request), **form.cleaned_data)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            messages.success(request, _("%(name)s can sign in now.") % {"name": person})
+            return redirect("users")
+    return render(request, "users/add.html", {"form": form})
+
+
+@requires(Permission.MANAGE)
+def user(request: HttpRequest, pk: int) -> HttpResponse:
+    person = get_object_or_404(_everyone(), pk=pk)
+    form = UserForm(request.POST or None, initial=vars(person))
+    if form.is_valid():
+        people.change_user(actor(request), person, **form.cleaned_data)
+        messages.success(request, _("Saved."))
+        return redirect("/" if person == request.user else "users")
+    return render(request, "users/detail.html", {"person": person, "form": form, "password_form": PasswordForm()})
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def reset_password(request: HttpRequest, pk: int) -> HttpResponse:
+    person = get_object_or_404(User, pk=pk)
+    people.reset_password(actor(request), person, request.POST.get("password", ""))
+    if person == request.user:
+        update_session_auth_hash(request, person)
+    messages.success(request, _("%(name)s has a new password.") % {"name": person})
+    return redirect("user", pk)
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def reset_second_factor(request: HttpRequest, pk: int) -> HttpResponse:
+    people.reset_second_factor(actor(request), get_object_or_404(User, pk=pk))
+    messages.success(request, _("Signing in will no longer ask for a code."))
+    return redirect("user", pk)
+
+
+urlpatterns = [
+    path("users/", users, name="users"),
+    path("users/new/", add, name="user-add"),
+    path("users/<int:pk>/", user, name="user"),
+    path("users/<int:pk>/password/", reset_password, name="user-password"),
+    path("users/<int:pk>/second-factor/", reset_second_factor, name="user-second-factor"),
+]
