@@ -82,6 +82,10 @@ RECIBO_TIME_ZONE = read("RECIBO_TIME_ZONE", ZoneInfo, "America/Sao_Paulo")
 RECIBO_SESSION_HOURS = read("RECIBO_SESSION_HOURS", positive, "12")
 RECIBO_LOG_LEVEL = read("RECIBO_LOG_LEVEL", one_of("DEBUG", "INFO", "WARNING", "ERROR"), "WARNING")
 
+RECIBO_QUARANTINE_MB = read("RECIBO_QUARANTINE_MB", positive, "4096")
+RECIBO_QUARANTINE_JUNK_MB = read("RECIBO_QUARANTINE_JUNK_MB", positive, "128")
+RECIBO_QUARANTINE_DAYS = read("RECIBO_QUARANTINE_DAYS", positive, "30")
+
 RECIBO_CONCURRENCY = read("RECIBO_CONCURRENCY", positive, "8")
 RECIBO_FORWARD_NETWORKS = read("RECIBO_FORWARD_NETWORKS", networks, "")
 
@@ -283,6 +287,8 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "formatters": {"recibo": {"()": "dashboard.logs.Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "recibo"}},
+    "loggers": {"django": {"handlers": [], "level": "NOTSET"}},
     "root": {"handlers": ["stderr"], "level": RECIBO_LOG_LEVEL},
 }

@@ -19,7 +19,8 @@ from dashboard.filters.deliveries import DeliveryFilter
 from dashboard.filters.events import EventFilter
 from dashboard.filters.payments import PaymentFilter
 from dashboard.filters.runs import RunFilter
-from ingest.actions import audit, backlog
+from dashboard.views.deliveries import body_response
+from ingest.actions import backlog
 from ingest.actions.refusal import Refusal
 from ingest.models.deliveries import Delivery
 from ingest.models.events import Event
@@ -73,7 +74,7 @@ class Payments(List):
     queryset = Payment.objects.select_related("source")
     serializer_class = serializers.PaymentSerializer
     filterset_class = PaymentFilter
-    sort = "-started_at"
+    sort = "-id"
 
 
 @extend_schema(responses={200: serializers.RunSerializer(many=True), **ERRORS})
@@ -93,10 +94,7 @@ class Body(APIView):
         responses={(200, "application/octet-stream"): OpenApiTypes.BINARY, 404: serializers.ErrorSerializer, **ERRORS}
     )
     def get(self, request: Request, pk: int) -> HttpResponse:
-        delivery = get_object_or_404(Delivery, pk=pk)
-        audit.record(actor(request), "delivery.download", delivery)
-        attachment = {"Content-Disposition": f'attachment; filename="delivery-{pk}.bin"'}
-        return HttpResponse(bytes(delivery.body), "application/octet-stream", headers=attachment)
+        return body_response(actor(request), get_object_or_404(Delivery, pk=pk))
 
 
 class Status(APIView):

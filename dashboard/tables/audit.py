@@ -27,7 +27,7 @@ class AuditTable(Table):
 
 def subject_link(entry: AuditEntry) -> str:
     """A row's page has its model's name, if it has one."""
-    name = mask_text(entry.subject) or formats.UNKNOWN
+    name = f"{entry.subject_type} {mask_text(entry.subject)}".strip() or formats.UNKNOWN
     try:
         url = reverse(entry.subject_type, args=[entry.subject_id])
     except NoReverseMatch:

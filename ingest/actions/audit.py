@@ -39,10 +39,14 @@ def record(actor: Actor, action: str, subject: Model | None = None, /, reason: s
         action=action,
         subject_type=subject._meta.model_name or "" if subject else "",
         subject_id=str(subject.pk) if subject else "",
-        subject=_storable(str(subject))[:200] if subject else "",
+        subject=_storable(_name(subject))[:200] if subject else "",
         reason=_storable(reason),
         details=_storable(details),
     )
+
+
+def _name(subject: Model) -> str:
+    return f"#{subject.pk}" if type(subject).__str__ is Model.__str__ else str(subject)
 
 
 def _storable(value: Any) -> Any:

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
+from dashboard.management.secret_files import read_secret
 from ingest.actions import people
 from ingest.actions.audit import Actor
 from ingest.actions.refusal import Refusal
@@ -25,7 +26,7 @@ class Command(BaseCommand):
             action.add_argument("--password-file", required=True, type=Path, help="its final newline is dropped")
 
     def handle(self, action: str, name: str, password_file: Path, **options: Any) -> None:
-        password = read_password(password_file)
+        password = read_secret(password_file)
         if action == "add":
             people.add_user(Actor.cli(), name, options["role"], password, options["email"])
             self.stdout.write(f"Added {name} as {options['role']}.")
@@ -37,13 +38,3 @@ class Command(BaseCommand):
         if options["second_factor"]:
             people.reset_second_factor(Actor.cli(), user)
         self.stdout.write(f"{user} has a new password.")
-
-
-def read_password(file: Path) -> str:
-    try:
-        password = file.read_text(encoding="utf-8-sig").removesuffix("\n")
-    except UnicodeDecodeError:
-        raise Refusal(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    if "\n" in password or "\0" in password:
-        raise Refusal(f"{file} must hold the password alone, on one line.")
-    return password
