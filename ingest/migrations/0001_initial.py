@@ -312,7 +312,7 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
-                ("action", models.CharField(max_length=64)),
+                ("action", models.CharField(db_collation="C", max_length=64)),
                 ("subject_type", models.CharField(blank=True, max_length=64)),
                 ("subject_id", models.CharField(blank=True, max_length=64)),
                 ("subject", models.CharField(blank=True, max_length=200)),
@@ -1299,6 +1299,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="auditentry",
             index=models.Index(fields=["subject_type", "subject_id"], name="audit_subject"),
+        ),
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["subject"], name="audit_subject_name"),
         ),
         migrations.AddField(
             model_name="reading",
