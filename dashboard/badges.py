@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 BADGES: dict[str, tuple[Any, str]] = {
     # Payments
@@ -44,6 +45,7 @@ BADGES: dict[str, tuple[Any, str]] = {
     "missing": (_("Missing"), "bad"),
     "malformed": (_("Malformed"), "bad"),
     "unsigned": (_("Unsigned"), "bad"),
+    "blocked": (pgettext_lazy("verdict", "Blocked"), "bad"),
     # Events and runs
     "pending": (_("Pending"), "info"),
     "done": (_("Done"), "ok"),

@@ -1,5 +1,6 @@
 """Values as plain text, in the reader's language and time zone."""
 
+import re
 from datetime import date, datetime, timedelta
 from decimal import Decimal, localcontext
 
@@ -22,7 +23,10 @@ def money(amount: Decimal | int | None, currency: str | None) -> str:
     with localcontext(prec=60):
         if not currency:
             return number(amount)
-        return numbers.format_currency(amount, currency, locale=locale(), decimal_quantization=False)
+        text = numbers.format_currency(
+            amount, currency, locale=locale(), currency_digits=False, decimal_quantization=False
+        )
+    return re.sub(r"(?<=[A-Z])(?=\d)", "\N{NO-BREAK SPACE}", text)  # Babel writes COP1,600.00.
 
 
 def number(value: Decimal | float | None) -> str:

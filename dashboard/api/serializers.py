@@ -43,6 +43,7 @@ class Sourced(serializers.Serializer):
 
 class DeliverySerializer(Sourced):
     verdict = one_of(Verdict)
+    first_verdict = CharField(help_text="Empty unless a recovery changed the verdict.")
     event_id = IntegerField(source="reading.event_id", allow_null=True, help_text="Null if refused or not yet read.")
     received_at = DateTimeField()
 

@@ -1,0 +1,36 @@
+import pytest
+from django.db import IntegrityError, transaction
+
+from ingest.actions.audit import Actor, record
+from ingest.models.audit import AuditEntry
+from tests.dashboard.routes import client_of
+from tests.histories import make_source
+
+
+@pytest.fixture
+def entry(db):
+    record(Actor("other", "api"), "token.add")
+    return record(Actor("night", "cli"), "source.add", make_source(), "=1+1 for 529.982.247-25 \0", note=["\ud800"])
+
+
+@pytest.mark.parametrize("change", [lambda rows: rows.update(reason=""), lambda rows: rows.delete()])
+def test_the_database_refuses_to_change_an_entry(entry, change):
+    with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
+        change(AuditEntry.objects.all())
+
+
+@pytest.mark.parametrize("query", [{"actor": "night"}, {"action": "source."}, {"via": "cli"}, {"subject": "pix"}])
+def test_the_page_filters(entry, query):
+    assert client_of("operator").get("/audit/", query).context["page"].rows == [entry]
+
+
+def test_a_reason_is_masked(entry):
+    for path in ("/audit/", f"/audit/{entry.pk}/"):
+        assert "=1+1 for •••25" in client_of("finance").get(path).text
+
+
+def test_the_export_follows_the_filter_and_is_itself_audited(transactional_db, entry):
+    text = b"".join(client_of("finance").get("/audit/export/", {"actor": "night", "format": "csv"})).decode()
+    assert len(text.splitlines()) == 2
+    assert "'=1+1 for •••25" in text
+    assert AuditEntry.objects.filter(actor="finance", action__contains="export").exists()
