@@ -1,0 +1,8 @@
+from django.db import models
+
+
+class Webhook(models.Model):
+    event_id = models.CharField(max_length=64, unique=True)
+    body = models.BinaryField()
+    headers = models.JSONField()
+    processed = models.BooleanField(default=False)

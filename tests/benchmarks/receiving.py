@@ -1,0 +1,103 @@
+"""Unique 1 KB deliveries over 32 connections, workers stopped, beside the usual design, dj-stripe and pgbench."""
+
+import json
+import re
+import subprocess
+import time
+import uuid
+from itertools import count
+from pathlib import Path
+
+from dashboard.embedded.programs import program
+from dashboard.management.up import answers
+from ingest.models.deliveries import Delivery
+from ingest.rules.signatures import sign
+from tests.benchmarks import bench
+from tests.benchmarks.baselines import STRIPE_ENDPOINT
+from tests.harness import wire
+
+ROUNDS = 3
+THREADS = (1, 2, 4, 16)  # A baseline gets whichever suits it best.
+seeds = count(1)
+
+
+def as_minha_konta(body):
+    return body, wire.signed_headers("minhakonta", body)
+
+
+def as_stripe(body):
+    """Of a type that dj-stripe stores without fetching anything, its cheapest."""
+    event = {"id": f"evt_{uuid.uuid4().hex}", "object": "event", "type": "balance.available", "livemode": False}
+    event |= {"api_version": "2020-08-27", "created": 1, "data": {"object": {"note": body.hex()[:820]}}}
+    body, now = json.dumps(event).encode(), int(time.time())
+    return body, {"Content-Type": "application/json", "Stripe-Signature": f"t={now},v1={sign(wire.SECRET, now, body)}"}
+
+
+def wrk(server, path, signed, seconds, most_per_second):
+    requests = server.folder / "requests"
+    with open(requests, "wb") as file:
+        for body, headers in map(signed, bench.bodies(seconds * most_per_second, next(seeds))):
+            lines = [f"POST {path} HTTP/1.1", "Host: 127.0.0.1", f"Content-Length: {len(body)}"]
+            lines += [f"{name}: {value}" for name, value in headers.items()]
+            file.write("\r\n".join([*lines, "", ""]).encode() + body + b"\0")
+    bench.sql("CHECKPOINT")
+    script = Path(__file__).with_name("load.lua")
+    command = ["wrk", "-t1", "-c32", f"-d{seconds}s", "--timeout=30s", "-s", script, server.url, "--", requests]
+    result = json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1])
+    assert not result.pop("errors")
+    return result
+
+
+def median(load, seconds):
+    load(1)  # Warm up.
+    return sorted((load(seconds) for _ in range(ROUNDS)), key=lambda result: result["per_second"])[ROUNDS // 2]
+
+
+def baseline(theirs, path, signed, seconds):
+    def served(threads, measuring):
+        server = theirs.spawn("serve", theirs.port, threads)
+        theirs.wait_until(server, "the baseline", lambda: answers(theirs.url))
+        result = measuring(lambda seconds: wrk(theirs, path, signed, seconds, 5000))
+        server.stop()
+        return result | {"threads": threads}
+
+    trials = [served(threads, lambda load: load(1) and load(max(1, seconds // 3))) for threads in THREADS]
+    best = max(trials, key=lambda result: result["per_second"])["threads"]
+    return served(best, lambda load: median(load, seconds))
+
+
+def pgbench(installation, seconds):
+    """The endpoint's insert, with a commit each."""
+    delivery = Delivery.objects.latest("id")
+    script = installation.file(
+        "insert.sql",
+        "WITH stored AS (INSERT INTO ingest_delivery (source_id, received_at, headers, body, verdict) VALUES"
+        f" ({delivery.source_id}, now(), '{json.dumps(delivery.headers).replace(':', ': ')}',"
+        f" '\\x{delivery.body.hex()}', 'verified') RETURNING id, source_id)"
+        " INSERT INTO ingest_unread (delivery_id, source_id) SELECT id, source_id FROM stored",
+    )
+    command = [program("pgbench"), "-n", "-Mprepared", "-c32", f"-T{seconds}", "-f", script]
+    output = subprocess.check_output([*command, installation.env["DATABASE_URL"]], text=True)
+    return round(float(re.search(r"tps = ([\d.]+)", output)[1]))
+
+
+def measure(scale=1):
+    seconds = max(1, round(8 * scale))
+    with bench.fresh() as installation:
+        theirs = bench.baselines(installation)
+        usual = baseline(theirs, "/usual", as_minha_konta, seconds)
+        stripe = baseline(theirs, f"/stripe/webhook/{STRIPE_ENDPOINT}/", as_stripe, seconds)
+        installation.redis.stop()
+        installation.start_web(processes=2)
+        ours = median(lambda seconds: wrk(installation, "/webhooks/pix", as_minha_konta, seconds, 40_000), seconds)
+        assert Delivery.objects.count() > ours["answered"]
+        limit = pgbench(installation, seconds)
+    return {
+        "recibo": ours,
+        "usual design": usual,
+        "dj-stripe": stripe,
+        "pgbench per second": limit,
+        "times the usual design": round(ours["per_second"] / usual["per_second"], 1),
+        "times dj-stripe": round(ours["per_second"] / stripe["per_second"], 1),
+        "share of pgbench": round(ours["per_second"] / limit, 2),
+    }
