@@ -15,7 +15,7 @@ class Workers(models.QuerySet["Worker"]):
 class Worker(models.Model):
     """One `recibo worker`. It deletes its row when it stops, so a silent one was killed or cut off."""
 
-    name = models.CharField(max_length=32, unique=True)
+    name = models.CharField(max_length=32, primary_key=True)
     host = models.TextField()
     pid = models.PositiveIntegerField()
     handlers = ArrayField(models.TextField())  # Those in its modules. Every worker forwards to every destination.

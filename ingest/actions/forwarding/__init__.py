@@ -1,0 +1,1 @@
+"""Handlers that post events to a destination over HTTP."""

@@ -1,0 +1,6 @@
+"""`recibo worker`.
+
+supervisor ─┬─ an RQ worker for each queue in jobs.py
+            └─ the RQ worker of `runs`, which is the dispatcher ─┬─ children, which call the handlers
+                                                                 └─ the warden, which kills them if it cannot
+"""

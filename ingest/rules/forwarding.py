@@ -1,0 +1,30 @@
+"""What is posted to a destination, and which addresses it may be posted to."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from decimal import Decimal
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+
+from ingest.rules import content, money
+from ingest.rules.handling import Event
+
+_PUBLIC_IPV6 = IPv6Network("2000::/3")
+_NAT64 = IPv6Network("64:ff9b::/96")
+
+
+def may_reach(address: IPv4Address | IPv6Address, allowed: Iterable[IPv4Network | IPv6Network]) -> bool:
+    """Whether it is a public address, or in a network that the installation allows."""
+    if isinstance(address, IPv6Address):  # Some stand for an IPv4 address.
+        translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+        address = address.ipv4_mapped or address.sixtofour or translated or address
+    if any(address in network for network in allowed):
+        return True
+    return address.is_global and not address.is_multicast and (address.version == 4 or address in _PUBLIC_IPV6)
+
+
+def message(event: Event) -> str:
+    payment = event.payment and {
+        name: money.plain(value) if isinstance(value, Decimal) else list(value) if name == "flags" else value
+        for name, value in asdict(event.payment).items()
+    }
+    return content.dump({**vars(event), "payment": payment})
