@@ -75,8 +75,9 @@ class Run(models.Model):
             models.Index(fields=["due_at"], name="run_running", condition=Q(status="running")),
             models.Index(fields=["event"], name="run_unfinished", condition=UNFINISHED),
             models.Index(fields=["handler", "cause", "id"], name="run_given_up", condition=GIVEN_UP),
-            models.Index(fields=["status", "id"], name="run_status"),
-            models.Index(fields=["handler", "id"], name="run_handler"),
+            models.Index(fields=["status", "created_at", "id"], name="run_status"),
+            models.Index(fields=["handler", "created_at", "id"], name="run_handler"),
+            models.Index(fields=["created_at", "id"], name="run_time"),
         ]
 
 

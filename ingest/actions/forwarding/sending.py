@@ -60,7 +60,9 @@ def forward(event: Event, url: str, secret: str, now: datetime) -> Result:
 
 def addresses_of(url: httpx.URL) -> list[str]:
     """Those of the host's addresses that may be reached."""
-    found = list(dict.fromkeys(str(one[4][0]) for one in socket.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)))
+    found = list(
+        dict.fromkeys(str(one[4][0]) for one in socket.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM))
+    )
     reachable = [one for one in found if may_reach(ip_address(one), settings.RECIBO_FORWARD_NETWORKS)]
     if not reachable:
         raise AddressRefused(found[0])
