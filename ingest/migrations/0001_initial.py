@@ -201,8 +201,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Worker",
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=32, unique=True)),
+                ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
                 ("host", models.TextField()),
                 ("pid", models.PositiveIntegerField()),
                 ("handlers", django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), size=None)),
@@ -364,6 +363,20 @@ class Migration(migrations.Migration):
                         primary_key=True,
                         serialize=False,
                         to="ingest.delivery",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Destination",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("url", ingest.models.encryption.EncryptedTextField()),
+                ("secret", ingest.models.encryption.EncryptedTextField()),
+                (
+                    "handler",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="destination", to="ingest.handler"
                     ),
                 ),
             ],
@@ -1363,11 +1376,15 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["status", "id"], name="run_status"),
+            index=models.Index(fields=["status", "created_at", "id"], name="run_status"),
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["handler", "id"], name="run_handler"),
+            index=models.Index(fields=["handler", "created_at", "id"], name="run_handler"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["created_at", "id"], name="run_time"),
         ),
         migrations.AddConstraint(
             model_name="run",

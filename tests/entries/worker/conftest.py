@@ -15,7 +15,7 @@ import json, os, signal, subprocess, sys, time
 from pathlib import Path
 from ingest.handlers import PermanentError, handler
 
-def note(event, what="call", **more):
+def note(event, what="call", /, **more):
     fields = {"what": what, "at": time.time(), "pid": os.getpid(), "id": event.id, "attempt": event.attempt}
     with open("calls", "a") as calls:
         calls.write(json.dumps({**fields, "order": event.external_id, **more}, default=str) + "\\n")
