@@ -14,6 +14,7 @@ SHORTEST_SECRET = 6  # Hiding a shorter text wherever it stands would give it aw
 _SIGNATURE_NAME = re.compile("sign|hmac|digest")
 _CREDENTIAL_NAME = re.compile("secret|token|passw|api-?key")
 _LONG_HEX = re.compile(rf"([0-9a-fA-F]{{{SHOWN}}})[0-9a-fA-F]{{56,}}")
+_INVISIBLE = re.compile("[\\x00-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u202a-\\u202e\\u2066-\\u2069]")  # Some reorder the text.
 _PART = re.compile(r"(\s*\w{1,8}=)?(.*)", re.DOTALL)
 
 
@@ -31,7 +32,7 @@ def shown_headers(headers: Headers, secrets: Collection[str] = ()) -> list[tuple
 def shown_text(text: str, secrets: Collection[str]) -> str:
     for secret in secrets:
         text = text.replace(secret, HIDDEN).replace(secret.lower(), HIDDEN)  # Header names are lowered.
-    return _LONG_HEX.sub(r"\1…", text)
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], _LONG_HEX.sub(r"\1…", text))
 
 
 def without_secrets(body: bytes, secrets: Collection[str]) -> bytes:

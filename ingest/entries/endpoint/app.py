@@ -18,6 +18,7 @@ from ingest.rules.signatures import Verdict
 
 Scope = dict[str, Any]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
+Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 Header = tuple[bytes, bytes]
 
 PREFIX = "/webhooks/"
@@ -27,8 +28,9 @@ CLOSE = (b"connection", b"close")  # What is left of the request's body is not w
 class Endpoint:
     """Serves /webhooks/<source> and /healthz, and hands every other request to `pages`."""
 
-    def __init__(self, pages: Callable[[Scope, Receive, Send], Awaitable[None]]) -> None:
+    def __init__(self, pages: Application, clock: Callable[[], float] = time.time) -> None:
         self._pages = pages
+        self._clock = clock
         self._proxies = settings.RECIBO_TRUSTED_PROXIES
         self._errands = Link("read the sources and wake the workers")
         self._directory = Directory(self._errands)
@@ -55,7 +57,7 @@ class Endpoint:
         await self._errands.close()
 
     async def _deliver(self, name: str, scope: Scope, receive: Receive, send: Send) -> None:
-        received = time.time()
+        received = self._clock()
         headers = kept_headers(scope["headers"])
         # The body comes first: a sender that is answered in the middle of it may see a reset and no answer.
         body = await self._bodies.read(receive, headers.get("content-length", ""))
