@@ -6,8 +6,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from dashboard import formats
-from ingest.actions.reprocessing.releasing import TOO_MANY, WATCHED
+from dashboard import badges, formats
 from ingest.models.reprocessings import Pause, Reprocessing, Stage
 from ingest.rules.facts import Direction
 
@@ -28,10 +27,8 @@ def verdict(reprocessing: Reprocessing) -> Verdict:
             text = _("The trial is over. Succeeded: %(succeeded)s. Failed again: %(failed)s. Waiting: %(left)s.")
             return Verdict("warn" if reprocessing.failed else "ok", text % counts)
         case Stage.PAUSED, Pause.FAILURES:
-            text = _(
-                "Paused by itself: %(failures)d or more of the last %(watched)d runs failed again. Fix the cause, then resume."
-            )
-            return Verdict("bad", text % {"failures": TOO_MANY, "watched": WATCHED})
+            text = _("Paused by itself, because too many runs failed again. Fix the cause, then resume.")
+            return Verdict("bad", text)
         case Stage.PAUSED, Pause.ASKED:
             return Verdict("warn", _("Paused after %(ended)s of %(total)s.") % counts)
         case Stage.CANCELLED, None:
@@ -80,3 +77,8 @@ def left_out(reprocessing: Reprocessing) -> list[tuple[str, int]]:
         "taken": _("Already in a running reprocessing"),
     }
     return [(labels[why], count) for why, count in reprocessing.preview["left_out"].items()]
+
+
+def stage_badge(reprocessing: Reprocessing) -> str:
+    label = _("Finished") if reprocessing.stage == Stage.FINISHED else ""
+    return badges.badge(reprocessing.stage, label, verdict(reprocessing).tone)

@@ -6,7 +6,7 @@ from django_filters import CharFilter, ChoiceFilter, ModelChoiceFilter
 
 from dashboard import badges
 from dashboard.filters.base import FilterSet, IdFilter, SourceFilter
-from ingest.models.reprocessings import SelectedRun
+from ingest.models.reprocessings import SelectedRun, Turn
 from ingest.models.runs import Handler, Run, RunStatus
 
 
@@ -30,6 +30,7 @@ class RunFilter(FilterSet):
     event = IdFilter(label=_("Event"))
     payment = IdFilter(field_name="event__payment", label=_("Payment"))
     reprocessing = IdFilter(label=_("Reprocessing"), method="by_reprocessing")
+    failed_in = IdFilter(label=_("Failed again in reprocessing"), method="by_reprocessing")
 
     def by_handled(self, runs: QuerySet[Run], name: str, answer: str) -> QuerySet[Run]:
         return (
@@ -42,4 +43,20 @@ class RunFilter(FilterSet):
         return runs.alias(key=MD5("cause")).filter(key=key)
 
     def by_reprocessing(self, runs: QuerySet[Run], name: str, pk: int) -> QuerySet[Run]:
-        return runs.filter(pk__in=SelectedRun.objects.filter(reprocessing=pk).values("run"))
+        selected = SelectedRun.objects.filter(reprocessing=pk)
+        return runs.filter(
+            pk__in=(selected.filter(turn=Turn.FAILED) if name == "failed_in" else selected).values("run")
+        )
+
+
+class OlderEventFilter(FilterSet):
+    """Narrows the events that came before a handler did."""
+
+    time_field = "received_at"
+
+    source = SourceFilter()
+
+
+def given(filters: FilterSet) -> dict[str, str]:
+    """The filters that are set, as they were written."""
+    return {name: value for name in filters.filters if (value := filters.data.get(name))}

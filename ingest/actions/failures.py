@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from urllib.parse import urlencode
 
 from django.db.models import Count, F, Max, Min
 from django.db.models.functions import MD5
@@ -23,6 +24,10 @@ class Group:
     def filters(self) -> dict[str, str]:
         """Those of the runs list that show the group."""
         return {"status": "failed", "handled": "no", "handler": self.handler_name, "cause": self.key}
+
+    @property
+    def query(self) -> str:
+        return urlencode(self.filters)
 
 
 def groups(most: int | None = None) -> list[Group]:

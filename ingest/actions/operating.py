@@ -11,8 +11,9 @@ from django.utils.translation import gettext as _
 from ingest.actions.audit import Actor, record
 from ingest.actions.reasons import required_reason
 from ingest.actions.refusal import Refusal
-from ingest.actions.reprocessing.releasing import exclusively
+from ingest.actions.reprocessing.releasing import exclusively, take_back
 from ingest.actions.waking import wake
+from ingest.models.reprocessings import Reprocessing
 from ingest.models.runs import GIVEN_UP, UNFINISHED, Handler, Run, RunStatus
 from ingest.models.workers import Worker
 
@@ -47,6 +48,9 @@ def retire_handler(actor: Actor, handler: Handler, now: datetime) -> None:
         )
     with exclusively():
         if Handler.objects.filter(pk=handler.pk, retired_at=None).update(retired_at=now, paused_at=None):
+            for reprocessing in Reprocessing.objects.filter(handlers=handler, released__gt=0):
+                take_back(reprocessing)  # A run that had succeeded must not fail now.
+                reprocessing.save()
             ending = {
                 "status": RunStatus.FAILED,
                 "finished_at": now,

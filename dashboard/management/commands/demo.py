@@ -3,6 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
 
+from dashboard.embedded.folder import DataFolder
 from ingest.actions.refusal import Refusal
 from ingest.entries.demo import traffic
 
@@ -16,4 +17,4 @@ class Command(BaseCommand):
     def handle(self, *args: Any, url: str, **options: Any) -> None:
         if not settings.RECIBO_DEMO:
             raise Refusal("This installation is not the demo. Start that with `recibo up --demo`.")
-        traffic.run(url)
+        traffic.run(url, DataFolder().path)

@@ -20,11 +20,11 @@ def obstacles(reprocessing: Reprocessing, now: datetime) -> tuple[list[str], boo
         return [_("No worker can reach Redis. The runs wait until it is back.")], True
     left = reprocessing.selected.filter(turn__in=[Turn.WAITING, Turn.RELEASED])
     handlers = reprocessing.handlers.filter(retired_at=None).order_by("name")
-    found = [_obstacle(handler, workers) for handler in handlers if left.filter(handler=handler).exists()]
+    found = [obstacle(handler, workers) for handler in handlers if left.filter(handler=handler).exists()]
     return list(filter(None, found)), bool(found) and all(found)
 
 
-def _obstacle(handler: Handler, workers: Iterable[Worker]) -> str:
+def obstacle(handler: Handler, workers: Iterable[Worker]) -> str:
     if handler.paused_at:
         return _("%(handler)s is paused. Its runs wait until it is resumed.") % {"handler": handler}
     if not is_served(handler, workers):

@@ -4,7 +4,9 @@ import asyncio
 import secrets
 import time
 from datetime import datetime, timedelta
+from pathlib import Path
 from random import Random
+from zoneinfo import ZoneInfo
 
 from django.db import connection, transaction
 from django.db.models import Max
@@ -12,10 +14,11 @@ from django.utils import timezone
 
 from ingest.actions.audit import Actor
 from ingest.actions.sources import add_secret, add_source
-from ingest.entries.demo import past
+from ingest.entries.demo import ledger, past
 from ingest.entries.simulator.histories import Teller
 from ingest.entries.simulator.posts import Disorder
 from ingest.entries.simulator.sender import Sender
+from ingest.models.deliveries import Unread
 from ingest.models.runs import Handler
 from ingest.models.sources import Source
 from ingest.rules.content import digest
@@ -26,12 +29,13 @@ PAST = timedelta(days=past.DAYS)
 MEAN_GAP = 8  # Seconds between two payments of the trickle.
 
 
-def run(url: str) -> None:
+def run(url: str, folder: Path) -> None:
     while not Handler.objects.exists():  # An event gets runs only of the handlers that are registered by then.
         time.sleep(0.2)
     sources = [_source(name, provider, timezone.now()) for name, provider in SOURCES.items()]
     for source in sources:
         fill(source)
+    _close_books(sources[0], folder)
     dice = Random()
     while True:
         _trickle(dice.choices(sources, [2, 1])[0], url, dice)
@@ -48,6 +52,16 @@ def fill(source: Source) -> None:
     asyncio.run(past.replay(sender, [one for one in planned if one.at > stored_until]))
     if late_secret and source.secrets.count() == 1:
         add_secret(Actor.system(), source, late_secret)
+
+
+def _close_books(source: Source, folder: Path) -> None:
+    while Unread.objects.exists():
+        time.sleep(0.2)
+    until = (source.created_at + PAST).astimezone(ZoneInfo(source.time_zone)).date() - timedelta(days=1)
+    data = ledger.sample(source, until)
+    (folder / ledger.NAME).write_bytes(data)
+    ledger.reconcile_once(source, data, until, timezone.now())
+    print(f"The demo is filled. A sample ledger to upload: {folder / ledger.NAME}", flush=True)
 
 
 @transaction.atomic

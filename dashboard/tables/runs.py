@@ -1,0 +1,35 @@
+import django_tables2 as tables
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from dashboard import badges
+from dashboard.tables.base import CopyColumn, IdColumn, NumberColumn, Table, TextColumn, TickColumn, TimeColumn
+from ingest.models.runs import Run
+
+
+def status_badge(run: Run) -> str:
+    return badges.badge("handled", gettext("Handled elsewhere")) if run.handled_at else badges.badge(run.status)
+
+
+class RunTable(Table):
+    row_url = "run"
+    default_sort = "-created_at"
+
+    id = IdColumn(_("Run"))
+    status = tables.Column(_("Status"))
+    handler = TextColumn(_("Handler"), accessor="handler__name")
+    type = TextColumn(_("Event"), accessor="event__type")
+    external_id = CopyColumn(_("External ID"), accessor="event__external_id")
+    attempts = NumberColumn(_("Attempts"))
+    error = TextColumn(_("Error"))
+    created_at = TimeColumn(_("Created"), orderable=True)
+
+    def render_status(self, record: Run) -> str:
+        return status_badge(record)
+
+
+class TickedRunTable(RunTable):
+    tick = TickColumn(name="run", form="selection")
+
+    class Meta:
+        sequence = ("tick", "...")
