@@ -30,7 +30,7 @@ class Reconciliation(models.Model):
     signature = models.CharField(max_length=36, default="")  # Of the file's header, by which a mapping is remembered.
     stage = word_field(Stage, default=Stage.DRAFT)
     refusal = models.JSONField(null=True)  # The cause, and the details that its message needs.
-    reading = models.JSONField(null=True)  # How the file was read.
+    reading = models.JSONField(default=dict)  # How the file was read.
     first_day = models.DateField(null=True)  # The period that was used: the one asked for, else the file's dates.
     last_day = models.DateField(null=True)
     stored_totals = models.JSONField(default=dict)

@@ -1,5 +1,6 @@
 """What has happened to a finished reconciliation's payments since it was frozen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -31,12 +32,15 @@ class Change:
     net: Decimal | None = None
 
 
+def beside_now(seen: Sequence[tuple[int, str, Decimal | None]]) -> list[Change]:
+    payments = Payment.with_merged.in_bulk([payment_id for payment_id, _, _ in seen])
+    return [Change(payments[payment_id], state, net) for payment_id, state, net in seen]
+
+
 def changes_since(reconciliation: Reconciliation, limit: int) -> list[Change]:
     with connection.cursor() as cursor:
         cursor.execute(CHANGED, [reconciliation.pk, limit])
-        seen = cursor.fetchall()
-    payments = Payment.with_merged.in_bulk([payment_id for payment_id, _, _ in seen])
-    changes = [Change(payments[payment_id], state, net) for payment_id, state, net in seen]
+        changes = beside_now(cursor.fetchall())
 
     sources = list(reconciliation.sources.all())
     belongs = Q(external_id__in=reconciliation.lines.filter(rows__gt=0).values("external_id"))
