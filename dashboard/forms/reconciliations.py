@@ -56,7 +56,9 @@ class UploadForm(forms.Form):
         strip=False,
         max_length=LONGEST_PASTE,
         widget=forms.Textarea({"rows": 5, "class": "mono", "spellcheck": "false"}),
-        help_text=_("A list of external ids, to get the state and amounts of each; or cells copied from a spreadsheet."),
+        help_text=_(
+            "A list of external ids, to get the state and amounts of each; or cells copied from a spreadsheet."
+        ),
     )
 
     def clean(self) -> None:
@@ -140,7 +142,9 @@ class MappingForm(PeriodForm):
         columns = [(layout.label(index), title) for index, title in enumerate(titles)]
         for role in Role:
             found = role in layout.columns and role not in self.choices.columns
-            suggested = _("Suggested: %(column)s") % {"column": titles[layout.columns[role]]} if found else _("Automatic")
+            suggested = (
+                _("Suggested: %(column)s") % {"column": titles[layout.columns[role]]} if found else _("Automatic")
+            )
             none = [] if role is Role.ID else [(NO_COLUMN, _("None"))]
             self.fields[f"{role}_column"].widget.choices = [("", suggested), *columns, *none]
         self.fields["header_line"].widget.attrs["placeholder"] = layout.line

@@ -19,7 +19,9 @@ class StatementForm(PeriodForm):
         """This month so far, unless the query says otherwise."""
         today = timezone.localdate()
         until = query.get("until") or today.isoformat()
-        super().__init__({"source": query.get("source"), "since": query.get("since") or f"{until[:8]}01", "until": until})
+        super().__init__(
+            {"source": query.get("source"), "since": query.get("since") or f"{until[:8]}01", "until": until}
+        )
 
     def clean(self) -> None:
         super().clean()

@@ -63,7 +63,9 @@ def statement(sources: Sequence[Source], first: date, last: date) -> list[Statem
                 balance=total("net"),
             )
         )
-        lines += [StatementLine(day, source.name, account, currency, Sums(*sums)) for day, account, currency, *sums in days]
+        lines += [
+            StatementLine(day, source.name, account, currency, Sums(*sums)) for day, account, currency, *sums in days
+        ]
     return sorted(lines, key=lambda line: (line.day, line.source, line.account, line.currency))
 
 

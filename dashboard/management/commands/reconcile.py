@@ -18,7 +18,7 @@ from dashboard.ledgers import reports, terminal, wording
 from ingest.actions.audit import Actor
 from ingest.actions.reconciliation.uploads import reconcile
 from ingest.actions.refusal import Refusal
-from ingest.actions.sources import find_source
+from ingest.actions.sources import named
 from ingest.models.reconciliations import Reconciliation
 from ingest.rules.ledger.amounts import currency_of
 from ingest.rules.ledger.headers import NO_COLUMN, Choices, Role
@@ -67,7 +67,7 @@ class Command(BaseCommand):
             sys.exit(1)
 
     def reconcile(self, file: Path, options: dict[str, Any]) -> Reconciliation:
-        sources = [find_source(name) for name in options["source"]]
+        sources = [named(name) for name in options["source"]]
         choices = Choices(
             columns={role.value: options[f"{role}_column"] for role in Role if options[f"{role}_column"]},
             header_line=options["header_line"],

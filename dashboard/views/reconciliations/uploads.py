@@ -23,7 +23,9 @@ from ingest.rules.ledger.preview import ROWS_READ, ROWS_SHOWN, Preview, preview
 @requires(Permission.RECONCILE)
 def upload(request: HttpRequest) -> HttpResponse:
     sources = list(Source.objects.all()[:2])
-    form = UploadForm(request.POST or None, request.FILES or None, initial={"sources": sources if len(sources) == 1 else []})
+    form = UploadForm(
+        request.POST or None, request.FILES or None, initial={"sources": sources if len(sources) == 1 else []}
+    )
     if form.is_valid():
         try:
             draft = uploads.upload(actor(request), *form.ledger(), form.cleaned_data["sources"], timezone.now())

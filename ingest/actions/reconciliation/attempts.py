@@ -55,7 +55,7 @@ class Attempts:
     def of(self, payments: Sequence[Any]) -> dict[int, Attempt]:
         movements = defaultdict(list)
         for payment_id, *movement in (
-            Movement.objects.filter(payment_id__in=[payment.id for payment in payments], kind__in=MOVING)
+            Movement.objects.filter(payment_id__any=[payment.id for payment in payments], kind__in=MOVING)
             .order_by("at", "id")
             .values_list("payment_id", "kind", "at", "fee", "net")
         ):

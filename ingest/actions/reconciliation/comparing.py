@@ -94,7 +94,7 @@ class Comparison:
             progress(READ + (MATCHED - READ) * number * BATCH // len(self.groups))
             ids = {key for key in keys if isinstance(key, str)}
             linked = [payment_id for payment_id, external_id in self.linked.items() if external_id in ids]
-            payments = list(self.attempts.find(Q(external_id__in=ids) | Q(pk__in=linked)).order_by("id"))
+            payments = list(self.attempts.find(Q(external_id__any=list(ids)) | Q(pk__in=linked)).order_by("id"))
             attempts, found = self.attempts.of(payments), defaultdict(list)
             for payment in payments:
                 if payment.id not in self.linked or self.linked[payment.id] in ids:

@@ -160,6 +160,8 @@ def lay_out(line: int, names: list[str], choices: Choices) -> Layout:
             raise LedgerRefused(Cause.AMBIGUOUS_COLUMN, role=role.value, columns=listed)
         if found:
             columns[role] = found[0]
+        elif role is Role.ID:
+            break
 
     listed = ", ".join(filter(None, names))[:300]
     if Role.ID not in columns:

@@ -29,7 +29,9 @@ def open_workbook(data: bytes) -> list[Sheet]:
             _check_archive(data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = [
-        Sheet(text_of(sheet.name), partial(_rows, workbook, sheet.name), hidden=sheet.visible != SheetVisibleEnum.Visible)
+        Sheet(
+            text_of(sheet.name), partial(_rows, workbook, sheet.name), hidden=sheet.visible != SheetVisibleEnum.Visible
+        )
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet
     ]

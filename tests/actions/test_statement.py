@@ -1,0 +1,58 @@
+from dataclasses import astuple
+from datetime import date
+from decimal import Decimal
+
+from django.db.models import Sum
+
+from ingest.actions.statement import count_unknown, statement, totals_of
+from ingest.models.payments import Payment
+from tests.histories import make_source, mono, pix, receive
+from tests.ledgers import paid, returned
+
+YEAR = (date(2026, 1, 1), date(2026, 12, 31))
+
+
+def sums(lines):
+    return [(line.day.isoformat(), *astuple(line.sums)) for line in lines]
+
+
+def test_each_movement_counts_on_its_own_local_day(db):
+    source = make_source()
+    receive(source, paid(1, "2026-03-01T02:59", fee_amount=350), paid(2, "2026-02-28T12:00", "pix.charge.paid"))
+    february = [("2026-02-28", 100, 100, Decimal("0.035"), 0, 0, 0, Decimal("-0.035"))]
+    assert sums(statement([source], *YEAR)) == february
+
+    receive(source, returned(1, "2026-03-01T03:00"), paid(2, "2026-03-02T12:00", "pix.refund.requested"))
+    lines = statement([source], *YEAR)
+    assert sums(lines) == [*february, ("2026-03-01", 0, 0, 0, 30, 0, 0, 30), ("2026-03-02", 0, 0, 0, 0, 100, 0, 0)]
+    assert totals_of(lines)["BRL"].net == Payment.objects.aggregate(net=Sum("net"))["net"]
+
+
+def test_a_reversal_is_taken_back_on_its_own_day(db):
+    source = make_source("mono", "mono")
+    declined = mono("bank_transfer_change_final_state", state="declined", updated_at="2026-12-02T15:00:00Z")
+    receive(source, mono("bank_transfer_approved", state="approved"), declined)
+    assert [(line.sums.gross_out, line.sums.net) for line in statement([source], *YEAR)] == [
+        (2400, -2400),
+        (-2400, 2400),
+    ]
+
+
+def test_sources_accounts_and_currencies_stay_apart(db):
+    pesos, reais = make_source("mono", "mono"), make_source()
+    receive(pesos, mono("account_credited", "tx_1"), mono("account_credited", "tx_2", currency="USD"))
+    receive(reais, paid(1, account_id=1), paid(2, account_id=2))
+    lines = statement([reais, pesos], *YEAR)
+    assert [(line.source, line.account, line.currency) for line in lines] == [
+        ("mono", "", "COP"),
+        ("mono", "", "USD"),
+        ("pix", "1", "BRL"),
+        ("pix", "2", "BRL"),
+    ]
+    assert {currency: own.net for currency, own in totals_of(lines).items()} == {"BRL": -200, "COP": 2400, "USD": 2400}
+
+
+def test_a_payment_with_no_known_net_is_counted_apart(db):
+    source = make_source()
+    receive(source, paid(1), pix("pix.payout.failed", 1))
+    assert (statement([source], *YEAR), count_unknown([source], *YEAR)) == ([], 1)

@@ -1,0 +1,63 @@
+import csv
+import io
+import json
+
+import openpyxl
+import pytest
+from django.core.management import call_command
+
+from ingest.actions.refusal import Refusal
+from tests.histories import make_source, receive
+from tests.ledgers import paid
+
+
+@pytest.fixture
+def run(db, tmp_path, capsysbinary):
+    receive(make_source(), paid(1, fee_amount=500))
+
+    def run(text, *flags):
+        (tmp_path / "ledger.csv").write_text(text, encoding="utf-8")
+        try:
+            call_command("reconcile", str(tmp_path / "ledger.csv"), "--source=pix", *flags)
+        except SystemExit as stop:
+            return stop.code, capsysbinary.readouterr().out
+        return 0, capsysbinary.readouterr().out
+
+    return run
+
+
+def test_json_and_the_exit_status(run):
+    assert run("external_id,amount\norder-1,100\n")[0] == 0
+    status, out = run("external_id,amount\norder-1,100\nb,see note\n", "--format=json", "--basis=net")
+    result = json.loads(out)
+    assert [(row["external_id"], row["outcome"], row["expected"], row["actual"]) for row in result["rows"]] == [
+        ("order-1", "amount_differs", "100.00", "100.05"),
+        ("b", "unreadable", None, None),
+    ]
+    assert result["rows"][1]["remarks"] == ["Cell B3 (line 3) holds “see note”, which is not an amount."]
+    assert result["totals"]["BRL"]["bridge"] == {"unreadable": "0.00", "amount_differs": "0.05"}
+    assert (status, result["totals"]["BRL"]["provider"], result["file"]["total"]) == (1, "100.05", 3)
+
+
+def test_text_csv_and_xlsx(run, tmp_path):
+    file = "external_id,amount\norder-1,90\n"
+    assert b"amount_differs" in run(file)[1]
+    (row,) = csv.DictReader(io.StringIO(run(file, "--format=csv")[1].decode()))
+    assert (row["external_id"], row["difference"]) == ("order-1", "10.00")
+    run(file, "--format=xlsx", f"--output={tmp_path / 'out.xlsx'}")
+    assert list(openpyxl.load_workbook(tmp_path / "out.xlsx")["Bridge"].values)[1:] == [
+        ("BRL", "ledger", 90),
+        ("BRL", "amount_differs", 10),
+        ("BRL", "provider", 100),
+    ]
+
+
+def test_a_refusal_names_the_flag_that_cures_it(run):
+    file = "Pedido;Valor\norder-1;100,000\n"
+    with pytest.raises(Refusal, match="The header has: Pedido, Valor. Use --id-column"):
+        run(file)
+    with pytest.raises(Refusal, match=r"100,000 on line 2 .* --locale"):
+        run(file, "--id-column=Pedido")
+    assert run(file, "--id-column=Pedido", "--locale=pt-BR")[0] == 0
+    with pytest.raises(Refusal, match="ends before it begins"):
+        run(file, "--from=2026-11-02", "--to=2026-11-01")
