@@ -117,7 +117,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("refusal", models.JSONField(null=True)),
-                ("reading", models.JSONField(null=True)),
+                ("reading", models.JSONField(default=dict)),
                 ("first_day", models.DateField(null=True)),
                 ("last_day", models.DateField(null=True)),
                 ("stored_totals", models.JSONField(default=dict)),
