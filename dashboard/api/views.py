@@ -33,9 +33,11 @@ ERRORS = dict.fromkeys((400, 401, 403, 503), serializers.ErrorSerializer)
 class Filters(DjangoFilterBackend):
     def filter_queryset(self, request: Request, queryset: QuerySet[Any], view: Any) -> QuerySet[Any]:
         filters = self.get_filterset(request, queryset, view)
-        # A misspelt filter would otherwise answer with every row.
+        # A misspelt or empty filter would otherwise answer with every row.
         if unknown := sorted(set(request.GET) - {*filters.filters, "limit", "cursor"}):
             raise Refusal(f"{unknown[0]}: There is no such filter. Use {', '.join(filters.filters)}.")
+        if empty := [name for name, value in request.GET.items() if not value.strip() and name != "q"]:
+            raise Refusal(f"{empty[0]}: Give a value, or leave it out.")
         if filters.errors:
             raise Refusal(" ".join(f"{name}: {errors[0]}" for name, errors in filters.errors.items()))
         return filters.qs

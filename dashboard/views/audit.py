@@ -4,12 +4,13 @@ from django.urls import path
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from dashboard.access import Permission, requires
+from dashboard.access import Permission, actor, requires
 from dashboard.exports.download import download
 from dashboard.exports.writers import Sheet
 from dashboard.filters.audit import AuditFilter
 from dashboard.lists import show_list
 from dashboard.tables.audit import AuditTable, subject_link
+from ingest.actions import audit
 from ingest.models.audit import AuditEntry
 from ingest.rules import content
 from ingest.rules.masking import mask
@@ -33,6 +34,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.EXPORT)
 def export(request: HttpRequest) -> HttpResponseBase:
     found = AuditFilter(request.GET, AuditEntry.objects.order_by("-at", "-id")).checked().values_list(*COLUMNS)
+    audit.record(actor(request), "audit.export", None, filters=request.GET.dict())
     zone = timezone.get_current_timezone()
     rows = ((at.astimezone(zone), *rest, content.dump(mask(details))) for at, *rest, details in found.iterator())
     return download(request, "audit", Sheet(_("Audit"), COLUMNS, rows, unmasked={"actor", "action", "subject_id"}))

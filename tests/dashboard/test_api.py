@@ -46,7 +46,9 @@ def test_next_leads_through_every_row_with_its_filter(source, api, what, django_
     assert len(set(ids)) == len(ids) == 25
 
 
-@pytest.mark.parametrize("query", ["limit=0", "limit=1001", "limit=x", "status=nope", "source=nobody", "externalid=1"])
+@pytest.mark.parametrize(
+    "query", ["limit=0", "limit=1001", "limit=x", "status=nope", "source=nobody", "externalid=1", "external_id="]
+)
 def test_a_bad_parameter_is_named(api, query):
     response = api.get(f"/api/v1/events?{query}")
     assert response.status_code == 400
