@@ -21,6 +21,7 @@ class Provider(ABC):
     signature_headers: tuple[str, ...]  # As its documentation prints them.
     secret_prefix = ""
     external_id_pattern = ""  # It silently drops an external_id that does not match.
+    replays = False  # Whether its support can send an event again, given its id.
     reverses = False  # Whether a later ending replaces an earlier one.
     paid_once: tuple[Kind, ...] = (Kind.PAYOUT,)  # Kinds that should settle once under an external_id.
 

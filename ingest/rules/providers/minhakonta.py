@@ -104,6 +104,7 @@ class MinhaKonta(Provider):
     types = TYPES
     signature_headers = ("X-Minha Konta-Signature", "X-Minha Konta-Timestamp")
     external_id_pattern = r"[a-zA-Z0-9._:-]{1,128}"
+    replays = True
     paid_once = (Kind.PAYOUT, Kind.COLLECTION)
 
     def signature(self, headers: Headers) -> Signature | Verdict:
