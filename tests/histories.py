@@ -9,10 +9,16 @@ from django.utils import timezone
 from ingest.actions import inbox, rebuilding
 from ingest.actions.audit import Actor
 from ingest.models.deliveries import Delivery, Unread
+from ingest.models.events import Event
 from ingest.models.sources import Source
 from ingest.rules.providers import PROVIDERS
 
 CASES = json.loads((Path(__file__).parent / "cases/payments.json").read_text())
+MONEY = ("amount", "fee", "returned", "net")
+COMPARED = (
+    *("kind", "direction", "state", "conflict", "dispute", "flags", "external_id", "end_to_end_id"),
+    *("counterparty", "reason", "currency", "blocked", *MONEY),
+)
 
 
 def make_source(name="pix", provider="minhakonta", **fields):
@@ -61,3 +67,18 @@ def rebuild(source, batch=inbox.BATCH):
     started = rebuilding.start(Actor.cli(), source)
     while rebuilding.step(started, timezone.now(), batch):
         pass
+
+
+def picture(source):
+    """All about a source's payments that must not depend on how its events arrived."""
+    return sorted(
+        str(
+            (
+                [getattr(payment, name) for name in COMPARED],
+                sorted(str(event.facts) for event in Event.objects.trace(payment)),
+                sorted(payment.terms.values_list("term", flat=True)),
+                sorted(payment.movements.values_list("kind", "amount", "fee", "net")),
+            )
+        )
+        for payment in source.payments.all()
+    )

@@ -9,28 +9,9 @@ from hypothesis import strategies as st
 from ingest.models.events import Event
 from ingest.models.payments import Payment
 from ingest.rules.providers import PROVIDERS
-from tests.histories import CASES, e2e, make_source, mono, pix, rebuild, receive
+from tests.histories import CASES, MONEY, e2e, make_source, mono, picture, pix, rebuild, receive
 
 pytestmark = pytest.mark.django_db
-
-MONEY = ("amount", "fee", "returned", "net")
-COMPARED = (
-    *("kind", "direction", "state", "conflict", "dispute", "flags", "external_id", "end_to_end_id"),
-    *("counterparty", "reason", "currency", "blocked", *MONEY),
-)
-
-
-def picture(source):
-    """All that must not depend on arrival."""
-    return sorted(
-        (
-            [getattr(payment, name) for name in COMPARED],
-            sorted(str(event.facts) for event in Event.objects.trace(payment)),
-            sorted(payment.terms.values_list("term", flat=True)),
-            sorted(payment.movements.values_list("kind", "amount", "fee", "net")),
-        ).__repr__()
-        for payment in source.payments.all()
-    )
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["forward", "backward"])

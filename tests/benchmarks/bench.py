@@ -99,10 +99,10 @@ def fill(source, count, seed=1, days=0):
                 headers = wire.signed_headers("minhakonta", body, event_id=str(uuid.UUID(int=dice.getrandbits(128))))
                 lowered = json.dumps({name.lower(): value for name, value in headers.items()})
                 copy.write_row((source.id, start + gap * number, lowered, body, "verified", secret))
-        cursor.execute(
-            "INSERT INTO ingest_unread (delivery_id, source_id) SELECT id, source_id FROM ingest_delivery WHERE id > %s",
-            [last],
-        )
+    sql(
+        "INSERT INTO ingest_unread (delivery_id, source_id) SELECT id, source_id FROM ingest_delivery WHERE id > %s",
+        last,
+    )
 
 
 def read_all():
