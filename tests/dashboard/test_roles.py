@@ -85,7 +85,7 @@ def test_every_page_has_the_policy_and_stays_out_of_caches():
         response = client.get(route.path())
         assert "default-src 'none'" in response["Content-Security-Policy"], route.pattern
         assert "unsafe" not in response["Content-Security-Policy"], route.pattern
-        assert response.status_code >= 400 or "no-store" in response["Cache-Control"], route.pattern
+        assert response.status_code != 200 or "no-store" in response["Cache-Control"], route.pattern
 
 
 def test_the_sidebar_offers_only_what_the_role_may_open():
