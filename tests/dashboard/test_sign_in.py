@@ -91,6 +91,8 @@ def test_a_user_changes_their_password(user, client):
 
 def test_with_an_authenticator_the_password_is_not_enough(user, client):
     sign_in(client)
+    assert client.get("/accounts/authenticator/on/")["Location"].startswith("/accounts/confirm/")
+    client.post("/accounts/confirm/", {"password": PASSWORD})
     secret = client.get("/accounts/authenticator/on/").context["form"].secret
     recovery = client.post("/accounts/authenticator/on/", {"code": code(secret)}, follow=True).context["unused_codes"]
     assert secret not in str(list(Authenticator.objects.values())) + str(dict(client.session))
