@@ -21,8 +21,6 @@ def _lines(reconciliation: Reconciliation) -> Iterator[str]:
     for sheet in reading["sheets"]:
         columns = ", ".join(f"{role} = {name}" for role, name in sheet["columns"].items())
         yield f"Columns of {sheet['name']}: {columns}" if sheet["name"] else f"Columns: {columns}"
-    if reading["other_sheets"]:
-        yield f"Sheets not read: {', '.join(reading['other_sheets'])}"
 
     for currency, totals in reconciliation.totals.items():
         yield ""
@@ -39,8 +37,8 @@ def _lines(reconciliation: Reconciliation) -> Iterator[str]:
         yield ""
     for line in lines[:DIFFERENCES_SHOWN]:
         amounts = ("-" if amount is None else plain(amount) for amount in (line.expected, line.actual))
-        details = " ".join([*line.states, *wording.remarks(line)])
-        yield f"{_row(line.outcome, line.currency, *amounts, '').rstrip()}  {line.external_id or '-'}  {details}".rstrip()
+        figures = _row(line.outcome, line.currency, *amounts)
+        yield "  ".join([figures, line.external_id or "-", *line.states, *wording.remarks(line)])
     if len(lines) > DIFFERENCES_SHOWN:
         yield "There are more. --format csv, xlsx or json gives every row."
 

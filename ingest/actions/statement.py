@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from django.db.models import Q, Sum
+from django.db.models import Expression, Q, Sum
 from django.db.models.functions import TruncDate
 
 from ingest.actions.reconciliation.attempts import payments_of, within
@@ -44,7 +44,7 @@ def statement(sources: Sequence[Source], first: date, last: date) -> list[Statem
     def total(field: str, **only: str) -> Sum:
         return Sum(field, filter=Q(**only) if only else None, default=ZERO)
 
-    def gross(direction: Direction) -> object:
+    def gross(direction: Direction) -> Expression:
         settled = total("amount", kind=MovementKind.SETTLEMENT, direction=direction)
         return settled - total("amount", kind=MovementKind.REVERSAL, direction=direction)
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from dashboard.exports import writers
 from dashboard.exports.writers import Sheet, write_csv, write_xlsx
 from ingest.models.audit import AuditEntry
+from tests.dashboard.routes import client_of
 from tests.histories import make_source, pix, receive
 from tests.ledgers import paid
 
@@ -64,9 +65,9 @@ def test_csv_is_sent_before_all_rows_are_read():
     assert next(rows) == [writers.ROWS_A_CHUNK]
 
 
-def test_the_lists_export_what_they_have_filtered_masked(client_as):
+def test_the_lists_export_what_they_have_filtered_masked(db):
     receive(make_source(), paid(1, counterparty_name=f"=Ana {CPF}", fee_amount=350), pix("pix.payout.failed", 2))
-    client = client_as("finance")
+    client = client_of("finance")
 
     content = client.get("/payments/export/?state=settled&format=csv").getvalue()
     header, *rows = from_csv(content)
@@ -82,13 +83,13 @@ def test_the_lists_export_what_they_have_filtered_masked(client_as):
 
 
 @pytest.mark.parametrize("query", ["format=pdf", "state=nonsense", "since=tomorrow"])
-def test_a_bad_query_exports_nothing(client_as, query):
-    assert client_as("finance").get(f"/payments/export/?{query}").status_code == 400
+def test_a_bad_query_exports_nothing(db, query):
+    assert client_of("finance").get(f"/payments/export/?{query}").status_code == 400
 
 
-def test_the_statement_shows_and_exports_this_month(client_as):
+def test_the_statement_shows_and_exports_this_month(db):
     receive(make_source(), pix("pix.charge.paid", fee_amount=350), at=timezone.now())
-    client = client_as("finance")
+    client = client_of("finance")
     assert "R$99.965" in client.get("/statement/").text
     assert from_csv(client.get("/statement/export/").getvalue())[1][3:] == [
         *("BRL", "100.00", "0.00", "0.035", "0.00", "0.00", "0.00", "99.965")

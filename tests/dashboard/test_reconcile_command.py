@@ -54,7 +54,7 @@ def test_text_csv_and_xlsx(run, tmp_path):
 
 def test_a_refusal_names_the_flag_that_cures_it(run):
     file = "Pedido;Valor\norder-1;100,000\n"
-    with pytest.raises(Refusal, match="The header has: Pedido, Valor. Use --id-column"):
+    with pytest.raises(Refusal, match=r"The header has: Pedido, Valor\. Use --id-column"):
         run(file)
     with pytest.raises(Refusal, match=r"100,000 on line 2 .* --locale"):
         run(file, "--id-column=Pedido")

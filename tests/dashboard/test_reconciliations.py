@@ -5,6 +5,7 @@ from django.utils import timezone
 from ingest.actions.reconciliation import advance
 from ingest.models.reconciliations import Reconciliation
 from ingest.rules.ledger import preview
+from tests.dashboard.routes import client_of
 from tests.histories import make_source, receive
 from tests.ledgers import encoded, outcomes, paid, reconcile, returned, workbook
 
@@ -17,8 +18,8 @@ def source(db):
 
 
 @pytest.fixture
-def finance(client_as):
-    return client_as("finance")
+def finance(db):
+    return client_of("finance")
 
 
 def upload(client, file):
@@ -74,7 +75,7 @@ def test_a_draft_can_be_discarded_and_a_result_cannot(source, finance):
     assert list(Reconciliation.objects.all()) == [done]
 
 
-def test_a_ledgers_text_is_masked_and_escaped_and_support_sees_none_of_it(source, finance, client_as):
+def test_a_ledgers_text_is_masked_and_escaped_and_support_sees_none_of_it(source, finance):
     file = f"external_id;name;amount\n<b>a</b>;{CPF};1\nb;x;<b>{CPF}\n;Emitido por {CPF} <b>;\n"
     pages = [upload(finance, file).text]
     done, _ = start(finance)
@@ -84,7 +85,7 @@ def test_a_ledgers_text_is_masked_and_escaped_and_support_sees_none_of_it(source
     assert not [page for page in pages if CPF in page or "<b>" in page]
     export = f"/reconciliations/{done.pk}/export/"
     assert CPF.encode() not in finance.get(export).getvalue()
-    support = client_as("support")
+    support = client_of("support")
     assert {support.get(path).status_code for path in [*paths, export]} == {403}
 
 

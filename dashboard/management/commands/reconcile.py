@@ -60,6 +60,8 @@ class Command(BaseCommand):
         if output and output.exists() and file.exists() and output.samefile(file):
             raise Refusal("--output would overwrite the ledger.")
         reconciliation = self.reconcile(file, options)
+        if unread := reconciliation.reading["other_sheets"]:
+            self.stderr.write(f"Sheets not read: {', '.join(unread)}. --sheet chooses.")
         with output.open("wb") if output else nullcontext(sys.stdout.buffer) as stream:
             stream.writelines(render(reconciliation, options["format"]))
             stream.flush()

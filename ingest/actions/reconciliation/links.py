@@ -71,7 +71,7 @@ def _unreferenced_alike(line: Line) -> list[int]:
         actual__lt=line.expected + half,
     ).exclude(payment_ids__0__in=Link.objects.values("payment_id"))
     days = list(alike.values_list("day", "payment_ids__0")[:MOST_COMPARED])
-    days.sort(key=lambda found: abs(found[0] - (line.day or date.min)))
+    days.sort(key=lambda found: abs((found[0] or date.min) - (line.day or date.min)))
     return [payment_id for _, payment_id in days[:CANDIDATES_A_REASON]]
 
 

@@ -16,12 +16,13 @@ MAX_AMOUNT = Decimal(10**15)
 PLACES = 6
 
 CURRENCY_WORDS = {
-    **dict.fromkeys(["r$", "real", "reais", "reales", "real brasileiro"], "BRL"),
-    **dict.fromkeys(["col$", "cop$", "peso colombiano", "pesos colombianos"], "COP"),
-    **dict.fromkeys(["us$", "u$", "u$s", "usd$", "dolar", "dolares", "dollar", "dollars"], "USD"),
+    **dict.fromkeys(["r$", "real", "reais", "reales", "real brasileiro", "986"], "BRL"),
+    **dict.fromkeys(["col$", "cop$", "peso colombiano", "pesos colombianos", "170"], "COP"),
+    **dict.fromkeys(["us$", "u$", "u$s", "usd$", "dolar", "dolares", "dolar americano", "dollar", "840"], "USD"),
     **dict.fromkeys(["€", "euro", "euros"], "EUR"),
     **dict.fromkeys(["", "$", "peso", "pesos"], ""),
 }
+CODE = re.compile(r"\b(?:brl\b|cop\b|usd\b|eur\b|r\$|us\$)")
 DEBIT_MARKS = {"d", "db", "dr"}
 CREDIT_MARKS = {"c", "cr"}
 SAME_SIGNS = str.maketrans("−–—‐‑‒´’`", "------'''")
@@ -53,6 +54,8 @@ class Figure(NamedTuple):
 def currency_of(text: str) -> str | None:
     """The ISO code; "" if the text names no one currency, as `$` does; None if it is no currency at all."""
     word = fold(text).strip(" .")
+    if len(codes := set(CODE.findall(word))) == 1 and not any(map(str.isdigit, word)):  # "COP - Peso colombiano"
+        word = codes.pop()
     return CURRENCY_WORDS.get(word, word.upper() if is_currency(word.upper()) else None)
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 
 from ingest.rules.ledger.cells import Cells
-from ingest.rules.ledger.headers import HEADER_SEARCH_ROWS, is_header
+from ingest.rules.ledger.headers import HEADER_SEARCH_ROWS, header_rank
 from ingest.rules.ledger.limits import MAX_ROWS, Cause, LedgerRefused
 from ingest.rules.ledger.sheet import Sheet
 
@@ -25,7 +25,7 @@ def open_delimited(text: str) -> Sheet:
     return Sheet("", partial(_rows, text, delimiter), delimiter=delimiter)
 
 
-def _fit(text: str, delimiter: str) -> tuple[bool, int]:
+def _fit(text: str, delimiter: str) -> tuple[int, int]:
     """Whether this delimiter reveals a header, and how many rows it cuts to one width.
 
     csv.Sniffer is misled by titles and by decimal commas.
@@ -34,7 +34,7 @@ def _fit(text: str, delimiter: str) -> tuple[bool, int]:
     with suppress(LedgerRefused):
         rows.extend(cells for _, cells in islice(_rows(text, delimiter), HEADER_SEARCH_ROWS))
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    return any(map(is_header, rows)), max(widths.values(), default=0)
+    return max(map(header_rank, rows), default=0), max(widths.values(), default=0)
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, Cells]]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
+from itertools import zip_longest
 
 from ingest.rules.ledger.amounts import currency_of, figure_of
 from ingest.rules.ledger.cells import Cell, Cells, column_index, column_letter, fold, is_blank, text_of
@@ -26,6 +27,9 @@ class Role(StrEnum):
     END_TO_END_ID = "end_to_end_id"
 
 
+MONEY = (Role.AMOUNT, Role.DEBIT, Role.CREDIT)
+
+
 @dataclass(frozen=True)
 class Choices:
     """What a person decided about a file. Whatever is left out is worked out from the file."""
@@ -45,7 +49,10 @@ _VALUE = "(amount|value|valor|vlr|vl|monto|montante|importe|quantia)"
 _DATE = "(date|data|dt|fecha|dia|day)"
 _OF = "(of|de|do|da|del|dela)?"
 _PAYMENT = "(payment|pagamento|pagto|pgto|pago|settlement|liquida.{2,4}o|liquidacion|baixa|recebimento|recaudo)"
-_ENTRY = "(transaction|transa.{2,4}o|transaccion|lan.{1,2}amento|lancto|movimento|movimiento|opera.{2,5}|pix)"
+_ENTRY = (
+    "(transaction|transa.{2,4}o|transaccion|lan.{1,2}amento|lancto|movimento|movimiento|opera.{2,5}|pix|transfer.*)"
+)
+_PAID = "(paid|pagado|recebido|recibido|recaudado|liquidado|baixado|transferido)"
 _GROSS = f"{_VALUE}?(bruto|gross){_VALUE}?"
 _NET = f"{_VALUE}?(l.{{0,2}}quido|neto|net){_VALUE}?"
 
@@ -59,17 +66,18 @@ NAMES = {
     ],
     Role.AMOUNT: [
         _VALUE,
-        f"{_VALUE}{_OF}({_PAYMENT}|{_ENTRY}|paid|pagado|recebido|recibido)|({_PAYMENT}|{_ENTRY}|paid){_VALUE}",
+        f"{_VALUE}{_OF}({_PAYMENT}|{_ENTRY}|{_PAID})|({_PAYMENT}|{_ENTRY}|paid){_VALUE}",
         _GROSS,
         f"{_VALUE}total|total{_VALUE}",
         _NET,
-        f"total|{_VALUE}{_OF}(documento|titulo|pedido|original|factura|fatura)",
+        f"total|{_VALUE}{_OF}(documento|titulo|pedido|original|factura|fatura|cobran.{1, 2}a|apagar|areceber)",
     ],
     Role.CURRENCY: [f"(cod|codigo|tipo)?{_OF}(currency|moeda|moneda|divisa|ccy)(code)?"],
     Role.DATE: [
         f"{_DATE}{_OF}{_PAYMENT}|{_PAYMENT}{_DATE}|(paid|settled)(at|on)|pago?em|pagadoel",
         f"{_DATE}((e|y|and)?(hora|time))?",
         f"{_DATE}{_OF}({_ENTRY}|contabil|contable|mov)|({_ENTRY}|posting|booking){_DATE}",
+        f"{_DATE}{_OF}(emiss?[aoin]+|documento|cria.{{2,4}}o|creacion|registro|elaboracion)|created(at)?",
     ],
     Role.DEBIT: [f"{_VALUE}?{_OF}(d.{{0,2}}bit[oe]?s?|saidas?|debe|egresos?|salidas?|cargos?)"],
     Role.CREDIT: [f"{_VALUE}?{_OF}(cr.{{0,2}}dit[oe]?s?|entradas?|haber|ingresos?|abonos?)"],
@@ -82,7 +90,7 @@ _NET_FIRST = [re.compile(name) for name in (_VALUE, _NET, *NAMES[Role.AMOUNT])]
 SCALES = {"cents": Decimal("0.01"), "centavos": Decimal("0.01")} | dict.fromkeys(
     ["mil", "miles", "milhares", "thousands"], Decimal(1000)
 )
-BRACKETED = re.compile(r"[(\[{].*?[)\]}]")
+BRACKETED = re.compile(r"[(\[{](?!extern).*?[)\]}]")
 UNIT = re.compile(
     rf"(?:(?<![a-z])(?:in|em|en)[ _]+)?(?<![a-z])((?:r|us|col)?\$|(?:brl|cop|usd|eur|reais|pesos|{'|'.join(SCALES)})\b)"
 )
@@ -99,11 +107,15 @@ class Layout:
 
     @property
     def has_amounts(self) -> bool:
-        return bool(self.columns.keys() & {Role.AMOUNT, Role.DEBIT, Role.CREDIT})
+        return any(role in self.columns for role in MONEY)
 
     def cell(self, cells: Cells, role: Role) -> Cell:
         index = self.columns.get(role)
         return cells[index] if index is not None and index < len(cells) else ""
+
+    def is_repeated_in(self, cells: Cells) -> bool:
+        """Reports print their header again on each page."""
+        return all(text_of(cell) == name for cell, name in zip_longest(cells, self.names, fillvalue=""))
 
     def label(self, index: int) -> str:
         """How a choice names this column: by its header, which survives a change of order, if that is unique."""
@@ -111,12 +123,14 @@ class Layout:
         return name if name and self.names.count(name) == 1 else column_letter(index)
 
 
-def is_header(cells: Cells) -> bool:
-    """Whether the row names both an id column and an amount column."""
+def header_rank(cells: Cells) -> int:
+    """0 unless the row names a column of ids and one of amounts; 2 if it calls the ids external, else 1."""
     keys = [_key(text_of(cell)) for cell in cells]
-    return bool(_named(keys, _PATTERNS[Role.ID])) and any(
-        _named(keys, _PATTERNS[role]) for role in (Role.AMOUNT, Role.DEBIT, Role.CREDIT)
-    )
+    if not any(_named(keys, _PATTERNS[role]) for role in MONEY):
+        return 0
+    if _named(keys, _PATTERNS[Role.ID][:-1]):
+        return 2
+    return int(bool(_named(keys, _PATTERNS[Role.ID])) and not any(map(figure_of, cells)))
 
 
 def find_header(top: Sequence[tuple[int, Cells]], choices: Choices) -> tuple[int, list[str]]:
@@ -126,8 +140,8 @@ def find_header(top: Sequence[tuple[int, Cells]], choices: Choices) -> tuple[int
     if line is None:
         chosen = {fold(name) for name in choices.columns.values() if len(name) > 1}
         likely = [line for line, names in rows.items() if chosen and chosen <= set(map(fold, names))]
-        likely = likely or [line for line, names in rows.items() if is_header(names)]
-        line = likely[0] if likely else _unknown_header(rows)
+        best = max(rows, key=lambda line: header_rank(rows[line]), default=0)
+        line = likely[0] if likely else best if header_rank(rows.get(best, ())) else _unknown_header(rows)
     return (line, rows[line]) if line in rows else (0, [""] * max(map(len, rows.values()), default=0))
 
 
@@ -155,7 +169,7 @@ def lay_out(line: int, names: list[str], choices: Choices) -> Layout:
         if role is Role.AMOUNT and columns.keys() & {Role.DEBIT, Role.CREDIT}:
             continue
         found = _named(keys, _NET_FIRST if role is Role.AMOUNT and choices.net else _PATTERNS[role])
-        if len(found) > 1 and role in (Role.ID, Role.AMOUNT, Role.DEBIT, Role.CREDIT):
+        if len(found) > 1 and role in (Role.ID, *MONEY):
             listed = ", ".join(f"{names[index]} ({column_letter(index)})" for index in found)
             raise LedgerRefused(Cause.AMBIGUOUS_COLUMN, role=role.value, columns=listed)
         if found:
@@ -166,7 +180,7 @@ def lay_out(line: int, names: list[str], choices: Choices) -> Layout:
     listed = ", ".join(filter(None, names))[:300]
     if Role.ID not in columns:
         raise LedgerRefused(Cause.NO_ID_COLUMN, columns=listed)
-    money = [columns[role] for role in (Role.AMOUNT, Role.DEBIT, Role.CREDIT) if role in columns]
+    money = [columns[role] for role in MONEY if role in columns]
     if not money and Role.AMOUNT not in choices.columns:
         raise LedgerRefused(Cause.NO_AMOUNT_COLUMN, columns=listed)
     units = UNIT.findall(fold(names[money[0]])) if money else []

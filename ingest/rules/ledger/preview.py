@@ -8,7 +8,7 @@ from itertools import islice
 
 from ingest.rules.content import digest
 from ingest.rules.ledger.cells import Cells, fold, is_blank, text_of
-from ingest.rules.ledger.headers import HEADER_SEARCH_ROWS, Choices, Layout, find_header, is_header
+from ingest.rules.ledger.headers import HEADER_SEARCH_ROWS, Choices, Layout, find_header, header_rank
 from ingest.rules.ledger.limits import LedgerRefused
 from ingest.rules.ledger.reading import Ledger, read_sheets
 from ingest.rules.ledger.sheet import Sheet
@@ -52,9 +52,13 @@ def signature_of(sheets: Sequence[Sheet]) -> str:
 
 
 def _likeliest(sheets: Sequence[Sheet]) -> Sheet:
-    def promise(sheet: Sheet) -> tuple[bool, bool, int]:
+    def promise(sheet: Sheet) -> tuple[bool, int, int]:
         top = [cells for _, cells in _top(sheet)]
-        return not sheet.hidden, any(map(is_header, top)), sum(cell != "" for cells in top for cell in cells)
+        return (
+            not sheet.hidden,
+            max(map(header_rank, top), default=0),
+            sum(cell != "" for cells in top for cell in cells),
+        )
 
     return max(sheets, key=promise) if len(sheets) > 1 else sheets[0]
 

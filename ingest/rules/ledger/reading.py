@@ -12,13 +12,21 @@ from ingest.rules.ledger.amounts import NumberFormat
 from ingest.rules.ledger.cells import Cells, column_letter, fold, is_blank, text_of
 from ingest.rules.ledger.days import is_month_first
 from ingest.rules.ledger.files import open_sheets
-from ingest.rules.ledger.headers import HEADER_SEARCH_ROWS, NO_COLUMN, Choices, Layout, Role, find_header, lay_out
+from ingest.rules.ledger.headers import (
+    HEADER_SEARCH_ROWS,
+    NO_COLUMN,
+    Choices,
+    Layout,
+    Role,
+    find_header,
+    header_rank,
+    lay_out,
+)
 from ingest.rules.ledger.limits import MAX_ROWS, Cause, LedgerRefused
 from ingest.rules.ledger.rows import Draft, Flaw, Row, Skip, draft_row, is_shifted, reason_to_skip
 from ingest.rules.ledger.sheet import Sheet
 
 SKIPPED_ROWS_LISTED = 100
-NO_TABLE = {Cause.EMPTY, Cause.NO_ID_COLUMN, Cause.NO_AMOUNT_COLUMN, Cause.NO_SUCH_COLUMN}
 
 
 @dataclass(frozen=True)
@@ -85,27 +93,15 @@ def read_sheets(sheets: list[Sheet], choices: Choices, zone: tzinfo) -> Ledger:
     if unknown := chosen - names.keys():
         raise LedgerRefused(Cause.NO_SUCH_SHEET, sheet=min(unknown), sheets=", ".join(names.values()))
 
-    ledger, refusals = Ledger(), []
-    wanted = [sheet for sheet in sheets if (fold(sheet.name) in chosen if chosen else not sheet.hidden)]
-    for sheet in sheets:
-        rows = sheet.rows()
-        top = list(islice(rows, HEADER_SEARCH_ROWS))
-        layout = None
-        if sheet in wanted:
-            try:
-                layout = _layout(top, choices, may_be_a_list=not ledger.layouts and len(wanted) == 1)
-            except LedgerRefused as refusal:
-                if chosen or refusal.cause not in NO_TABLE:
-                    raise
-                refusals.append(refusal)
-        if layout:
-            _read_sheet(ledger, sheet, chain(top, rows), layout, choices, zone)
-        elif count := sum(1 for _ in chain(top, rows)):
+    opened = [(sheet, rows, list(islice(rows, HEADER_SEARCH_ROWS))) for sheet in sheets for rows in [sheet.rows()]]
+    wanted = {s.name: top for s, _, top in opened if (fold(s.name) in chosen if chosen else not s.hidden)}
+    ledger, layouts = Ledger(), _layouts(wanted, choices)
+    for sheet, rest, top in opened:
+        if sheet.name in layouts:
+            _read_sheet(ledger, sheet, chain(top, rest), layouts[sheet.name], choices, zone)
+        elif count := sum(1 for _ in chain(top, rest)):
             ledger.other_sheets.append(sheet.name)
             ledger.skipped[Skip.OTHER_SHEET] += count
-
-    if not ledger.layouts and refusals:  # The sheet that came nearest to being a ledger explains the refusal.
-        raise max(refusals, key=lambda r: (r.cause is Cause.NO_AMOUNT_COLUMN, len(str(r.details))))
     if not ledger.rows:
         raise LedgerRefused(Cause.EMPTY)
     if not chosen:
@@ -113,10 +109,28 @@ def read_sheets(sheets: list[Sheet], choices: Choices, zone: tzinfo) -> Ledger:
     return ledger
 
 
+def _layouts(tops: dict[str, list[tuple[int, Cells]]], choices: Choices) -> dict[str, Layout]:
+    """The layout of each sheet that is to be read, from its first rows."""
+    tops = {name: top for name, top in tops.items() if not all(is_blank(cells) for _, cells in top)}
+    if len(tops) > 1 and not choices.sheets and Role.ID not in choices.columns:
+        # A summary's "Referência" is no column of ids where another sheet has "ID externo".
+        ranks = {name: max(header_rank(cells) for _, cells in top) for name, top in tops.items()}
+        tops = {name: top for name, top in tops.items() if ranks[name] == max(ranks.values())}
+    layouts, refusals = {}, []
+    for name, top in tops.items():
+        try:
+            layouts[name] = _layout(top, choices, may_be_a_list=len(tops) == 1)
+        except LedgerRefused as refusal:
+            if choices.sheets or refusal.cause is Cause.AMBIGUOUS_COLUMN:
+                raise
+            refusals.append(refusal)
+    if refusals and not layouts:  # The sheet that came nearest to being a ledger explains the refusal.
+        raise max(refusals, key=lambda r: (r.cause is Cause.NO_AMOUNT_COLUMN, len(str(r.details))))
+    return layouts
+
+
 def _layout(top: list[tuple[int, Cells]], choices: Choices, may_be_a_list: bool) -> Layout:
     filled = [(index, text_of(cell)) for _, cells in top for index, cell in enumerate(cells) if not is_blank([cell])]
-    if not filled:
-        raise LedgerRefused(Cause.EMPTY)
     line, names = find_header(top, choices)
     # One column is a list of ids, unless its cells are whole rows that were never split.
     plain = sum(not any(mark in text for mark in " ,;\t") for _, text in filled) + bool(line)
@@ -136,8 +150,7 @@ def _read_sheet(
         if is_blank(cells):
             ledger.skip(sheet.name, line, Skip.BLANK, cells)
             continue
-        names = [text_of(cell) for cell in cells] if line <= first.line or cells[:1] == layout.names[:1] else None
-        if line <= first.line or names == layout.names:
+        if line <= first.line or layout.is_repeated_in(cells):
             ledger.skip(sheet.name, line, Skip.TITLE if line < first.line else Skip.HEADER, cells)
             continue
         draft = draft_row(sheet.name, line, cells, layout, zone)

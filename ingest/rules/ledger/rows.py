@@ -9,10 +9,11 @@ from enum import StrEnum
 from ingest.rules.ledger.amounts import DEBIT_MARKS, Figure, currency_of, figure_of
 from ingest.rules.ledger.cells import Cell, Cells, column_letter, fold, is_blank, text_of
 from ingest.rules.ledger.days import NO_DAY, Day, day_of
-from ingest.rules.ledger.headers import Layout, Role, is_header
+from ingest.rules.ledger.headers import MONEY, Layout, Role, header_rank
 
 MAX_ID_LENGTH = 255
 RUINED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
+NO_AMOUNT = re.compile(r"(R?\$)?\s*[-–—]?")  # An accountant's "R$ -" is an empty cell.
 DEBITS = {*DEBIT_MARKS, "debit", "debito", "saida", "salida", "egreso"}
 
 _TOTAL = r"(?:(?:grand?|valor|monto) )?(?:sub-? ?)?(?:tota(?:l|ls|is|les)|soma|somatorio|suma|sumas|sum|saldo|balance)"
@@ -20,7 +21,7 @@ _QUALIFIER = "d[aeo]s?|del|of|for|por|e[mn]|a|ge(ne)?ral|anterior|inicial|final|
 TOTAL = re.compile(rf"\W*{_TOTAL}(\W*|\s*[:(].*|\s+(({_QUALIFIER})\b|\d).*)", re.DOTALL)
 # Without a date, a row needs less to be a total: "Total novembro", or Excel's subtotal "po-1001 Total".
 LOOSE_TOTAL = re.compile(rf"\W*{_TOTAL}\s.*|.*\s{_TOTAL}\W*", re.DOTALL)
-PROSE = re.compile(r".*:(\s.*)?|\S+(\s+\S+){2,}", re.DOTALL)
+PROSE = re.compile(r".*:(\s.*)?|\S+(\s+\S+){2,}|\D+\s\D+|(pagina|page|pag\.) .*", re.DOTALL)
 
 
 class Skip(StrEnum):
@@ -118,13 +119,13 @@ def _is_too_long_a_number(cell: Cell) -> bool:
 
 def _read_money(draft: Draft, cells: Cells) -> None:
     layout = draft.layout
-    roles = [role for role in (Role.AMOUNT, Role.DEBIT, Role.CREDIT) if role in layout.columns]
+    roles = [role for role in MONEY if role in layout.columns]
     figures = []
     for role in roles:
         cell = layout.cell(cells, role)
         if figure := figure_of(cell):
             figures.append((role, figure, text_of(cell)))
-        elif currency_of(text_of(cell).replace("-", "")) is None:  # An accountant's "R$ -" is an empty cell.
+        elif not NO_AMOUNT.fullmatch(text_of(cell)):
             draft.flag(Flaw.BAD_AMOUNT, role, cell)
             return
     if not figures:
@@ -155,7 +156,7 @@ def reason_to_skip(draft: Draft, cells: Cells, rows_read: int) -> Skip | None:
     """Why a row is no entry. When in doubt it is one, since an unreadable entry is listed and a skipped row is not."""
     layout, external_id = draft.layout, draft.row.external_id
     is_dated = draft.day != NO_DAY
-    if not draft.figures and is_header(cells):
+    if not draft.figures and header_rank(cells):
         return Skip.HEADER
     labels = [external_id, "" if is_dated else layout.cell(cells, Role.DATE)]
     if not external_id or (external_id == str(rows_read) and not is_dated and cells[0] != layout.cell(cells, Role.ID)):
@@ -164,12 +165,17 @@ def reason_to_skip(draft: Draft, cells: Cells, rows_read: int) -> Skip | None:
         word = fold(text_of(label)[:100])
         if TOTAL.fullmatch(word) or (not is_dated and LOOSE_TOTAL.fullmatch(word)):
             return Skip.TOTAL
-    if draft.figures or is_dated or not layout.has_amounts:
-        return None
-    filled = [text_of(cell) for cell in cells if not is_blank([cell])]
-    problem = draft.row.problem
-    if problem and problem.flaw is Flaw.NO_ID:
-        amount = text_of(layout.cell(cells, Role.AMOUNT))
-        return None if any(map(str.isdigit, amount)) and not PROSE.fullmatch(amount) else Skip.TEXT
-    is_prose = filled[0].endswith(":") or (len(filled) == 1 and PROSE.fullmatch(filled[0][:200]))
-    return Skip.TEXT if is_prose else None
+    return Skip.TEXT if layout.has_amounts and not draft.figures and _is_text(draft, cells, rows_read) else None
+
+
+def _is_text(draft: Draft, cells: Cells, rows_read: int) -> bool:
+    """Whether a row with no readable amount is a heading, a footer or a row of units."""
+    filled = [fold(text_of(cell)[:200]) for cell in cells if not is_blank([cell])]
+    if filled[0].endswith(":"):
+        return True
+    if not is_blank([draft.layout.cell(cells, Role.ID)]):
+        return len(filled) == 1 and bool(PROSE.fullmatch(filled[0]))
+    amounts = "".join(text_of(draft.layout.cell(cells, role)) for role in MONEY)
+    if len(filled) == 1:
+        return not amounts or bool(PROSE.fullmatch(filled[0])) or not any(map(str.isdigit, amounts))
+    return draft.day == NO_DAY and (not amounts or (not rows_read and not any(map(str.isdigit, amounts))))

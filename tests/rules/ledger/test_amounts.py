@@ -132,7 +132,7 @@ def test_debit_and_credit_give_the_sign():
 
 
 def test_a_currency_column_wins_over_the_header_and_must_agree_with_the_cell():
-    rows = column("1;usd", "1;", "R$ 1;COP", "1;conchas", header="Valor (R$);Moeda")
+    rows = column("1;Dólar (usd)", "1;", "R$ 1;COP", "1;conchas", header="Valor (R$);Moeda")
     assert [row.problem.flaw if row.problem else row.currency for row in rows] == ["USD", "BRL", *["bad_currency"] * 2]
 
 

@@ -94,6 +94,18 @@ Gerado em:;01/12/2026;;
     assert counts["total"] == len(file.splitlines())
 
 
+def test_headings_and_footers_are_skipped_and_doubtful_rows_are_not():
+    rows = ["03/11/2026;;;", ";Contas Pagas;;", "03/11/2026;a;x;1", ";Página 1/2;;", ";NF 12;;", ";b;;", ";;x;ver nota"]
+    file = "\n".join(["Referência:;Novembro;Total:;1,00", "Data;Referência;Nota;Valor", *rows])
+    assert entries(file) == [("a", 1), ("NF 12", None), ("b", None), ("", None)]
+
+
+def test_a_summary_sheet_and_empty_sheets_are_left_out():
+    file = workbook(Resumo=[["Referência", "Valor"], ["11/2026", "3.000"]], Dados=[HEADER, ["a", 1]])
+    assert entries(file) == [("a", 1)]
+    assert entries(workbook(Plan1=[["a"], ["b"]], Plan2=[])) == [("a", None), ("b", None)]
+
+
 def test_a_total_with_no_label_must_equal_the_sum():
     assert entries("external_id,amount\na,1\nb,2\n,3\n") == [("a", 1), ("b", 2)]
     assert read("external_id,amount\na,1\nb,2\n,4\n").rows[-1].problem.flaw == "no_id"
