@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.db.models import QuerySet
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,7 +12,7 @@ DEFAULT_LIMIT, LARGEST_LIMIT = 100, 1000
 
 
 class ByKey(BasePagination):
-    def paginate_queryset(self, queryset: QuerySet[Any], request: Request, view: Any = None) -> list[Any]:
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
         limit = request.GET.get("limit", str(DEFAULT_LIMIT))
         if not (limit.isdecimal() and len(limit) < 10 and 1 <= int(limit) <= LARGEST_LIMIT):
             raise Refusal(f"limit: Give a whole number from 1 to {LARGEST_LIMIT}.")

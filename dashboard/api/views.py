@@ -36,7 +36,7 @@ class Filters(DjangoFilterBackend):
         # A misspelt or empty filter would otherwise answer with every row.
         if unknown := sorted(set(request.GET) - {*filters.filters, "limit", "cursor"}):
             raise Refusal(f"{unknown[0]}: There is no such filter. Use {', '.join(filters.filters)}.")
-        if empty := [name for name, value in request.GET.items() if not value.strip() and name != "q"]:
+        if empty := [name for name in request.GET if not request.GET.get(name, "").strip() and name != "q"]:
             raise Refusal(f"{empty[0]}: Give a value, or leave it out.")
         if filters.errors:
             raise Refusal(" ".join(f"{name}: {errors[0]}" for name, errors in filters.errors.items()))
