@@ -80,5 +80,6 @@ def left_out(reprocessing: Reprocessing) -> list[tuple[str, int]]:
 
 
 def stage_badge(reprocessing: Reprocessing) -> str:
-    label = _("Finished") if reprocessing.stage == Stage.FINISHED else ""
-    return badges.badge(reprocessing.stage, label, verdict(reprocessing).tone)
+    if reprocessing.stage == Stage.FINISHED:
+        return badges.badge(reprocessing.stage, _("Finished"), verdict(reprocessing).tone)
+    return badges.badge(reprocessing.stage)

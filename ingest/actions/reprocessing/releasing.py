@@ -14,8 +14,8 @@ from ingest.models import bulk
 from ingest.models.reprocessings import Pause, Reprocessing, SelectedRun, Stage, Turn
 from ingest.models.runs import Handler, Run, RunStatus
 
-# The workers hold at most a window of each handler's runs. It widens with each success.
-FIRST_WINDOW, WIDEST_WINDOW = 50, 500
+# The workers hold at most a window of each handler's runs. It widens with each success among the latest results.
+FIRST_WINDOW, WIDENING = 50, 10
 WATCHED, TOO_MANY = 100, 50  # It pauses when so many of the latest results are failures.
 BURST = timedelta(seconds=2)  # The most of a rate's allowance that is saved up.
 PREVIEW_LIFE = timedelta(days=1)
@@ -67,9 +67,9 @@ def take_back(reprocessing: Reprocessing) -> None:
 
 
 def _collect(reprocessing: Reprocessing) -> None:
-    ended = reprocessing.selected.filter(turn=Turn.RELEASED).exclude(
-        run__status__in=[RunStatus.PENDING, RunStatus.RUNNING]
-    )
+    interrupted = Q(run__status=RunStatus.RETRYING, run__retries_used=0)  # Its worker stopped. That is no result.
+    going = Q(run__status__in=[RunStatus.PENDING, RunStatus.RUNNING]) | interrupted
+    ended = reprocessing.selected.filter(turn=Turn.RELEASED).exclude(going)
     turns = defaultdict[Turn, list[int]](list)
     results = reprocessing.latest_results
     for pk, status, new_attempts in ended.order_by("event").values_list(
@@ -106,7 +106,7 @@ def _pause(reprocessing: Reprocessing, why: Pause) -> None:
 
 def _release(reprocessing: Reprocessing, now: datetime) -> None:
     results, rate = reprocessing.latest_results, reprocessing.rate
-    window = min(FIRST_WINDOW + 5 * results.count("+"), WIDEST_WINDOW)
+    window = FIRST_WINDOW + WIDENING * results.count("+")
     allowed = reprocessing.left
     if reprocessing.trial:
         allowed = reprocessing.trial - reprocessing.succeeded - reprocessing.failed - reprocessing.released
