@@ -2,11 +2,12 @@
 
 import csv
 import json
-import os
+import re
 import subprocess
 import time
 from datetime import date
 from hashlib import sha256
+from pathlib import Path
 
 import xlsxwriter
 from django.forms import model_to_dict
@@ -75,14 +76,17 @@ def run(installation, path, count):
     command = [*installation.program, "reconcile", path, "--source=pix", "--format=json", f"--output={output}"]
     started = time.perf_counter()
     process = subprocess.Popen(command, env=installation.env)
-    _, status, usage = os.wait4(process.pid, 0)
+    kilobytes = 0
+    while process.poll() is None:  # The kernel's own high-water mark, so no peak falls between two samples.
+        marks = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        kilobytes = max([kilobytes, *map(int, marks)])
+        time.sleep(0.02)
     seconds = time.perf_counter() - started
-    process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 1
     with output.open() as lines:
         (summary,) = [json.loads("{" + line.removeprefix("],")) for line in lines if line.startswith("]")]
     assert summary["totals"]["BRL"]["outcomes"]["matched"]["count"] == count - 2 * (count // 100)
-    return {"rows": count, "seconds": round(seconds, 2), "peak_mb": round(usage.ru_maxrss / 1024)}
+    return {"rows": count, "seconds": round(seconds, 2), "peak_mb": round(kilobytes / 1024)}
 
 
 def measure(scale=1):

@@ -31,7 +31,6 @@ AFFIX = re.compile(r"[a-z]+\$?|\S")
 
 
 def _number(decimal: str, group: str) -> re.Pattern[str]:
-    """Colombians also group millions with an apostrophe: 1'600.000."""
     return re.compile(rf"([1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+(?![\d{decimal}]*e)|\d*)(?:[{decimal}](\d+))?(e.+)?")
 
 
@@ -93,6 +92,8 @@ def _read(number: re.Pattern[str], sign: str, digits: str) -> Decimal | None:
     if not (parts := number.fullmatch(digits)):
         return None
     whole, fraction, exponent = parts.groups("")
+    if "'" in whole and len(fraction) == 3:  # In 1'600.000 the apostrophe marks millions.
+        return None
     value = Decimal(f"{sign}0{''.join(filter(str.isdigit, whole))}.{fraction}{exponent}")
     if exponent and value.adjusted() > 10:  # Excel writes these cut to six digits.
         return None

@@ -53,12 +53,20 @@ def test_xls():
     assert entries((SAMPLES / "excel-97.xls").read_bytes()) == WANTED
 
 
-def test_ods():
-    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
-    rows = "".join(f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in ROWS)
-    content = f'<office:document-content><table:table table:name="s">{rows}</table:table></office:document-content>'
+def ods(rows, repeated_rows=1, repeated_cells=1):
+    """With the million empty rows that LibreOffice leaves below the data."""
+    row = '<table:table-row table:number-rows-repeated="{}">{}</table:table-row>'.format
+    start = f'<table:table-cell table:number-columns-repeated="{repeated_cells}" office:value-type="string">'
+    table = [row(repeated_rows, "".join(f"{start}<text:p>{c}</text:p></table:table-cell>" for c in r)) for r in rows]
+    table.append(row(1_048_000, '<table:table-cell table:number-columns-repeated="16384"/>'))
+    content = f'<office:document><table:table table:name="s">{"".join(table)}</table:table></office:document>'
     members = {"content.xml": content, "META-INF/manifest.xml": "<manifest:manifest/>"}
-    assert entries(archive(mimetype="application/vnd.oasis.opendocument.spreadsheet", **members)) == WANTED
+    return archive(mimetype="application/vnd.oasis.opendocument.spreadsheet", **members)
+
+
+def test_ods():
+    assert entries(ods(ROWS)) == WANTED
+    assert refusal(ods([["x"]], repeated_rows=400_000, repeated_cells=200)) == Cause.TOO_MANY_CELLS
 
 
 def test_an_html_table_saved_as_xls():
