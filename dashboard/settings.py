@@ -289,6 +289,10 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"recibo": {"()": "dashboard.logs.Formatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "recibo"}},
-    "loggers": {"django": {"handlers": [], "level": "NOTSET"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "NOTSET"},
+        # Below WARNING, httpx logs a destination's whole URL, which may hold a token.
+        **{name: {"level": "WARNING"} for name in ("httpx", "httpcore", "rq")},
+    },
     "root": {"handlers": ["stderr"], "level": RECIBO_LOG_LEVEL},
 }
