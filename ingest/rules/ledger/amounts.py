@@ -75,7 +75,7 @@ def figure_of(cell: Cell) -> Figure | None:
 @lru_cache(maxsize=256)
 def _affixes(before: str, after: str) -> tuple[str, str] | None:
     """The sign and the currency that surround the digits. None if anything else does."""
-    words = AFFIX.findall(f"{before} {after}")
+    words = AFFIX.findall(f"{before} {after.removeprefix('.-').removeprefix(',-')}")  # $150.- has no cents.
     signs = "".join(word for word in words if word in "+-()" or word in DEBIT_MARKS | CREDIT_MARKS)
     named = {currency_of(word) for word in words if word not in "+-()" and word not in DEBIT_MARKS | CREDIT_MARKS}
     currency = named - {""}

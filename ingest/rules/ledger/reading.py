@@ -183,6 +183,8 @@ def _settle_amounts(drafts: list[Draft], totals: list[Draft], choices: Choices) 
         for _, figure, text in draft.figures:
             numbers.see(figure, draft.row.line, text)
     mark = numbers.decide([figure for total in totals for _, figure, _ in total.figures])
+    # Some ledgers write every debit with a minus. In the others, a debit with a minus is one that was undone.
+    debit_sign = -1 if any(value > 0 for draft in drafts for value in draft.values(mark, debit=True)) else 1
     for draft in drafts:
         for role, figure, text in draft.figures:
             # Where both marks occur, 3.000 could have been typed by either hand.
@@ -191,7 +193,9 @@ def _settle_amounts(drafts: list[Draft], totals: list[Draft], choices: Choices) 
                 draft.flag(Flaw.OTHER_FORMAT, role, text)
                 break
         else:
-            draft.row.amount = draft.amount(mark)
+            if draft.figures:
+                amount = sum(draft.values(mark, debit=False)) + debit_sign * sum(draft.values(mark, debit=True))
+                draft.row.amount = amount * draft.layout.scale
 
 
 def _without_bare_totals(ledger: Ledger, drafts: list[Draft]) -> Iterator[Draft]:

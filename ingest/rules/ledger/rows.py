@@ -16,7 +16,7 @@ RUINED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 NO_AMOUNT = re.compile(r"(R?\$)?\s*[-–—]?")  # An accountant's "R$ -" is an empty cell.
 DEBITS = {*DEBIT_MARKS, "debit", "debito", "saida", "salida", "egreso"}
 
-_TOTAL = r"(?:(?:grand?|valor|monto) )?(?:sub-? ?)?(?:tota(?:l|ls|is|les)|soma|somatorio|suma|sumas|sum|saldo|balance)"
+_TOTAL = r"(?:(?:grand?|valor|monto) )?(?:sub-? ?)?(?:tota(?:l|ls|is|les|lizador)|soma|somatorio|suma|sumas|sum|saldo|balance)"
 _QUALIFIER = "d[aeo]s?|del|of|for|por|e[mn]|a|ge(ne)?ral|anterior|inicial|final|atual|actual|brl|cop|usd|r"
 TOTAL = re.compile(rf"\W*{_TOTAL}(\W*|\s*[:(].*|\s+(({_QUALIFIER})\b|\d).*)", re.DOTALL)
 # Without a date, a row needs less to be a total: "Total novembro", or Excel's subtotal "po-1001 Total".
@@ -76,12 +76,10 @@ class Draft:
     is_bare: bool
     """It holds nothing but numbers, so it may be a total that has no label."""
 
-    def amount(self, mark: str) -> Decimal | None:
-        values = [(role, figure.value(mark)) for role, figure, _ in self.figures]
-        signed = [
-            -abs(value) if role is Role.DEBIT or self.is_debit else value for role, value in values if value is not None
-        ]
-        return sum(signed, Decimal(0)) * self.layout.scale if signed and len(signed) == len(values) else None
+    def values(self, mark: str, debit: bool) -> list[Decimal]:
+        """Its debits, or its other amounts, as they are written."""
+        figures = (figure for role, figure, _ in self.figures if (self.is_debit or role is Role.DEBIT) == debit)
+        return [value for figure in figures if (value := figure.value(mark)) is not None]
 
     def flag(self, flaw: Flaw, role: Role, value: Cell) -> None:
         """The first flaw found is the one that is named."""

@@ -35,6 +35,7 @@ def column(*cells, header="amount", **choices):
         ("US$ 12.50", "12.50", "USD"),
         ("0,035", "0.035", ""),
         ("1234.567", "1234.567", ""),
+        ("$150.-", "150", ""),
         (",50", "0.50", ""),
         ("1.5E+02", "150", ""),
         ("259.89999999999998", "259.9", ""),
@@ -129,6 +130,8 @@ def test_the_headers_unit_counts(header, amount, currency):
 def test_debit_and_credit_give_the_sign():
     assert [row.amount for row in column("100,00;", "R$ -;30,00", ";", header="Débito;Crédito")] == [-100, 30, None]
     assert [row.amount for row in column("100,00;D", "30,00;C", header="Valor;D/C")] == [-100, 30]
+    assert [row.amount for row in column("-100;", ";30", header="Saída;Entrada")] == [-100, 30]
+    assert [row.amount for row in column("100;", "-30;", header="Debe;Haber")] == [-100, 30]
 
 
 def test_a_currency_column_wins_over_the_header_and_must_agree_with_the_cell():
