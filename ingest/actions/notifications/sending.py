@@ -7,7 +7,12 @@ from hashlib import sha256
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import translation
+from django.utils.translation import gettext as _
 
+from ingest.actions import audit
+from ingest.actions.audit import Actor
+from ingest.actions.refusal import Refusal
 from ingest.models.attention import Notification
 
 FIRST_WAIT = timedelta(seconds=30)
@@ -34,14 +39,24 @@ def send_next(now: datetime) -> bool:
         due = Notification.objects.filter(pk__in=first_of_each, due_at__lte=now).order_by("attempts", "pk")
         if not (message := due.select_for_update(skip_locked=True).first()):
             return False
-        sent = notify(channels()[message.channel], message.title, message.body)
+        sent = _notify(channels()[message.channel], message.title, message.body)
         message.due_at = None if sent else now + min(FIRST_WAIT * 2 ** min(message.attempts, 10), LONGEST_WAIT)
         message.attempts += 1
         message.save(update_fields=["due_at", "attempts"])
     return True
 
 
-def notify(url: str, title: str, body: str) -> bool:
+def send_test(actor: Actor) -> list[int]:
+    """Send a test to each channel now, and give the positions of those that did not take it."""
+    if not settings.RECIBO_NOTIFY:
+        raise Refusal(_("There is no channel to test. Set RECIBO_NOTIFY."))
+    audit.record(actor, "notification.test")
+    with translation.override(settings.RECIBO_NOTIFY_LANGUAGE):
+        title, body = "[Recibo] " + _("Test"), _("This channel will be told what needs attention.")
+    return [number for number, url in enumerate(settings.RECIBO_NOTIFY, 1) if not _notify(url, title, body)]
+
+
+def _notify(url: str, title: str, body: str) -> bool:
     from apprise import Apprise, NotifyFormat  # It is slow to import, and most turns have nothing to send.
 
     channel = Apprise()

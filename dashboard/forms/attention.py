@@ -1,0 +1,48 @@
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from ingest.actions.refusal import Refusal
+from ingest.models.attention import Concern
+
+SHOWN = [
+    ("waiting", _("To do")),
+    ("mine", _("Mine")),
+    ("snoozed", _("Snoozed")),
+    ("dismissed", _("Dismissed")),
+    ("closed", _("Cleared")),
+]
+SNOOZES = [(1, _("1 hour")), (4, _("4 hours")), (24, _("1 day")), (168, _("1 week"))]
+
+
+class KindForm(forms.Form):
+    kind = forms.ChoiceField(choices=[(kind.value, kind.value) for kind in Concern], required=False)
+
+    def checked(self) -> dict[str, Any]:
+        if not self.is_valid():
+            raise Refusal(" ".join(f"{self[name].label}: {errors[0]}" for name, errors in self.errors.items()))
+        return self.cleaned_data
+
+
+class QueueForm(KindForm):
+    show = forms.ChoiceField(choices=SHOWN, required=False)
+
+
+class TriageForm(KindForm):
+    """It names one item, or a kind and the last item of it that was on the page."""
+
+    action = forms.ChoiceField(choices=[(verb, verb) for verb in ("take", "release", "snooze", "dismiss", "restore")])
+    item = forms.IntegerField(min_value=1, required=False)
+    last_id = forms.IntegerField(min_value=1, required=False)
+    hours = forms.TypedChoiceField(
+        choices=SNOOZES,
+        coerce=lambda hours: timedelta(hours=int(hours)),
+        empty_value=timedelta(hours=1),
+        required=False,
+    )
+    note = forms.CharField(label=_("Note"), max_length=2000, required=False)
+
+    def clean_last_id(self) -> int:
+        return self.cleaned_data["last_id"] or 0
