@@ -29,8 +29,8 @@ _HIDDEN = [
         (r"whsec_\S+|\b[0-9a-fA-F]{32,}\b|(?=[\w+=-]*\d)(?=[\w+=-]*[A-Z])[\w+=-]{32,}", "[secret]"),
     ]
 ]
-_NUMBER = re.compile(
-    r"(?P<harmless>\b\d{4}-\d\d-\d\d(?:[T ][\d:]{5,8})?(?!\d)|(?<![\d.])(?:\d{1,3}\.){3}\d{1,3}(?=:\d|\"))"  # A day, a server.
+_NUMBER = re.compile(  # Six digits or more, unless they are a day or a server's address.
+    r"(?P<harmless>\b\d{4}-\d\d-\d\d(?:[T ][\d:]{5,8})?(?!\d)|(?<![\d.])(?:\d{1,3}\.){3}\d{1,3}(?=:\d|\"))"
     r"|\d(?:[ ./-]?\d){5,}"
 )
 _ORDINARY = {*vars(logging.makeLogRecord({})), "message", "asctime"}
