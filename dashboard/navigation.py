@@ -6,9 +6,11 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest
 from django.urls import NoReverseMatch, resolve, reverse
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from dashboard.access import Permission, allowed
+from ingest.models.attention import Item
 
 # A heading, and its pages by URL name, which also names the icon.
 SIDEBAR: list[tuple[Any, dict[str, Any]]] = [
@@ -41,6 +43,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
     return {
         "demo": settings.RECIBO_DEMO,
         "can": lambda: {permission.value: allowed(request, permission) for permission in Permission},
+        "waiting": lambda: Item.objects.waiting(timezone.now())[:100].count(),
         "sidebar": lambda: [(heading, links) for heading, pages in SIDEBAR if (links := _links(request, pages))],
     }
 

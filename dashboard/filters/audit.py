@@ -2,6 +2,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 from django_filters import CharFilter, ChoiceFilter
 
+from dashboard.explaining.audit import ACTIONS
 from dashboard.filters.base import FilterSet
 from ingest.models.audit import Via
 
@@ -10,9 +11,7 @@ class AuditFilter(FilterSet):
     time_field = "at"
 
     actor = CharFilter(label=_("Who"))
-    action = CharFilter(
-        label=_("Action"), lookup_expr="startswith", widget=forms.TextInput({"placeholder": "payment.reveal"})
-    )
+    action = CharFilter(label=_("Action"), widget=forms.Select(choices=[("", _("Any")), *ACTIONS.items()]))
     via = ChoiceFilter(label=_("Through"), choices=Via.choices)
     subject = CharFilter(label=_("Subject"))
     subject_type = CharFilter(label=_("Subject"), widget=forms.HiddenInput)

@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 from django_tables2 import Column
 
 from dashboard import formats
+from dashboard.explaining.audit import ACTIONS
 from dashboard.tables.base import IdColumn, Table, TextColumn, TimeColumn
 from ingest.models.audit import AuditEntry
 from ingest.rules.masking import mask_text
@@ -17,9 +18,12 @@ class AuditTable(Table):
     at = TimeColumn(_("When"), orderable=True)
     actor = Column(_("Who"))
     via = Column(_("Through"))
-    action = Column(_("Action"), attrs={"td": {"class": "mono"}})
+    action = Column(_("Action"))
     subject = Column(_("Subject"))
     reason = TextColumn(_("Reason"))
+
+    def render_action(self, value: str) -> str:
+        return str(ACTIONS.get(value, value))
 
     def render_subject(self, record: AuditEntry) -> str:
         return subject_link(record)
@@ -27,7 +31,7 @@ class AuditTable(Table):
 
 def subject_link(entry: AuditEntry) -> str:
     """A row's page has its model's name, if it has one."""
-    name = f"{entry.subject_type} {mask_text(entry.subject)}".strip() or formats.UNKNOWN
+    name = mask_text(entry.subject) or formats.UNKNOWN
     try:
         url = reverse(entry.subject_type, args=[entry.subject_id])
     except NoReverseMatch:

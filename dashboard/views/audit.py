@@ -5,6 +5,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from dashboard.access import Permission, actor, requires
+from dashboard.explaining.audit import ACTIONS
 from dashboard.exports.download import download
 from dashboard.exports.writers import Sheet
 from dashboard.filters.audit import AuditFilter
@@ -27,7 +28,8 @@ def entries(request: HttpRequest) -> HttpResponse:
 @requires(Permission.AUDIT)
 def entry(request: HttpRequest, pk: int) -> HttpResponse:
     entry = get_object_or_404(AuditEntry, pk=pk)
-    context = {"entry": entry, "subject": subject_link(entry), "details": mask(entry.details)}
+    action = ACTIONS.get(entry.action, entry.action)
+    context = {"entry": entry, "action": action, "subject": subject_link(entry), "details": mask(entry.details)}
     return render(request, "audit/detail.html", context)
 
 

@@ -19,7 +19,7 @@ class AuditEntry(models.Model):
     actor = models.CharField(max_length=200)
     via = models.CharField(max_length=16, choices=Via)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False)
-    action = models.CharField(max_length=64, db_collation="C")
+    action = models.CharField(max_length=64)
     # The subject is named, not referenced, so that the entry outlives it.
     subject_type = models.CharField(max_length=64, blank=True)
     subject_id = models.CharField(max_length=64, blank=True)

@@ -19,7 +19,7 @@ def test_the_database_refuses_to_change_an_entry(entry, change):
         change(AuditEntry.objects.all())
 
 
-@pytest.mark.parametrize("query", [{"actor": "night"}, {"action": "source."}, {"via": "cli"}, {"subject": "pix"}])
+@pytest.mark.parametrize("query", [{"actor": "night"}, {"action": "source.add"}, {"via": "cli"}, {"subject": "pix"}])
 def test_the_page_filters(entry, query):
     assert client_of("operator").get("/audit/", query).context["page"].rows == [entry]
 
