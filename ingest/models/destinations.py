@@ -1,3 +1,6 @@
+from datetime import datetime
+from urllib.parse import urlsplit
+
 from django.db import models
 
 from ingest.models.encryption import EncryptedTextField
@@ -11,6 +14,8 @@ class Destination(models.Model):
     handler = models.OneToOneField(Handler, models.PROTECT, related_name="destination")
     url = EncryptedTextField()  # It may hold a token.
     secret = EncryptedTextField()
+    old_secret = EncryptedTextField(null=True)  # It signs too, while the destination changes over.
+    old_secret_until = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name
@@ -18,3 +23,13 @@ class Destination(models.Model):
     @property
     def name(self) -> str:
         return self.handler.name.removeprefix(FORWARD)
+
+    @property
+    def origin(self) -> str:
+        """The part of the URL that is no secret."""
+        url = urlsplit(self.url)
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
+
+    def secrets(self, now: datetime) -> list[str]:
+        overlaps = self.old_secret_until and self.old_secret_until > now
+        return [self.secret, self.old_secret] if overlaps and self.old_secret else [self.secret]

@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 from ipaddress import ip_address
@@ -24,7 +25,7 @@ class AddressRefused(Exception):
     pass
 
 
-def forward(event: Event, url: str, secret: str, now: datetime) -> Result:
+def forward(event: Event, url: str, secrets: Sequence[str], now: datetime) -> Result:
     body = message(event)
     headers = {
         "Content-Type": "application/json",
@@ -32,7 +33,7 @@ def forward(event: Event, url: str, secret: str, now: datetime) -> Result:
         "User-Agent": "Recibo",
         "webhook-id": event.idempotency_key,
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": Webhook(secret).sign(event.idempotency_key, now, body),
+        "webhook-signature": " ".join(Webhook(secret).sign(event.idempotency_key, now, body) for secret in secrets),
     }
     try:
         response, answer = _post(httpx.URL(url), headers, body)

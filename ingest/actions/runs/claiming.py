@@ -8,11 +8,12 @@ from typing import Any
 
 from ingest.models.prepared import Prepared
 from ingest.rules import money
-from ingest.rules.handling import FORWARD, Payment
+from ingest.rules.handling import Payment
 
 LEASE = timedelta(seconds=30)
 
-_OURS = f"paused_at IS NULL AND retired_at IS NULL AND (name = ANY($1) OR starts_with(name, '{FORWARD}'))"
+_OURS = """paused_at IS NULL AND retired_at IS NULL
+    AND (name = ANY($1) OR id = ANY(ARRAY(SELECT handler_id FROM ingest_destination)))"""
 
 # `status || ''`, OFFSET 0 and each ORDER BY leave the planner one index to choose, so that a claim reads the
 # same few pages whatever the backlog.
@@ -86,7 +87,7 @@ _LOAD = Prepared(
     ["bigint[]"],
     """
 SELECT run.id, handler.id, handler.name, handler.retries, handler.timeout, run.retries_used,
-       destination.url, destination.secret,
+       destination.url, array_remove(ARRAY[secret, CASE WHEN old_secret_until > now() THEN old_secret END], NULL),
        event.id, event.type, source.name, event.external_id, event.fingerprint::text, event.provider_event_id,
        event.movement_key::text, event.stored_facts::text, delivery.body,
        payment.id, source.name, payment.kind, payment.direction, payment.state, payment.dispute, payment.flags,
@@ -127,7 +128,7 @@ class Claim:
     timeout: float
     retries_used: int
     encrypted_url: str | None
-    encrypted_secret: str | None
+    encrypted_secrets: list[str]
     event_id: int
     type: str
     source: str

@@ -50,10 +50,11 @@ def attempt(claim: Claim) -> Result:
     event = None
     try:
         event = event_of(claim)
-        if claim.encrypted_url and claim.encrypted_secret:
+        if claim.encrypted_url:
             from ingest.actions.forwarding.sending import forward  # Slow to import, and most workers never need it.
 
-            return forward(event, decrypt(claim.encrypted_url), decrypt(claim.encrypted_secret), timezone.now())
+            secrets = [decrypt(secret) for secret in claim.encrypted_secrets]
+            return forward(event, decrypt(claim.encrypted_url), secrets, timezone.now())
         _, function = handlers._registry[claim.handler]
         if inspect.isawaitable(returned := function(event)):
             asyncio.run(_awaited(returned))

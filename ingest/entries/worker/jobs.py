@@ -69,10 +69,7 @@ def drain(name: str) -> None:
         if job is RUNS:
             worker.dispatcher.drain(horizon=timedelta(seconds=job.every))
             return
-        try:
-            step = import_string(f"ingest.actions.{name}")
-        except ImportError:  # NOT-LANDED
-            return
+        step = import_string(f"ingest.actions.{name}")
         # By then the timer has queued the job that will go on from here.
         deadline = time.monotonic() + job.every
         while step(timezone.now()) and time.monotonic() < deadline and not worker.stopping.is_set():

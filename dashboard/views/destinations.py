@@ -1,0 +1,97 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from dashboard.access import Permission, actor, requires
+from dashboard.filters.base import FilterSet
+from dashboard.forms.destinations import DestinationForm, NewDestinationForm
+from dashboard.lists import show_list
+from dashboard.tables.destinations import DestinationTable
+from ingest.actions.forwarding import destinations as actions
+from ingest.actions.forwarding.standing import standing_of
+from ingest.actions.refusal import Refusal
+from ingest.models.destinations import Destination
+
+DESTINATIONS = Destination.objects.select_related("handler")
+
+
+@requires(Permission.READ)
+def destinations(request: HttpRequest) -> HttpResponse:
+    return show_list(request, "destinations/list.html", FilterSet(request.GET, DESTINATIONS.all()), DestinationTable)
+
+
+@requires(Permission.READ)
+def destination(request: HttpRequest, pk: int) -> HttpResponse:
+    return _show(request, get_object_or_404(DESTINATIONS, pk=pk))
+
+
+@requires(Permission.MANAGE)
+def add(request: HttpRequest) -> HttpResponse:
+    form = NewDestinationForm(request.POST or None)
+    if form.is_valid():
+        try:
+            added = actions.add_destination(actor(request), **form.cleaned_data)
+            return _show(request, added, secret=added.secret)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+    return render(request, "destinations/form.html", {"form": form})
+
+
+@requires(Permission.MANAGE)
+def change(request: HttpRequest, pk: int) -> HttpResponse:
+    found = get_object_or_404(DESTINATIONS, pk=pk)
+    initial = {"url": found.url, "patterns": ", ".join(found.handler.patterns), "rate": found.handler.rate}
+    form = DestinationForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        try:
+            actions.change_destination(actor(request), found, **form.cleaned_data)
+            messages.success(request, _("The destination is saved."))
+            return redirect("destination", pk)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+    return render(request, "destinations/form.html", {"form": form, "destination": found})
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def send_test(request: HttpRequest, pk: int) -> HttpResponse:
+    result = actions.send_test(actor(request), get_object_or_404(DESTINATIONS, pk=pk), timezone.now())
+    return render(request, "destinations/_test.html", {"result": result})
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def replace_secret(request: HttpRequest, pk: int) -> HttpResponse:
+    secret = actions.replace_secret(actor(request), get_object_or_404(DESTINATIONS, pk=pk), timezone.now())
+    return render(request, "destinations/_secret.html", {"secret": secret, "replaced": True})
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def remove(request: HttpRequest, pk: int) -> HttpResponse:
+    found = get_object_or_404(DESTINATIONS, pk=pk)
+    actions.remove_destination(actor(request), found, timezone.now())
+    messages.success(request, _("The destination %(name)s is removed.") % {"name": found})
+    return redirect("destinations")
+
+
+def _show(request: HttpRequest, found: Destination, **more: Any) -> HttpResponse:
+    context = {"destination": found, "handler": found.handler, "standing": standing_of(found, timezone.now())}
+    return render(request, "destinations/detail.html", context | more)
+
+
+urlpatterns = [
+    path("destinations/", destinations, name="destinations"),
+    path("destinations/new/", add, name="destination-add"),
+    path("destinations/<int:pk>/", destination, name="destination"),
+    path("destinations/<int:pk>/change/", change, name="destination-change"),
+    path("destinations/<int:pk>/test/", send_test, name="destination-test"),
+    path("destinations/<int:pk>/secret/", replace_secret, name="destination-secret"),
+    path("destinations/<int:pk>/remove/", remove, name="destination-remove"),
+]

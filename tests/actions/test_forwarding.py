@@ -1,0 +1,135 @@
+"""One request to a destination. Every connection goes to a server that the test started."""
+
+import socket
+import ssl
+from datetime import timedelta
+from ipaddress import ip_network
+
+import httpx
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from django.utils import timezone
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from ingest.actions.audit import Actor
+from ingest.actions.forwarding import sending
+from ingest.actions.forwarding.destinations import OVERLAP, add_destination, replace_secret, send_test
+from tests.harness.receiver import receiving
+
+
+@pytest.fixture(autouse=True)
+def names(monkeypatch, settings, db):
+    """Every name stands for this machine. Gives the names that were looked up."""
+    asked, resolve = [], socket.getaddrinfo
+
+    def look_up(host, *args, **options):
+        asked.append(host)
+        return resolve("127.0.0.1", *args, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    settings.RECIBO_FORWARD_NETWORKS = [ip_network("127.0.0.1")]
+    return asked
+
+
+@pytest.fixture
+def receiver():
+    with receiving() as receiver:
+        yield receiver
+
+
+def add(url, name="erp"):
+    return add_destination(Actor.cli(), name, url, ["*"], None)
+
+
+def send(destination):
+    return send_test(Actor.cli(), destination, timezone.now())
+
+
+def test_it_connects_to_the_address_that_it_checked(receiver, names):
+    destination = add(f"http://user:pass@erp.test:{receiver.server_port}/in")
+    names.clear()
+    assert send(destination).outcome == "succeeded"
+    assert names == [b"erp.test", "127.0.0.1"]
+    headers = receiver.requests[0].headers
+    assert (headers["host"], headers["authorization"]) == (f"erp.test:{receiver.server_port}", "Basic dXNlcjpwYXNz")
+    assert destination.origin == f"http://erp.test:{receiver.server_port}"
+
+
+def test_the_address_is_checked_again_for_each_request(receiver, settings):
+    destination = add(f"http://erp.test:{receiver.server_port}")
+    settings.RECIBO_FORWARD_NETWORKS = []
+    result = send(destination)
+    assert (result.outcome, receiver.requests) == ("permanent", [])
+    assert "127.0.0.1 is not public" in result.error
+
+
+def test_of_a_hosts_addresses_only_the_allowed_are_tried(monkeypatch):
+    found = [(0, 0, 0, "", (address, 0)) for address in ("10.0.0.1", "127.0.0.1", "fe80::1")]
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **options: found)
+    assert sending.addresses_of(httpx.URL("http://erp.test")) == ["127.0.0.1"]
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "outcome", "retry_after", "hold"),
+    [
+        (202, {}, "succeeded", 0, 0),
+        (307, {"Location": "/elsewhere"}, "error", 0, 0),
+        (410, {}, "permanent", 0, 0),
+        (500, {"Retry-After": "30"}, "error", 30, 0),
+        (503, {"Retry-After": "30"}, "error", 30, 30),
+    ],
+)
+def test_what_each_answer_means(receiver, status, headers, outcome, retry_after, hold):
+    receiver.answers = [(status, headers, b"a" * 5000)]
+    result = send(add(receiver.url))
+    assert (result.outcome, result.retry_after, result.hold) == (outcome, retry_after, hold)
+    assert (result.http_status, result.answer, len(receiver.requests)) == (status, "a" * 1024, 1)
+
+
+def test_a_success_stands_though_its_body_is_cut_short(receiver):
+    receiver.answers = [(200, {"Content-Length": 100}, b"cut")]
+    assert send(add(receiver.url)).outcome == "succeeded"
+
+
+def test_a_server_that_refuses_or_never_answers_is_a_failed_attempt(monkeypatch):
+    monkeypatch.setattr(sending, "TIMEOUT", httpx.Timeout(0.2))
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        destination = add(f"http://127.0.0.1:{server.getsockname()[1]}")
+        assert send(destination).error.startswith("ConnectError")
+        server.listen()
+        assert send(destination).outcome == "timeout"
+
+
+def test_a_replaced_secret_stops_signing_after_a_day(receiver):
+    destination = add(receiver.url)
+    old = destination.secret
+    new = replace_secret(Actor.cli(), destination, timezone.now() - OVERLAP)
+    destination.refresh_from_db()
+    send(destination)
+    [request] = receiver.requests
+    assert Webhook(new).verify(request.body, request.headers)["type"] == "recibo.test"
+    with pytest.raises(WebhookVerificationError):
+        Webhook(old).verify(request.body, request.headers)
+
+
+def test_the_certificate_must_be_for_the_destinations_name(tmp_path, monkeypatch):
+    key, name, now = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=erp"), timezone.now()
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName("erp.test")]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem, path = serialization.Encoding.PEM, tmp_path / "erp.pem"
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    path.write_bytes(private + certificate.public_bytes(pem))
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(path)
+    with receiving(tls) as receiver:
+        right, wrong = (add(f"https://{host}.test:{receiver.server_port}", host) for host in ("erp", "other"))
+        assert "CERTIFICATE_VERIFY_FAILED" in send(right).error
+        monkeypatch.setattr(sending, "_trusted", lambda: ssl.create_default_context(cafile=path))
+        assert send(right).outcome == "succeeded"
+        assert "Hostname mismatch" in send(wrong).error
