@@ -1,7 +1,7 @@
 from django.utils.translation import gettext_lazy as _
 from django_tables2 import A, Column, TemplateColumn
 
-from dashboard.tables.base import Table, TextColumn
+from dashboard.tables.base import Table
 
 
 class DestinationTable(Table):
@@ -11,8 +11,7 @@ class DestinationTable(Table):
     name = Column(_("Name"), linkify=("destination", [A("pk")]))
     status = TemplateColumn(template_name="destinations/_status.html", verbose_name=_("Status"), accessor="handler")
     origin = Column(_("Address"))
-    patterns = TextColumn(_("Event types"), accessor="handler__patterns")
+    patterns = TemplateColumn(
+        '{{ value|join:", "|truncatechars:60 }}', verbose_name=_("Event types"), accessor="handler__patterns"
+    )
     rate = TemplateColumn(template_name="destinations/_rate.html", verbose_name=_("Rate limit"), accessor="handler")
-
-    def render_patterns(self, value: list[str]) -> str:
-        return ", ".join(value)

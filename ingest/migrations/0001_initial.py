@@ -373,6 +373,8 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("url", ingest.models.encryption.EncryptedTextField()),
                 ("secret", ingest.models.encryption.EncryptedTextField()),
+                ("old_secret", ingest.models.encryption.EncryptedTextField(null=True)),
+                ("old_secret_until", models.DateTimeField(null=True)),
                 (
                     "handler",
                     models.OneToOneField(

@@ -102,7 +102,11 @@ def _check(text: str) -> None:
     """An early word for the admin. What protects the network is the same check on every request."""
     try:
         url = httpx.URL(text)
-        if url.scheme not in ("http", "https") or not url.host or not 0 < (80 if url.port is None else url.port) < 65536:
+        if (
+            url.scheme not in ("http", "https")
+            or not url.host
+            or not 0 < (80 if url.port is None else url.port) < 65536
+        ):
             raise httpx.InvalidURL(text)
         addresses_of(url)
     except (httpx.InvalidURL, ValueError):

@@ -127,7 +127,7 @@ class Dispatcher:
             self.results.append((child.claim, result))
             if result.outcome != AttemptOutcome.SUCCEEDED:
                 ids = {"run": child.claim.run_id, "handler": child.claim.handler, "outcome": result.outcome.value}
-                logger.info("An attempt failed.", extra=ids)
+                logger.warning("An attempt failed.", extra=ids)
         child.claim, child.idle_since = None, time.monotonic()
 
     def _interrupt(self, child: Child, result: Result) -> None:

@@ -32,7 +32,11 @@ def test_a_running_worker_forwards_signed_events_to_a_new_destination(shop, rece
     assert Webhook(destination.secret).verify(request.body, request.headers) == posted
     assert request.path == "/in?token=t0ken" and "t0ken" not in shop.installation.log
     assert (posted["type"], posted["source"], posted["data"]) == ("pix.payout.confirmed", "pix", body)
-    assert (posted["payment"]["state"], posted["payment"]["net"], posted["payment"]["flags"]) == ("settled", "-100.00", [])
+    assert (posted["payment"]["state"], posted["payment"]["net"], posted["payment"]["flags"]) == (
+        "settled",
+        "-100.00",
+        [],
+    )
     assert posted["idempotency_key"] == request.headers["webhook-id"] == run.event.idempotency_key("forward:erp")
     assert posted["movement_key"] == str(run.event.movement_key)
     assert run.history.values_list("http_status", "answer").get() == (200, "thanks")
@@ -49,7 +53,11 @@ def test_retry_after_holds_back_the_whole_destination(shop, receiver):
     assert all(later.at - receiver.requests[0].at >= 4 for later in receiver.requests[1:])
     assert outcomes(refused) == ["error", "succeeded"]
     first = refused.history.get(number=1)
-    assert (first.error, first.http_status, first.answer) == ("HTTP 429 Too Many Requests", 429, "slow down \\x00\ufffd")
+    assert (first.error, first.http_status, first.answer) == (
+        "HTTP 429 Too Many Requests",
+        429,
+        "slow down \\x00\ufffd",
+    )
 
 
 def test_the_rate_limit_holds_across_workers(shop, receiver):
