@@ -1,9 +1,75 @@
-from django.http import HttpResponse
-from django.urls import URLPattern
+from typing import Any
 
-from ingest.actions import deliveries
+from django.contrib import messages
+from django.db.models.functions import Length
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from dashboard.access import Permission, actor, requires
+from dashboard.explaining.refusals import explain
+from dashboard.explaining.signatures import steps
+from dashboard.filters.deliveries import DeliveryFilter
+from dashboard.lists import show_list
+from dashboard.tables.deliveries import DeliveryTable
+from dashboard.tables.refusals import refusal_groups
+from dashboard.veil import Veil, veil_for
+from ingest.actions import deliveries, inbox, recovery
 from ingest.actions.audit import Actor
 from ingest.models.deliveries import Delivery
+from ingest.rules import redaction
+
+LONGEST_SHOWN = 200_000  # Characters of a body.
+
+
+@requires(Permission.READ)
+def delivery_list(request: HttpRequest) -> HttpResponse:
+    rows = Delivery.objects.defer("body", "headers").annotate(size=Length("body"))
+    filters = DeliveryFilter(request.GET, rows.prefetch_related("source", "reading__event"))
+    context = {"refusals": lambda: refusal_groups(timezone.now())}  # Only the whole page asks for them.
+    return show_list(request, "deliveries/list.html", filters, DeliveryTable, context, live=True)
+
+
+@requires(Permission.READ)
+def delivery_page(request: HttpRequest, pk: int) -> HttpResponse:
+    delivery = get_object_or_404(Delivery.objects.select_related("source"), pk=pk)
+    veil = veil_for(request, delivery)
+    context = {
+        "delivery": delivery,
+        "source": delivery.source,
+        "reading": getattr(delivery, "reading", None),
+        "steps": steps(delivery),
+        "veil": veil,
+        **_outside_text(delivery, veil),
+    }
+    return render(request, "deliveries/detail.html", context)
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def download(request: HttpRequest, pk: int) -> HttpResponse:
+    return body_response(actor(request), get_object_or_404(Delivery, pk=pk))
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def accept(request: HttpRequest, pk: int) -> HttpResponse:
+    delivery = get_object_or_404(Delivery, pk=pk)
+    recovery.accept_stale(actor(request), delivery, request.POST.get("reason", ""), timezone.now())
+    messages.success(request, _("The delivery is accepted."))
+    return redirect("delivery", pk)
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def promote(request: HttpRequest, pk: int) -> HttpResponse:
+    delivery = get_object_or_404(Delivery.objects.only("pk"), pk=pk)
+    event = inbox.promote(actor(request), delivery.pk, request.POST.get("reason", ""), timezone.now())
+    messages.success(request, _("The delivery is now event %(event)s.") % {"event": event})
+    return redirect("delivery", pk)
 
 
 def body_response(who: Actor, delivery: Delivery) -> HttpResponse:
@@ -18,4 +84,28 @@ def body_response(who: Actor, delivery: Delivery) -> HttpResponse:
     return HttpResponse(deliveries.download(who, delivery), headers=headers)
 
 
-urlpatterns: list[URLPattern] = []
+def _outside_text(delivery: Delivery, veil: Veil) -> dict[str, Any]:
+    """What the sender wrote. Revealing lifts the masks from personal data, never from secrets or signatures."""
+    secrets = deliveries.secrets_to_hide()
+    body = veil.body(redaction.without_secrets(bytes(delivery.body), secrets))
+    if not delivery.verified:
+        body = redaction.shown_text(body, secrets)
+    findings = [] if delivery.verified else deliveries.diagnose(delivery)
+    redacted = redaction.shown_headers(delivery.headers, secrets)
+    headers = [(veil.text(name), veil.text(value)) for name, value in redacted]
+    return {
+        "findings": [explain(finding, delivery.source, dict(headers)) for finding in findings],
+        "headers": headers,
+        "size": len(delivery.body),
+        "body": body[:LONGEST_SHOWN],
+        "body_is_cut": len(body) > LONGEST_SHOWN,
+    }
+
+
+urlpatterns = [
+    path("deliveries/", delivery_list, name="deliveries"),
+    path("deliveries/<int:pk>/", delivery_page, name="delivery"),
+    path("deliveries/<int:pk>/body/", download, name="delivery-body"),
+    path("deliveries/<int:pk>/accept/", accept, name="delivery-accept"),
+    path("deliveries/<int:pk>/promote/", promote, name="delivery-promote"),
+]

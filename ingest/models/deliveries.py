@@ -41,6 +41,10 @@ class Delivery(models.Model):
     def __str__(self) -> str:
         return f"#{self.pk}"
 
+    @property
+    def verified(self) -> bool:
+        return self.verdict == Verdict.VERIFIED
+
 
 class Unread(models.Model):
     """Marks a verified delivery until the inbox has read it. Commits land out of order, so no highest id can."""

@@ -16,6 +16,7 @@ from ingest.rules.admission import Gate
 from ingest.rules.providers import PROVIDERS
 from ingest.rules.signatures import Headers, Signature, Verdict, matches
 
+SECOND_DIGITS = 11  # At most, for three thousand years.
 MILLISECOND_DIGITS = 13
 FLAT: list[dict[str, Any]] = [{"separators": (",", ":")}, {"separators": (", ", ": ")}]
 INDENTED: list[dict[str, Any]] = [{"indent": 2}, {"indent": 4}, {"indent": "\t"}]
@@ -97,7 +98,7 @@ def _format(gate: Gate, headers: Headers, verdict: Verdict) -> Finding:
     ]
     if absent or verdict == Verdict.MISSING:
         wanted = absent if verdict == Verdict.MALFORMED else list(provider.signature_headers)
-        return Finding(Cause.HEADER_MISSING, {"wanted": wanted, "came": sorted(headers)})
+        return Finding(Cause.HEADER_MISSING, {"wanted": wanted})
     has_digest = any(
         name.endswith("signature") and re.search(r"=[0-9a-fA-F]{64}\s*(,|$)", value) for name, value in headers.items()
     )
@@ -116,7 +117,7 @@ def _timing(signature: Signature, received: float, tolerance: int) -> list[Findi
         return []
     if len(signature.timestamp) == MILLISECOND_DIGITS:
         return [Finding(Cause.MILLISECONDS)]
-    if len(signature.timestamp) > MILLISECOND_DIGITS - 2:
+    if len(signature.timestamp) > SECOND_DIGITS:
         return [Finding(Cause.BAD_TIMESTAMP)]
     return [Finding(Cause.CLOCK_BEHIND if late > 0 else Cause.CLOCK_AHEAD, {"seconds": round(abs(late))})]
 
