@@ -11,6 +11,7 @@ from functools import reduce
 from operator import and_, or_
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from ingest.models.events import Event
 from ingest.models.payments import Payment, Term
@@ -52,15 +53,24 @@ def find(text: str) -> Found:
 def stray_events(text: str) -> QuerySet[Event]:
     """Events with this id or external_id that joined no payment."""
     text = typed.tidy(text)
-    return Event.objects.filter(_event_id(text) | Q(external_id=text), payment=None, request=None)
+    return Event.objects.filter(_event_id(text) | Q(external_id=text), payment=None)
 
 
 def _exactly(text: str) -> list[Q]:
     joined = "".join(text.split())
-    terms = {id_term(text), *typed.document_terms(text)}
-    # One condition a term, since an index gives only a single term's payments in order.
-    stored = [term for term in sorted(terms) if Term.objects.filter(term=term).exists()]
-    return [Q(external_id__in={text, joined}), *(_has(term=term) for term in stored), _of_events(joined)]
+    events = Event.objects.filter(_event_id(text)).values_list("payment_id", flat=True)
+    terms = sorted({id_term(text), *typed.document_terms(text)})
+    return [Q(external_id__in={text, joined}), Q(pk__in=list(events[:FEW])), *map(_owners, terms)]
+
+
+def _owners(term: str) -> Q:
+    """A request for money that was answered keeps its terms, and leads to its answer."""
+    ids = list(Term.objects.filter(term=term).values_list("payment_id", flat=True)[: FEW + 1])
+    if len(ids) > FEW:
+        return _has(term=term)
+    return Q(
+        pk__in=list(Payment.with_merged.filter(pk__in=ids).values_list(Coalesce("merged_into_id", "id"), flat=True))
+    )
 
 
 def _named(text: str, unfinished: bool = False) -> Q:
@@ -81,11 +91,6 @@ def _event_id(text: str) -> Q:
     return (
         Q(pk=joined[1:]) if re.fullmatch("#[0-9]{1,18}", joined) else Q(provider_event_id__in={joined, joined.lower()})
     )
-
-
-def _of_events(text: str) -> Q:
-    events = list(Event.objects.filter(_event_id(text)).values_list("payment_id", "request_id")[:FEW])
-    return Q(pk__in=[pk for pair in events for pk in pair if pk])
 
 
 def _hits(readings: Iterable[Q]) -> list[_Hits]:

@@ -1,0 +1,70 @@
+"""What to tell the customer. It says nothing of handlers, of suspicion, or of anyone's funds."""
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from dashboard import formats
+from dashboard.explaining.reasons import reason_for
+from dashboard.explaining.trace import Trace
+from dashboard.explaining.verdict import retried
+from ingest.models.payments import Payment
+from ingest.rules.facts import OPEN, PAID, Direction, State
+from ingest.rules.masking import mask_text
+
+
+def reply(trace: Trace) -> str:
+    """In the active language, with times in the source's zone, which is the customer's."""
+    payment = trace.payment
+    with timezone.override(payment.source.time_zone):
+        facts = {
+            "amount": formats.money(payment.amount, payment.currency),
+            "returned": formats.money(payment.returned, payment.currency),
+            "when": formats.when(payment.settled_at or payment.changed_at),
+        }
+    sentences = [_state(payment) % facts]
+    if payment.state in (State.FAILED, State.EXPIRED, State.CANCELLED):
+        sentences += _ended(trace)
+    if trace.is_disputed:
+        sentences.append(_("It is being reviewed at the request of the payer's bank."))
+    if payment.end_to_end_id and payment.state in PAID:
+        sentences.append(_("Your bank can find it by this id: %(id)s") % {"id": mask_text(payment.end_to_end_id)})
+    return " ".join(sentences)
+
+
+def _state(payment: Payment) -> str:
+    is_out = payment.direction == Direction.OUT
+    if payment.net is None:
+        return _("We are confirming this payment with our provider, and will write again when we have its answer.")
+    if payment.state == State.HELD:
+        return _("Your payment is in a routine review. There is no need to ask for it again.")
+    if payment.state in OPEN and is_out:
+        return _("Your payment is being processed. There is no need to ask for it again.")
+    if payment.state == State.CREATED:
+        return _("We have no confirmation of this payment yet. If you have paid, please send us the receipt.")
+    if payment.state in OPEN:
+        return _("Your payment is being confirmed. Please do not pay again.")
+    if payment.state == State.SETTLED:
+        if is_out:
+            return _("We sent your payment of %(amount)s on %(when)s, and it was confirmed.")
+        return _("We received your payment of %(amount)s on %(when)s.")
+    if payment.state in PAID:
+        if is_out:
+            return _("We sent your payment of %(amount)s on %(when)s, and %(returned)s of it was returned to us.")
+        return _("We received your payment of %(amount)s on %(when)s, and %(returned)s of it was returned to you.")
+    if payment.state == State.EXPIRED:
+        return _("This payment request expired before it was paid.")
+    if payment.state == State.CANCELLED:
+        return _("This payment was cancelled.")
+    return _("This payment could not be completed.")
+
+
+def _ended(trace: Trace) -> list[str]:
+    sentences = []
+    reason = reason_for(trace.payment.reason)
+    if reason and reason.public and trace.payment.state == State.FAILED:
+        sentences.append(_("This is because %(reason)s.") % {"reason": reason.words})
+    if other := retried(trace):
+        sentences.append(_("Another attempt was paid.") if other.state in PAID else _("Another attempt is under way."))
+    elif trace.payment.direction == Direction.IN:
+        sentences.append(_("If money left your account, please send us the receipt."))
+    return sentences

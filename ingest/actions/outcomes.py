@@ -1,0 +1,53 @@
+"""Records what the provider confirmed, where its webhooks conflict or never came. It makes no event, so no run."""
+
+from dataclasses import asdict, replace
+from datetime import datetime
+
+from django.db.models import Max
+from django.utils.translation import gettext as _
+
+from ingest.actions import audit, projection
+from ingest.actions.audit import Actor
+from ingest.actions.refusal import Refusal
+from ingest.models.payments import Outcome, Payment
+from ingest.rules.facts import State
+from ingest.rules.lifecycle import ZERO, Recorded
+from ingest.rules.masking import mask_text
+
+ENDINGS = (State.SETTLED, State.FAILED, State.CANCELLED, State.EXPIRED)
+
+
+def last_event_id(payment: Payment) -> int:
+    return payment.events.aggregate(last=Max("id", default=0))["last"]
+
+
+def record(actor: Actor, payment: Payment, recorded: Recorded, evidence: str, now: datetime) -> Outcome:
+    """`recorded.last_event_id` is the last event that its author saw: nobody overrules one unseen."""
+    if recorded.state != State.SETTLED:
+        recorded = replace(recorded, amount=None, fee=ZERO, returned=ZERO)
+    _check(recorded, evidence, now)
+    with projection.writing(payment.source):
+        if not Payment.objects.filter(pk=payment.pk).exists() or last_event_id(payment) != recorded.last_event_id:
+            raise Refusal(_("A new event has arrived for this payment. Read it before you record an outcome."))
+        latest = payment.outcomes.order_by("id").last()
+        if latest and payment.outcomes.filter(pk=latest.pk, evidence=evidence, **asdict(recorded)).exists():
+            return latest
+        outcome = payment.outcomes.create(evidence=evidence, author=actor.user, **asdict(recorded))
+        projection.refold(payment.source, [payment.pk])
+        audit.record(actor, "payment.record", payment, mask_text(evidence), was=payment.state, **asdict(recorded))
+    return outcome
+
+
+def _check(recorded: Recorded, evidence: str, now: datetime) -> None:
+    if recorded.state not in ENDINGS:
+        raise Refusal(_("Only an ending can be recorded: settled, failed, cancelled or expired."))
+    if not evidence.strip():
+        raise Refusal(_("Say how the provider confirmed it."))
+    if recorded.at > now:
+        raise Refusal(_("The time of the outcome is in the future."))
+    if recorded.state == State.SETTLED and recorded.amount is None:
+        raise Refusal(_("A settled payment needs its amount."))
+    if min(recorded.amount or ZERO, recorded.fee, recorded.returned) < 0:
+        raise Refusal(_("Amounts have no sign: the payment's direction gives it."))
+    if recorded.returned > (recorded.amount or ZERO):
+        raise Refusal(_("More cannot come back than was paid."))
