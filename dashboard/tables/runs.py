@@ -1,4 +1,5 @@
 import django_tables2 as tables
+from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -17,15 +18,18 @@ class RunTable(Table):
 
     id = IdColumn(_("Run"))
     status = tables.Column(_("Status"))
-    handler = TextColumn(_("Handler"), accessor="handler__name")
+    handler = tables.Column(_("Handler and error"))
     type = TextColumn(_("Event"), accessor="event__type")
     external_id = CopyColumn(_("External ID"), accessor="event__external_id")
     attempts = NumberColumn(_("Attempts"))
-    error = TextColumn(_("Error"))
     created_at = TimeColumn(_("Created"), orderable=True)
 
     def render_status(self, record: Run) -> str:
         return status_badge(record)
+
+    def render_handler(self, record: Run) -> str:
+        error = format_html('<div class="small text-bad">{}</div>', TextColumn().render(record.error))
+        return format_html("{}{}", record.handler.name, error if record.error else "")
 
 
 class TickedRunTable(RunTable):

@@ -44,13 +44,13 @@ def failure_groups(request: HttpRequest) -> HttpResponse:
 @requires(Permission.READ)
 def run(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.objects.select_related("handler", "event__source", "event__payment"), pk=pk)
-    event, payment = run.event, run.event.payment
+    event, payment, now = run.event, run.event.payment, timezone.now()
     selections = SelectedRun.objects.filter(event=event, handler=run.handler).exclude(turn=Turn.SKIPPED)
     waits = run.status in (RunStatus.PENDING, RunStatus.RETRYING)
     context = {
         "run": run,
         "badge": status_badge(run),
-        "obstacle": waits and obstacle(run.handler, Worker.objects.alive(timezone.now())),
+        "obstacle": waits and obstacle(run.handler, Worker.objects.alive(now), now),
         "attempts": run.history.annotate(length=F("finished_at") - F("started_at")).order_by("-number")[:MOST_ATTEMPTS],
         "idempotency_key": event.idempotency_key(run.handler.name),
         "superseded": payment and superseded(event.facts, payment.state, payment.dispute),

@@ -47,18 +47,19 @@ def retire_handler(actor: Actor, handler: Handler, now: datetime) -> None:
             % {"handler": handler}
         )
     with exclusively():
-        if Handler.objects.filter(pk=handler.pk, retired_at=None).update(retired_at=now, paused_at=None):
-            for reprocessing in Reprocessing.objects.filter(handlers=handler, released__gt=0):
-                take_back(reprocessing)  # A run that had succeeded must not fail now.
-                reprocessing.save()
-            ending = {
-                "status": RunStatus.FAILED,
-                "finished_at": now,
-                "due_at": None,
-                "error": RETIRED,
-                "cause": RETIRED,
-            }
-            record(actor, "handler.retire", handler, runs=handler.runs.filter(UNFINISHED).update(**ending))
+        if (ended := retire(handler, now)) is not None:
+            record(actor, "handler.retire", handler, runs=ended)
+
+
+def retire(handler: Handler, now: datetime) -> int | None:
+    """Call it `exclusively`. Returns how many unfinished runs it failed, or None if the handler was retired already."""
+    if not Handler.objects.filter(pk=handler.pk, retired_at=None).update(retired_at=now, paused_at=None):
+        return None
+    for reprocessing in Reprocessing.objects.filter(handlers=handler, released__gt=0):
+        take_back(reprocessing)  # A run that had succeeded must not fail now.
+        reprocessing.save()
+    unfinished = handler.runs.filter(UNFINISHED)
+    return unfinished.update(status=RunStatus.FAILED, finished_at=now, due_at=None, error=RETIRED, cause=RETIRED)
 
 
 def mark_handled(actor: Actor, runs: QuerySet[Run], selection: Mapping[str, Any], reason: str, now: datetime) -> int:

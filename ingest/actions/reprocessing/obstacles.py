@@ -1,7 +1,7 @@
 """Why a handler's runs would wait."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.utils.translation import gettext as _
 
@@ -9,6 +9,8 @@ from ingest.actions.operating import is_served
 from ingest.models.reprocessings import Reprocessing, Turn
 from ingest.models.runs import Handler
 from ingest.models.workers import Worker
+
+LONG_HOLD = timedelta(minutes=1)
 
 
 def obstacles(reprocessing: Reprocessing, now: datetime) -> tuple[list[str], bool]:
@@ -20,13 +22,15 @@ def obstacles(reprocessing: Reprocessing, now: datetime) -> tuple[list[str], boo
         return [_("No worker can reach Redis. The runs wait until it is back.")], True
     left = reprocessing.selected.filter(turn__in=[Turn.WAITING, Turn.RELEASED])
     handlers = reprocessing.handlers.filter(retired_at=None).order_by("name")
-    found = [obstacle(handler, workers) for handler in handlers if left.filter(handler=handler).exists()]
+    found = [obstacle(handler, workers, now) for handler in handlers if left.filter(handler=handler).exists()]
     return list(filter(None, found)), bool(found) and all(found)
 
 
-def obstacle(handler: Handler, workers: Iterable[Worker]) -> str:
+def obstacle(handler: Handler, workers: Iterable[Worker], now: datetime) -> str:
     if handler.paused_at:
         return _("%(handler)s is paused. Its runs wait until it is resumed.") % {"handler": handler}
     if not is_served(handler, workers):
         return _("No running worker has %(handler)s. Its runs wait until one does.") % {"handler": handler}
+    if handler.held_until and handler.held_until > now + LONG_HOLD:
+        return _("%(handler)s is held back by its rate limit or by a Retry-After.") % {"handler": handler}
     return ""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Case, Count, OuterRef, Q, QuerySet, When
 
 from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing
@@ -41,19 +41,21 @@ def _superseded(reprocessing: Reprocessing) -> int:
 def _money(events: QuerySet[Event]) -> dict[str, Any]:
     """Each movement once, however many events announce it and however many handlers run on them."""
     moving = events.exclude(movement_key=None)
-    # A dispute's result shares the key of the refund that it confirms, and only the refund states the amount.
     twins = Event.objects.filter(payment__in=moving.values("payment"), movement_key__in=moving.values("movement_key"))
+    # A dispute's result announces the refund that it confirms, but only the refund states the amount.
+    is_result = Q(stored_facts__effect__in=[Effect.DISPUTE, Effect.BLOCK])
+    refunds = Event.objects.filter(payment=OuterRef("payment"), stored_facts__effect=Effect.REFUND_OR_RELEASE)
+    stating = Case(When(is_result, then=refunds.order_by("pk").values("stored_facts")[:1]), default="stored_facts")
     movements = (
-        twins.exclude(stored_facts__effect=Effect.DISPUTE)
-        .order_by("movement_key", "pk")
+        twins.order_by("movement_key", Case(When(is_result, then=1), default=0), "pk")
         .distinct("movement_key")
-        .values_list("stored_facts", "payment__direction", "payment__currency", "payment__amount")
+        .values_list(stating, "payment__direction", "payment__currency", "payment__amount")
     )
     sums = defaultdict[tuple[str, str], Decimal](Decimal)
     priced = 0
     for stored, direction, currency, payment_amount in movements.iterator(500):
-        facts = Facts.from_json(stored)
-        if (amount := payment_amount if facts.amount is None else facts.amount) is not None:
+        facts = Facts.from_json(stored or {})
+        if (amount := payment_amount if facts.state and facts.amount is None else facts.amount) is not None:
             comes_in = (direction == Direction.IN) == (facts.state == State.SETTLED)
             sums[facts.currency or currency, Direction.IN if comes_in else Direction.OUT] += amount
             priced += 1
