@@ -19,7 +19,7 @@ from ingest.actions.refusal import Refusal
 FAILED = 2  # Not 1, with which `reconcile` reports differences.
 HIDDEN = {"demo"}
 NEED_NO_SERVERS = {"check", "compilemessages", "makemessages", "makemigrations", "spectacular"}
-CHECK_FOR_THEMSELVES = {"doctor", "key", "migrate", "restore", "web"}
+CHECK_FOR_THEMSELVES = {"backup", "doctor", "key", "migrate", "restore", "web"}
 DJANGO_FLAGS = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color"}
 
 
@@ -67,6 +67,8 @@ def run_on_servers(name: str, arguments: list[str]) -> None:
     is_new = folder.embeds_postgresql and not (folder.path / "postgresql").exists()
 
     def prepare() -> None:
+        if is_new:
+            up.progress(f"DATABASE_URL is not set, so a new database was created in {folder.path}.")
         if is_new and name not in ("migrate", "restore"):
             call_command("migrate", verbosity=0, skip_checks=True)
 
@@ -91,7 +93,7 @@ def parse(name: str, arguments: list[str]) -> Callable[[], None]:
         fail(f"There is no command {name!r}. " + (f"Did you mean {guesses[0]}?" if guesses else "See `recibo --help`."))
     command = load_command_class(get_commands()[name], name)
     if get_commands()[name] == "dashboard":
-        command.requires_system_checks = []  # They import every page, which is slow. `doctor` runs them.
+        command.requires_system_checks = []  # They import every page, which is slow.
         command.suppressed_base_arguments = DJANGO_FLAGS
     command._called_from_command_line = True  # type: ignore[attr-defined]
     command.create_parser("recibo", name).parse_args(arguments)

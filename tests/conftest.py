@@ -2,7 +2,12 @@ import os
 
 import pytest
 
-pytest_plugins = ["tests.harness.servers", "tests.harness.installation", "tests.harness.browser"]
+pytest_plugins = [
+    "tests.harness.servers",
+    "tests.harness.installation",
+    "tests.harness.newcomer",
+    "tests.harness.browser",
+]
 
 
 @pytest.hookimpl(wrapper=True)

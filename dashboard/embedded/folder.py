@@ -8,6 +8,7 @@ import fcntl
 import json
 import os
 import secrets
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -21,10 +22,12 @@ import platformdirs
 
 from dashboard.embedded import StartupError
 from dashboard.embedded.programs import make_reachable_folder
-from dashboard.embedded.servers import PostgreSQL, Redis, Server, database_url, redis_url
+from dashboard.embedded.servers import PostgreSQL, Redis, Server, database_url, redis_url, socket_folder
 from dashboard.embedded.supervisor import stop_together
 
 DATABASE, DEMO_DATABASE = "recibo", "recibo_demo"
+# Noted on import, before `recibo` fills them in.
+UNSET = {name for name in ("DATABASE_URL", "REDIS_URL", "RECIBO_SECRET_KEY") if not os.environ.get(name)}
 PATIENCE = 30  # Seconds that `up` waits for another command to give up the servers.
 
 
@@ -42,8 +45,9 @@ class DataFolder:
         default = "/var/lib/recibo" if os.geteuid() == 0 else platformdirs.user_data_path("recibo")
         self.path = Path(os.environ.get("RECIBO_DATA_DIR") or default).expanduser().resolve()
         self.key_file = self.path / "secret-key"
-        self.embeds_postgresql = not os.environ.get("DATABASE_URL")
-        self.embeds_redis = not os.environ.get("REDIS_URL")
+        self.keeps_key = "RECIBO_SECRET_KEY" in UNSET
+        self.embeds_postgresql = "DATABASE_URL" in UNSET
+        self.embeds_redis = "REDIS_URL" in UNSET
         self.embeds = self.embeds_postgresql or self.embeds_redis
 
     def urls(self, demo: bool) -> dict[str, str]:
@@ -60,7 +64,7 @@ class DataFolder:
         if not self.key_file.exists():
             with suppress(FileExistsError):  # Another command was quicker.
                 self.write(self.key_file, f"{generate_key()}\n", os.link)
-        return self.key_file.read_text().strip()
+        return self.key_file.read_text("utf-8-sig").strip()
 
     def write(self, path: Path, text: str, place: Callable[[str, Path], None] = os.replace) -> None:
         """Write a private file, whole or not at all."""
@@ -70,6 +74,8 @@ class DataFolder:
                 print(text, end="", file=file, flush=True)
                 os.fsync(descriptor)
             place(draft, path)
+            os.fsync(folder := os.open(self.path, os.O_RDONLY))
+            os.close(folder)
         finally:
             Path(draft).unlink(missing_ok=True)
 
@@ -108,6 +114,8 @@ class DataFolder:
             if self.embeds:
                 self._lock(Lock.READY, fcntl.LOCK_UN)
             stop_together(servers)
+            if servers:
+                shutil.rmtree(socket_folder(self.path), ignore_errors=True)
 
     def admit_guests(self) -> None:
         if self.embeds:

@@ -93,7 +93,7 @@ def configure(folder: DataFolder, followed: Mapping[str, str]) -> None:
     demo = folder.embeds_postgresql and followed.get("RECIBO_DEMO") == "1"
     defaults = {**(followed if folder.embeds_postgresql else {}), **folder.urls(demo)}
     os.environ.update({name: value for name, value in defaults.items() if not os.environ.get(name)})
-    if not os.environ.get("RECIBO_SECRET_KEY"):
+    if folder.keeps_key:
         os.environ["RECIBO_SECRET_KEY"] = folder.key()
     django.setup()
 

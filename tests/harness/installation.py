@@ -6,6 +6,7 @@ import subprocess
 import textwrap
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from unittest.mock import patch
 
 import httpx
 import psutil
@@ -76,6 +77,11 @@ class Installation:
     def wait_until(self, child, what, condition):
         wait_for(what, lambda: not child.running or condition())
         assert child.running, f"{child.name} exited:\n{self.log}"
+
+    def healthy(self):
+        with suppress(httpx.TransportError):
+            return self.http.get("/healthz").status_code == 200
+        return False
 
     @property
     def log(self):
@@ -187,19 +193,21 @@ def installation(transactional_db, folder, settings):
 @pytest.fixture
 def isolated_installation(installation):
     """With a PostgreSQL of its own too, fsync on, which the test may kill, freeze and `start_and_wait()` again."""
-    shared_host = connection.settings_dict["HOST"]
     with running(PostgreSQL(installation.folder)) as installation.postgresql:
         installation.postgresql.create_database(DATABASE)
         installation.env["DATABASE_URL"] = database_url(installation.folder, DATABASE)
-        try:
-            _connect_to(socket_folder(installation.folder))
+        with orm_on(HOST=str(socket_folder(installation.folder))):
             call_command("migrate", verbosity=0)
             yield installation
-        finally:
-            installation.stop()
-            _connect_to(shared_host)
+        installation.stop()
 
 
-def _connect_to(host):
+@contextmanager
+def orm_on(**database):
+    """Within the block the ORM uses another NAME or HOST. It needs `transactional_db`."""
     connection.close()
-    connection.settings_dict["HOST"] = str(host)
+    try:
+        with patch.dict(connection.settings_dict, database):
+            yield
+    finally:
+        connection.close()

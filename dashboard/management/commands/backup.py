@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandParser
+from django.utils import timezone
+
+from dashboard.embedded.folder import DataFolder
+from ingest.actions.audit import Actor
+from ingest.actions.backups import back_up
+
+
+class Command(BaseCommand):
+    help = "Write all data to one file, while Recibo keeps running. The key is not in it: keep a copy of that apart."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, help="a new file, such as recibo.zip")
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        manifest = back_up(file, Actor.cli(), timezone.now())
+        folder = DataFolder()
+        key = folder.key_file if folder.keeps_key else "RECIBO_SECRET_KEY"
+        self.stdout.write(f"Wrote {sum(manifest.rows.values()):,} rows to {file}.")
+        self.stdout.write(f"Restoring its secrets takes the key, which is in {key}. Keep a copy apart from the backup.")

@@ -1,0 +1,72 @@
+"""Keeps this version's database for every later version to read: `uv run python -m tests.released.make`.
+
+Run it once for each release. Never remake or remove the files of a version that has been released.
+"""
+
+import gzip
+import json
+import os
+import sys
+import zipfile
+from importlib.metadata import version
+from pathlib import Path
+
+from tests.harness import wire
+from tests.harness.environment import FOLDER, open_folder, without_settings
+from tests.harness.installation import installed
+from tests.harness.newcomer import up
+from tests.harness.waiting import wait_for
+
+HERE = Path(__file__).parent
+KEY = "the-key-of-the-released-databases-which-hold-only-made-up-payments"
+PASSWORD = "a password for the released databases"
+LISTS = ["deliveries", "events", "payments", "runs"]
+PAYOUT = {"event_type": "pix.payout.confirmed", "transaction_id": "kept", "external_id": "kept", "amount": 300000}
+
+
+def fill(demo):
+    """Add to the demo's traffic what people and odd senders leave behind."""
+    up(demo, "--demo")
+    demo.cli("user", "add", "kept", "--role", "finance", "--password-file", demo.file("password", PASSWORD))
+    demo.add_source("kept")
+    assert [demo.send("kept", body) for body in (PAYOUT, PAYOUT, b"\x00\xff not JSON")] == [200] * 3
+    assert demo.send("kept", PAYOUT, secret=wire.SECRET + "wrong") == 401
+    wait_for("a failed run", lambda: demo.list("runs", status="failed"))
+    wait_for("payments", lambda: len(demo.list("payments")) >= 100 and demo.list("payments", source="kept"))
+    demo.cli("reprocess", "--status", "failed", "--reason", "For the record")
+    ledger = demo.file("ledger.csv", "external_id,amount\nkept,30.00\nabsent,1.50\n")
+    assert demo.cli("reconcile", ledger, "--source", "kept", check=False).returncode == 1
+
+
+def copy_without_local_paths(backup, target):
+    """Tracebacks name the folders of the machine that made them."""
+    with (
+        zipfile.ZipFile(backup) as original,
+        zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=9) as copy,
+    ):
+        for name in original.namelist():
+            content = original.read(name)
+            for path in (sys.prefix, sys.base_prefix, HERE.parents[1], FOLDER):
+                content = content.replace(os.fsencode(f"{path}/"), b"/opt/recibo/")
+            copy.writestr(name, content)
+
+
+def main():
+    backup = HERE / f"{version('recibo')}.zip"
+    env = without_settings(os.environ) | {"RECIBO_SECRET_KEY": KEY}
+    with open_folder(FOLDER):
+        with installed(FOLDER, env | {"RECIBO_DATA_DIR": str(FOLDER / "demo")}) as demo:
+            fill(demo)
+            demo.cli("backup", FOLDER / "backup.zip")
+        copy_without_local_paths(FOLDER / "backup.zip", backup)
+        with installed(FOLDER, env | {"RECIBO_DATA_DIR": str(FOLDER / "copy")}) as copy:
+            copy.cli("restore", backup)
+            copy.start_web()
+            copy.token = demo.token
+            answers = {"token": demo.token} | {name: copy.list(name) for name in LISTS}
+    backup.with_suffix(".json.gz").write_bytes(gzip.compress(json.dumps(answers).encode()))
+    print(f"Wrote {backup} and what its API answered.")
+
+
+if __name__ == "__main__":
+    main()
