@@ -28,7 +28,9 @@ class SourceForm(forms.Form):
     secret = secret_field(
         label=_("Secret"),
         required=False,
-        help_text=_("It is stored encrypted and never shown again. Leave it empty if the provider needs the URL first."),
+        help_text=_(
+            "It is stored encrypted and never shown again. Leave it empty if the provider needs the URL first."
+        ),
     )
 
 

@@ -311,7 +311,7 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
-                ("action", models.CharField(db_collation="C", max_length=64)),
+                ("action", models.CharField(max_length=64)),
                 ("subject_type", models.CharField(blank=True, max_length=64)),
                 ("subject_id", models.CharField(blank=True, max_length=64)),
                 ("subject", models.CharField(blank=True, max_length=200)),

@@ -92,7 +92,7 @@ ODD = {
     "deep": (b"[" * 500_000, "body"),
     "a type that is no text": ({"event_type": {"a": 1}}, "type"),
     "NULs and surrogates": (
-        {key: 'a\x00\ud800"\\{,' for key in CONFIRMED} | {"event_type": "pix.charge.paid", "amount": 1},
+        dict.fromkeys(CONFIRMED, 'a\x00�"\\{,') | {"event_type": "pix.charge.paid", "amount": 1},
         None,
     ),
     "a huge id": (

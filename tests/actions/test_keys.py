@@ -5,13 +5,13 @@ from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP
 from allauth.mfa.utils import decrypt
 from django.utils import timezone
-from ingest.models.destinations import Destination
 
 from dashboard.embedded.servers import database_url
 from ingest.actions import keys, sources
 from ingest.actions.audit import Actor
 from ingest.actions.refusal import Refusal
 from ingest.models.audit import AuditEntry
+from ingest.models.destinations import Destination
 from ingest.models.people import User
 from ingest.models.runs import Handler
 from ingest.models.sources import Source

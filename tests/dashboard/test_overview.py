@@ -128,7 +128,10 @@ def test_bars_are_whole_hours_up_to_now_in_any_zone(period, now, zone):
         edges = period.edges(now)
     assert len(edges) == period.bars + 1
     assert edges[-2] <= now < edges[-1]
-    assert all(start.minute == 0 and 0 < (end - start) / timedelta(hours=1) <= period.hours + 1 for start, end in pairwise(edges))
+    assert all(
+        start.minute == 0 and 0 < (end - start) / timedelta(hours=1) <= period.hours + 1
+        for start, end in pairwise(edges)
+    )
 
 
 @pytest.mark.parametrize(("highest", "top"), [(0, 4), (5, 5), (6, 6), (11, 15), (101, 150), (2_000_001, 2_500_000)])

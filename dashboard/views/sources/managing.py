@@ -30,7 +30,9 @@ def add_source(request: HttpRequest) -> HttpResponse:
 @requires(Permission.MANAGE)
 def configure(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(Source, pk=pk)
-    form = SettingsForm(request.POST or None, initial={name: getattr(source, name) for name in SettingsForm.base_fields})
+    form = SettingsForm(
+        request.POST or None, initial={name: getattr(source, name) for name in SettingsForm.base_fields}
+    )
     if form.is_valid():
         try:
             sources.configure(actor(request), source, **form.cleaned_data)
