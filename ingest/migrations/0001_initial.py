@@ -1092,6 +1092,45 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="PayoutTally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("hour", models.DateTimeField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("created", "created"),
+                            ("queued", "queued"),
+                            ("processing", "processing"),
+                            ("held", "held"),
+                            ("expired", "expired"),
+                            ("cancelled", "cancelled"),
+                            ("failed", "failed"),
+                            ("settled", "settled"),
+                            ("partially_returned", "partially_returned"),
+                            ("returned", "returned"),
+                            ("conflict", "conflict"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("band", models.SmallIntegerField()),
+                ("reason", models.TextField()),
+                ("payouts", models.BigIntegerField()),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Movement",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1124,6 +1163,42 @@ class Migration(migrations.Migration):
                         to="ingest.payment",
                     ),
                 ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="MoneyTally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("quarter", models.DateTimeField()),
+                ("currency", models.CharField(max_length=3)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("settlement", "settlement"),
+                            ("reversal", "reversal"),
+                            ("return", "return"),
+                            ("block", "block"),
+                            ("release", "release"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("direction", models.CharField(choices=[("in", "in"), ("out", "out")], max_length=24)),
+                ("movements", models.BigIntegerField()),
+                ("amount", models.DecimalField(decimal_places=6, max_digits=48)),
+                ("fee", models.DecimalField(decimal_places=6, max_digits=48)),
+                ("net", models.DecimalField(decimal_places=6, max_digits=48)),
                 (
                     "source",
                     models.ForeignKey(
@@ -1412,6 +1487,17 @@ class Migration(migrations.Migration):
             model_name="quarantine",
             constraint=models.UniqueConstraint(fields=("source", "allowance"), name="quarantine_once"),
         ),
+        migrations.AddConstraint(
+            model_name="payouttally",
+            constraint=models.UniqueConstraint(
+                models.F("hour"),
+                models.F("source"),
+                models.F("state"),
+                models.F("band"),
+                django.db.models.functions.text.MD5("reason"),
+                name="payout_tally_once",
+            ),
+        ),
         migrations.AddIndex(
             model_name="payment",
             index=models.Index(
@@ -1498,6 +1584,12 @@ class Migration(migrations.Migration):
             model_name="payment",
             index=models.Index(
                 condition=models.Q(("merged_into__isnull", False)), fields=["merged_into"], name="payment_merged"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="moneytally",
+            constraint=models.UniqueConstraint(
+                fields=("quarter", "source", "currency", "kind", "direction"), name="money_tally_once"
             ),
         ),
         migrations.AddIndex(
