@@ -4,6 +4,7 @@ Every pattern is bounded or possessive and starts at a token's edge, so hostile 
 """
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -107,6 +108,13 @@ def mask_body(body: bytes) -> str:
         # Without its NULs, UTF-16 is masked like any other text.
         return _mask_text(body.replace(b"\0", b"").decode(errors="replace"), prose=True)
     return content.dump(mask(value), 2 if len(body) <= LONGEST_INDENTED else None)
+
+
+def masked_keys(value: dict[str, Any], within: str = "") -> Iterator[str]:
+    """The dotted path to each value. A key can be personal too."""
+    for key, item in value.items():
+        path = within + content.storable(mask_text(key))
+        yield from masked_keys(item, f"{path}.") if isinstance(item, dict) and item else [path]
 
 
 def hide(value: str) -> str:

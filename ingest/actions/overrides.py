@@ -1,0 +1,91 @@
+"""Corrects how a source's bodies are read: where its fields are, and the unit of its amounts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.db.models import Q
+
+from ingest.actions import audit, projection, rebuilding
+from ingest.actions.audit import Actor
+from ingest.models.events import Event, Rebuild
+from ingest.models.sources import Source
+from ingest.rules import content, identity
+from ingest.rules.facts import Facts
+from ingest.rules.lifecycle import Entry
+from ingest.rules.providers.fields import Fields, Paths
+
+LATEST = 1000
+LATEST_ODD = 200  # Events with a problem or an unknown type, however old.
+
+
+@dataclass(frozen=True)
+class Change:
+    event_id: int
+    before: Facts
+    after: Facts
+
+    @property
+    def breaks(self) -> bool:
+        return bool(self.after.problem and not self.before.problem) or bool(self.before.effect and not self.after.effect)
+
+    @property
+    def mends(self) -> bool:
+        return not self.after.problem and bool(self.before.problem or (self.after.effect and not self.before.effect))
+
+
+@dataclass
+class Preview:
+    events: int = 0
+    problems: int = 0  # Events that would have one afterwards.
+    changes: list[Change] = field(default_factory=list)  # Newest first.
+    found: Counter[str] = field(default_factory=Counter)  # For each overridden field, the events that have it.
+    payments_before: int = 0
+    payments_after: int = 0
+    joined: int = 0  # Payments that would become part of another.
+
+
+def preview(source: Source, paths: Paths, scale: int | None) -> Preview:
+    """Read a sample of the stored events in the new way. Nothing is written."""
+    dialect = source.rules.dialect(paths, scale, source.time_zone)
+    result, before, after = Preview(), list[Entry](), list[Entry]()
+    for event, payload in sample(source, LATEST, LATEST_ODD):
+        facts = source.rules.read(payload, event.delivery.headers, dialect)
+        before.append(event.entry)
+        after.append(replace(event.entry, facts=facts))
+        if facts != event.facts:
+            result.changes.append(Change(event.pk, event.facts, facts))
+        result.found.update(name for name in paths if Fields(payload or {}, dialect).texts(name))
+    old, new = identity.group(before), identity.group(after)
+    homes = {entry.id: number for number, group in enumerate(old) for entry in group}
+    return replace(
+        result,
+        events=len(after),
+        problems=sum(bool(entry.facts.problem) for entry in after),
+        payments_before=len(old),
+        payments_after=len(new),
+        joined=sum(max(len({homes[entry.id] for entry in group if entry.id in homes}) - 1, 0) for group in new),
+    )
+
+
+def sample(source: Source, latest: int, odd: int) -> Iterator[tuple[Event, dict[str, Any] | None]]:
+    """The latest events and the latest odd ones, each with its payload. Few bodies are held at a time."""
+    ids = source.events.order_by("-received_at", "-id").values_list("id", flat=True)
+    chosen = {*ids[:latest], *ids.filter(Q(problem__isnull=False) | Q(known=False))[:odd]}
+    for event in Event.objects.filter(id__any=chosen).select_related("delivery").order_by("-id").iterator(20):
+        yield event, content.payload(bytes(event.delivery.body))
+
+
+def save(actor: Actor, source: Source, paths: Paths, scale: int | None) -> Rebuild:
+    """The next delivery is read in the new way, and the worker rebuilds the stored ones."""
+    with projection.writing(source):
+        wanted = {"field_paths": paths, "scale": scale}
+        changes = {name: {"from": old, "to": new} for name, new in wanted.items() if (old := getattr(source, name)) != new}
+        if "scale" in changes or paths.get("amount") != source.field_paths.get("amount"):
+            source.unit_confirmed_at = None  # The source's page asks again whether the first amount is right.
+        source.field_paths, source.scale = paths, scale
+        source.save(update_fields=[*wanted, "unit_confirmed_at"])
+        if changes:
+            audit.record(actor, "source.configure", source, "", **changes)
+        return rebuilding.start(actor, source)
