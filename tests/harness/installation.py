@@ -11,9 +11,11 @@ from unittest.mock import patch
 import httpx
 import psutil
 import pytest
+from django.contrib.auth import get_user_model
 from django.core.cache import cache
 from django.core.management import call_command
 from django.db import connection
+from django.test import Client
 
 from dashboard.embedded.children import Child
 from dashboard.embedded.servers import PostgreSQL, Redis, database_url, redis_url, socket_folder
@@ -136,6 +138,12 @@ class Installation:
         body = wire.encode(body)
         headers = wire.signed_headers(provider or self.providers.get(source, "minhakonta"), body, **signing)
         return self.http.post(f"/webhooks/{source}", content=body, headers=headers).status_code
+
+    def sign_in(self, role):
+        """From now on `http` is a user of that role, whose name is the role's."""
+        client = Client()
+        client.force_login(get_user_model().objects.get_or_create(username=role, defaults={"role": role})[0])
+        self.http.cookies.update({name: cookie.value for name, cookie in client.cookies.items()})
 
     def add_token(self, role):
         return self.cli("token", "add", f"test-{role}", "--role", role).stdout.strip()
