@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,9 @@ def without_settings(environment):
 def isolate():
     for name in os.environ.keys() - without_settings(os.environ).keys():
         del os.environ[name]
+    # Container images often set this, and then each of the tests' many processes would compile Django afresh.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
     os.environ.update(
         DATABASE_URL=database_url(FOLDER, DATABASE),
         REDIS_URL=redis_url(FOLDER),
