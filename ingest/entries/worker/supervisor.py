@@ -7,6 +7,7 @@ import secrets
 import signal
 import socket
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from types import FrameType
@@ -41,13 +42,16 @@ class Interrupt(BaseException):
     """Raised by a signal, so that it also ends a wait for a frozen server."""
 
 
-def supervise() -> None:
-    """Work until SIGTERM or SIGINT. Raises ImproperlyConfigured if the handlers cannot be imported."""
+def supervise(require_ready: Callable[[], None]) -> None:
+    """Work until SIGTERM or SIGINT. Raises ImproperlyConfigured if the handlers cannot be imported.
+
+    `require_ready` is called as soon as PostgreSQL answers, and raises if the database is not fit to work on.
+    """
     supervisor = Supervisor()
     try:
         for number in STOP_SIGNALS:
             signal.signal(number, _interrupt)
-        supervisor.work()
+        supervisor.work(require_ready)
     except Interrupt:
         pass
     finally:
@@ -74,13 +78,14 @@ class Supervisor:
         self.listening = False
         self.next_beat = -math.inf
 
-    def work(self) -> None:
+    def work(self, require_ready: Callable[[], None]) -> None:
         definitions = discover() if settings.RECIBO_HANDLERS else []
         self.row.handlers = [one.name for one in definitions]
         registered = False
         while True:
             try:
                 if not registered:  # Before any delivery is read, or its event would miss its runs.
+                    require_ready()
                     register(definitions)
                     registered = True
                     logger.info("The worker has started.", extra={"handlers": len(definitions)})

@@ -18,7 +18,7 @@ from ingest.actions.waking import wake
 from ingest.entries.worker.jobs import JOBS, QUEUES
 from ingest.models.runs import Run
 from ingest.models.workers import SILENCE, Worker
-from tests.entries.worker.conftest import is_dead, outcomes
+from tests.entries.worker.conftest import PRELUDE, is_dead, outcomes
 from tests.harness.waiting import wait_for
 from tests.histories import pix
 
@@ -176,6 +176,26 @@ def test_work_goes_on_after_redis_is_away_frozen_or_emptied(shop, settings):
     shop.send(*paid(4))
     assert {run.attempts for run in shop.await_runs(4)} == {1}
     wait_for("the worker to recover", Worker.objects.filter(reaches_redis=True).exists)
+
+
+def test_a_worker_that_starts_while_postgresql_is_away_or_frozen_waits_for_it(isolated_shop):
+    shop, installation = isolated_shop, isolated_shop.installation
+    installation.handlers(PRELUDE + NOTING)
+    shop.send(*paid(1))
+    with installation.frozen(installation.postgresql):
+        worker = installation.start_worker()
+        installation.wait_until(worker, "a time-out", lambda: "timeout expired" in installation.log)
+    shop.await_runs(1)
+    worker.stop()
+
+    shop.send(*paid(2))
+    installation.postgresql.kill()
+    said = len(installation.log)
+    worker = installation.start_worker()
+    installation.wait_until(worker, "a refusal", lambda: "waits for PostgreSQL" in installation.log[said:])
+    installation.postgresql.start_and_wait()
+    connection.close()
+    shop.await_runs(2)
 
 
 def test_a_result_waits_for_postgresql_to_come_back(isolated_shop):
