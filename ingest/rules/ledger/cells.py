@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
+from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
+
 Cell = str | int | float | bool | date | datetime | time | timedelta
 Cells = Sequence[Cell]
 
@@ -35,9 +37,8 @@ def is_blank(cells: Cells) -> bool:
 
 
 def column_letter(index: int) -> str:
-    rest, last = divmod(index, 26)
-    return (column_letter(rest - 1) if rest else "") + chr(ord("A") + last)
+    return str(xl_col_to_name(index))
 
 
 def column_index(letters: str) -> int:
-    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper()))) - 1
+    return int(xl_cell_to_rowcol(f"{letters.upper()}1")[1])

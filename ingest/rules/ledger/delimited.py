@@ -14,7 +14,7 @@ from ingest.rules.ledger.limits import MAX_ROWS, Cause, LedgerRefused
 from ingest.rules.ledger.sheet import Sheet
 
 DELIMITERS = "\t;|,"  # A comma is last because it is also in amounts and in prose.
-LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")  # io.StringIO would copy the file at four bytes a character.
 FILLED_LINE = re.compile(r"\w[^\r\n]*")
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from ingest.rules.ledger.delimited import open_delimited
 from ingest.rules.ledger.limits import MAX_BYTES, Cause, LedgerRefused
@@ -10,7 +10,7 @@ from ingest.rules.ledger.markup import open_markup
 from ingest.rules.ledger.sheet import Sheet
 from ingest.rules.ledger.workbooks import OLE, ZIP, open_workbook
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+ENCODINGS = ["utf-8", "windows-1252", "iso-8859-1"]  # Unless a byte-order mark says otherwise, the first that fits.
 DOCUMENTS = (b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"\x1f\x8b", b"Rar!", b"7z\xbc")
 MARKUP = re.compile(r"\s*<[?!a-zA-Z]")
 
@@ -22,7 +22,5 @@ def open_sheets(data: bytes) -> list[Sheet]:
         return open_workbook(data)
     if data.startswith(DOCUMENTS):
         raise LedgerRefused(Cause.NOT_A_TABLE)
-    # A ledger is not prose, and the library's ranking by looks misjudges it: the first encoding that fits wins.
-    fitting = from_bytes(data, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
-    text = str(min(fitting, key=lambda fit: ENCODINGS.index(fit.encoding))).replace("\0", "")
+    text = (UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or "").replace("\0", "")
     return open_markup(text) if MARKUP.match(text) else [open_delimited(text)]

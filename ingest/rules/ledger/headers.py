@@ -70,7 +70,7 @@ NAMES = {
         _GROSS,
         f"{_VALUE}total|total{_VALUE}",
         _NET,
-        f"total|{_VALUE}{_OF}(documento|titulo|pedido|original|factura|fatura|cobran.{1, 2}a|apagar|areceber)",
+        f"total|{_VALUE}{_OF}(documento|titulo|pedido|original|factura|fatura|cobran.{{1,2}}a|apagar|areceber)",
     ],
     Role.CURRENCY: [f"(cod|codigo|tipo)?{_OF}(currency|moeda|moneda|divisa|ccy)(code)?"],
     Role.DATE: [

@@ -41,6 +41,12 @@ def test_text_files(encoding, delimiter, end):
     assert entries(text.encode(encoding)) == WANTED
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("external_id", ["ação", "Nº1", "É", "peña-€"])
+def test_accents_and_signs_survive_however_few(encoding, external_id):
+    assert entries(f"ID externo;Valor\r\n{external_id};–R$\xa01,50\r\n".encode(encoding)) == [(external_id, -1.5)]
+
+
 def test_brazilian_excel_gives_what_the_plain_file_does():
     assert entries((SAMPLES / "excel-pt-br.csv").read_bytes()) == entries((SAMPLES / "plain.csv").read_bytes())
 

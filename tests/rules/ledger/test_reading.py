@@ -30,6 +30,7 @@ def refusal(file, **choices):
         "Identificador externo;Valor em R$",
         "Nº de referencia;Importe",
         "ID externo do pedido;Valor total",
+        "ID externo;Valor da cobrança",
     ],
 )
 def test_columns_are_found_by_their_names(header):
