@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.harness.installation",
     "tests.harness.newcomer",
     "tests.harness.browser",
+    "tests.harness.door",
 ]
 
 
