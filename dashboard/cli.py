@@ -18,7 +18,7 @@ from ingest.actions.refusal import Refusal
 
 FAILED = 2  # Not 1, with which `reconcile` reports differences.
 HIDDEN = {"demo"}
-NEED_NO_SERVERS = {"check", "compilemessages", "makemessages", "makemigrations", "spectacular"}
+NEED_NO_SERVERS = {"check", "makemigrations", "spectacular"}
 CHECK_FOR_THEMSELVES = {"backup", "doctor", "key", "migrate", "restore", "web", "worker"}
 DJANGO_FLAGS = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color"}
 

@@ -3,6 +3,7 @@
 import ipaddress
 import os
 from collections.abc import Callable
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -200,7 +201,8 @@ WHITENOISE_USE_FINDERS = True
 TIME_ZONE = "UTC"
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("pt-br", "Português (Brasil)"), ("es-co", "Español (Colombia)")]
-LOCALE_PATHS = [PACKAGE / "locale"]
+# Installing compiles the catalogs. Even for a checkout, the results lie among the installed packages.
+LOCALE_PATHS = [str(distribution("recibo").locate_file("dashboard/locale"))]
 
 # Transport
 
