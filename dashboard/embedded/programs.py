@@ -13,7 +13,6 @@ import platformdirs
 from dashboard.embedded import StartupError
 
 POSTGRESQL_MAJOR = 18  # Another major version cannot read the data folders that this one wrote.
-PACKAGES = [f"postgresql {POSTGRESQL_MAJOR}.*", "redis-server 8.*"]
 
 
 def cache_folder() -> Path:
@@ -22,16 +21,16 @@ def cache_folder() -> Path:
     return Path(os.environ.get("RECIBO_CACHE_DIR") or default("recibo")).expanduser().resolve()
 
 
-def program(name: str) -> Path:
+def program(name: str, postgresql_major: int = POSTGRESQL_MAJOR) -> Path:
     """The path of one of the servers' programs, which are installed first if need be."""
-    prefix = cache_folder() / f"servers-{POSTGRESQL_MAJOR}"
+    prefix = cache_folder() / f"servers-{postgresql_major}"
     complete = prefix / ".complete"
     if not complete.exists():
         make_reachable_folder(prefix.parent, 0o755)
         with (prefix.parent / "install.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
-                _install(prefix, lock.fileno())
+                _install(prefix, [f"postgresql {postgresql_major}.*", "redis-server 8.*"], lock.fileno())
                 complete.touch()
     return prefix / "bin" / name
 
@@ -45,14 +44,13 @@ def make_reachable_folder(path: Path, mode: int) -> None:
         os.umask(umask)
 
 
-def _install(prefix: Path, lock: int) -> None:
+def _install(prefix: Path, packages: list[str], lock: int) -> None:
     print(f"Installing PostgreSQL and Redis from conda-forge into {prefix} (first start only)", file=sys.stderr)
     shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted installation left.
     # In a process of its own, because rattler's threads never end and Recibo forks. It shares the lock in case it
     # outlives us.
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", __name__, prefix], stderr=subprocess.PIPE, text=True, umask=0o022, pass_fds=[lock]
-    )
+    command = [sys.executable, "-P", "-m", __name__, str(prefix), *packages]
+    done = subprocess.run(command, stderr=subprocess.PIPE, text=True, umask=0o022, pass_fds=[lock])
     if done.returncode:
         raise StartupError(
             f"PostgreSQL and Redis could not be installed from conda-forge: {done.stderr.strip()}\n"
@@ -60,12 +58,12 @@ def _install(prefix: Path, lock: int) -> None:
         )
 
 
-async def _download(prefix: Path) -> None:
+async def _download(prefix: Path, packages: list[str]) -> None:
     import rattler
 
     records = await rattler.solve(
         ["conda-forge"],
-        PACKAGES,
+        packages,
         gateway=rattler.Gateway(cache_dir=prefix.parent / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
@@ -74,7 +72,7 @@ async def _download(prefix: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        asyncio.run(_download(Path(sys.argv[1])))
+        asyncio.run(_download(Path(sys.argv[1]), sys.argv[2:]))
     except Exception as error:
         print(error, file=sys.stderr, flush=True)
         os._exit(1)

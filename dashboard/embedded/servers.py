@@ -21,7 +21,7 @@ from psycopg import sql
 
 from dashboard.embedded import StartupError
 from dashboard.embedded.children import Child
-from dashboard.embedded.programs import program
+from dashboard.embedded.programs import POSTGRESQL_MAJOR, program
 
 ACCOUNT_FOR_ROOT = "nobody"  # PostgreSQL refuses to run as root.
 FIT_FOR_A_SOCKET = re.compile(r"[\w./-]{1,80}", re.ASCII)  # The whole path of a socket holds about 100 bytes.
@@ -78,6 +78,8 @@ class Server(Child):
 
 class PostgreSQL(Server):
     stop_signal = signal.SIGINT  # The fast shutdown, which does not wait for clients.
+    major = POSTGRESQL_MAJOR
+    locale = ["--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]  # The same on every machine.
 
     def __init__(self, folder: Path, settings: Mapping[str, str] | None = None) -> None:
         self.data = folder / "postgresql"
@@ -92,7 +94,7 @@ class PostgreSQL(Server):
             **(settings or {}),
         }
         flags = [f"--{name}={value}" for name, value in settings.items()]
-        super().__init__("PostgreSQL", [program("postgres"), "-D", self.data, *flags], folder)
+        super().__init__("PostgreSQL", [program("postgres", self.major), "-D", self.data, *flags], folder)
 
     def start(self, **options: Any) -> None:
         if not self.data.exists():
@@ -120,13 +122,11 @@ class PostgreSQL(Server):
         draft = self.data.with_suffix(".new")  # Renamed when whole, so that an interrupted start can be repeated.
         shutil.rmtree(draft, ignore_errors=True)
         _make_private_folder(draft)
-        flags = ["--username=recibo", "--auth=trust", "--encoding=UTF8", "--locale=C"]
-        flags += ["--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
+        flags = ["--username=recibo", "--auth=trust", "--encoding=UTF8", *self.locale]
         if "--fsync=off" in self.command:
             flags.append("--no-sync")
-        done = subprocess.run(
-            [program("initdb"), *flags, draft], capture_output=True, text=True, cwd="/", env=self.env, **_account()
-        )
+        command = [str(program("initdb", self.major)), *flags, str(draft)]
+        done = subprocess.run(command, capture_output=True, text=True, cwd="/", env=self.env, **_account())
         if done.returncode:
             raise StartupError(f"PostgreSQL could not create {self.data}: {done.stderr.strip()}")
         draft.rename(self.data)

@@ -8,7 +8,17 @@ from django.core.management import call_command
 from redis import Redis as RedisClient
 
 from dashboard.embedded.servers import PostgreSQL, Redis, redis_url
+from dashboard.management.readiness import OLDEST_POSTGRESQL
 from tests.harness.environment import DATABASE, FOLDER, open_folder
+
+
+class OldestPostgreSQL(PostgreSQL):
+    major = OLDEST_POSTGRESQL
+    locale = ["--locale=C.UTF-8"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--oldest-postgresql", action="store_true", help=f"test on PostgreSQL {OLDEST_POSTGRESQL}")
 
 
 @contextmanager
@@ -34,8 +44,9 @@ def folder(run_folder):
 
 
 @pytest.fixture(scope="session")
-def postgresql_server(run_folder):
-    with running(PostgreSQL(run_folder, {"fsync": "off"})) as server:
+def postgresql_server(run_folder, pytestconfig):
+    version = OldestPostgreSQL if pytestconfig.getoption("--oldest-postgresql") else PostgreSQL
+    with running(version(run_folder, {"fsync": "off"})) as server:
         yield server
 
 
