@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import accumulate
 from typing import NamedTuple
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, InternalError, OperationalError
 from django.db.models import Exists, OuterRef, Q, Value
 from django.db.models.functions import Greatest, Length
 from django.utils.translation import gettext as _
@@ -91,7 +91,7 @@ def fresh_key(message: Message) -> str:
 def _tried(source: Source, now: datetime, batch: int) -> bool:
     try:
         _read(source, now, batch)
-    except (OperationalError, InterfaceError):
+    except (OperationalError, InterfaceError, InternalError):
         raise  # The database's fault, not the delivery's.
     except Exception:
         log.exception("Could not read %s deliveries of source %s", batch, source.name)

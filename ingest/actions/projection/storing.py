@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import OuterRef, Subquery
 
 from ingest.actions.projection.family import Family, Group
+from ingest.actions.projection.tallying import tallied
 from ingest.models import bulk
 from ingest.models.events import Event
 from ingest.models.payments import Identity, Movement, Outcome, Payment, Term
@@ -20,6 +21,11 @@ _COLUMNS = [field.name for field in fields(Folded) if field.name != "movements"]
 
 
 def store(family: Family) -> None:
+    with tallied({*family.homes, *(group.id for group in family.groups)}):
+        _store(family)
+
+
+def _store(family: Family) -> None:
     folds = family.folds()
     external_ids = set(Payment.objects.filter(id__any=family.homes).values_list("external_id", flat=True))
     Payment.with_merged.filter(id__any=family.vacated).update(standing=False)
