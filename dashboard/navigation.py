@@ -5,7 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, resolve, reverse
+from django.urls import resolve, reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -51,10 +51,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
 def _links(request: HttpRequest, pages: dict[str, Any]) -> list[Link]:
     links = []
     for name, label in pages.items():
-        try:
-            url = reverse(name)
-        except NoReverseMatch:
-            continue
+        url = reverse(name)
         if allowed(request, resolve(url).func.permission):  # type: ignore[attr-defined]
             links.append(Link(name, label, url, request.path == url if url == "/" else request.path.startswith(url)))
     return links

@@ -150,6 +150,7 @@ def _readable(response):
 def crawl(client):
     """Every page, fragment and download that links lead the client to: its URL, its response and its text."""
     starts = [route.path() for route in routes() if route.permission and "<" not in route.pattern]
+    starts += [client.post("/search/", {"q": words})["Location"] for words in ("order", "zzzz")]
     queue, seen, kinds = deque((url, None) for url in starts), set(starts), Counter()
     while queue:
         url, linked_from = queue.popleft()

@@ -16,14 +16,19 @@ ROLES = {
     "operator": {"read", "operate", "record", "audit"},
     "admin": {"read", "reconcile", "export", "operate", "record", "audit", "manage"},
 }
-# Routes that must never be declared with less. The first pattern that fits counts.
-AT_LEAST = {
-    r"export": {"export", "reconcile", "operate"},
-    r"^(users|tokens)/": {"manage"},
-    r"^(sources|destinations)/(new|add)": {"manage"},
-    r"^(reconciliations|statement)/": {"reconcile"},
-    r"/body|reverify|recover\b": {"operate"},
-    r"^audit/": {"audit"},
+# What each route must ask for, with N for an id. The first pattern that fits counts, and a new route must fit one.
+NEEDS = {
+    r".*/export/": "export",
+    r"(users|tokens)/.*|attention/test/": "manage",
+    r"(reconciliations|statement)/.*": "reconcile",
+    r"audit/.*": "audit",
+    r"payments/N/outcome/": "record",
+    r"|metrics|accounts/.*|search/(N/)?|api/v1/\w+": "read",
+    r"(attention|deliveries|destinations|events|handlers|payments|reprocessings|runs|sources)/(N/)?": "read",
+    r"payments/(totals|N/evidence|N/notes)/|runs/failures/|sources/N/(status|quarantine)/": "read",
+    r"sources/N/(recover|accept-stale|event-ids)/|destinations/N/test/": "operate",
+    r"(api/v1/)?(deliveries|handlers|reprocessings|runs)/.+": "operate",
+    r"(sources|destinations)/.+": "manage",
 }
 PAGES = [route for route in routes() if route.permission]
 PROGRAMS = [route for route in routes() if route.token_permission]
@@ -33,10 +38,11 @@ def test_every_route_declares_a_permission():
     assert {route.name or route.pattern for route in routes() if route not in PAGES + PROGRAMS} == PUBLIC
 
 
-def test_sensitive_routes_ask_for_enough():
+def test_every_route_asks_for_the_permission_that_its_work_needs():
     for route in PAGES + PROGRAMS:
-        enough = next((names for pattern, names in AT_LEAST.items() if re.search(pattern, route.pattern)), None)
-        assert not enough or (route.permission or route.token_permission) in enough, route.pattern
+        path = route.path("N").removeprefix("/")
+        needed = next((name for pattern, name in NEEDS.items() if re.fullmatch(pattern, path)), None)
+        assert (route.permission or route.token_permission) == needed, route.pattern
 
 
 @pytest.mark.parametrize("role", ROLES)

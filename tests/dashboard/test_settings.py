@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from dashboard import settings
+from dashboard.embedded import children
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,7 +40,19 @@ def test_a_bad_value_names_its_variable(monkeypatch, parse, text):
         settings.read("RECIBO_EXAMPLE", parse)
 
 
-def test_every_setting_is_documented():
-    read = set(re.findall(r'read\(\s*"(\w+)"', (ROOT / "dashboard/settings.py").read_text()))
-    documented = set(re.findall(r"^\| `(\w+)`", (ROOT / "docs/configuration.md").read_text(), re.MULTILINE))
-    assert read ^ documented == {"RECIBO_DATA_DIR", "RECIBO_CACHE_DIR"}  # Read before Django starts.
+def named_in(*patterns):
+    files = [file for pattern in patterns for file in ROOT.glob(pattern)]
+    return {name for file in files for name in re.findall(r"\bRECIBO_\w*[A-Z]\b", file.read_text())}
+
+
+def test_the_manual_lists_every_setting_and_no_other():
+    documented = set(re.findall(r"^\| `(RECIBO_\w+)`", (ROOT / "docs/configuration.md").read_text(), re.MULTILINE))
+    assert named_in("dashboard/**/*.py", "ingest/**/*.py") - {children.MARK} == documented
+    assert named_in("README.md", "docs/*.md", "deploy/recibo*", "templates/**/*.html") == documented
+
+
+def test_the_manual_gives_each_default_as_it_is():
+    defaults = re.findall(r'read\("(RECIBO_\w+)", .*, "([^"]+)"\)', (ROOT / "dashboard/settings.py").read_text())
+    manual = (ROOT / "docs/configuration.md").read_text()
+    assert defaults
+    assert [name for name, default in defaults if f"| `{name}` | `{default}` |" not in manual] == []
