@@ -49,10 +49,21 @@ def when(moment: datetime | None) -> str:
     if moment is None:
         return UNKNOWN
     local = timezone.localtime(moment)
-    zone = local.strftime("%Z")
-    if not zone.isalpha():  # Most of South America has an offset for a name.
-        zone = "UTC" + zone[0] + zone[1:].removeprefix("0")
-    return f"{day(local)} {local:%H:%M:%S} {zone}"
+    return f"{day(local)} {local:%H:%M:%S} {zone(local)}"
+
+
+def briefly(moment: datetime) -> str:
+    """For a column headed by the present zone. It names only a year or a zone that is not the present one."""
+    local, now = timezone.localtime(moment), timezone.localtime()
+    if (local.year, zone(local)) != (now.year, zone(now)):
+        return when(moment)
+    return f"{dates.format_skeleton('MMMd', local.date(), locale=locale())} {local:%H:%M:%S}"
+
+
+def zone(moment: datetime) -> str:
+    name = timezone.localtime(moment).strftime("%Z")
+    # Most of South America has an offset for a name.
+    return name if name.isalpha() else "UTC" + name[0] + name[1:].removeprefix("0")
 
 
 def duration(length: timedelta | float | None) -> str:

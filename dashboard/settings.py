@@ -76,6 +76,7 @@ def origin(text: str) -> str:
 SECRET_KEY = read("RECIBO_SECRET_KEY", str)
 REDIS_URL = read("REDIS_URL", str)
 RECIBO_URL = read("RECIBO_URL", origin, "")
+RECIBO_WEBHOOK_URL = read("RECIBO_WEBHOOK_URL", origin, "") or RECIBO_URL
 RECIBO_TRUSTED_PROXIES = read("RECIBO_TRUSTED_PROXIES", networks, "")
 RECIBO_HANDLERS = read("RECIBO_HANDLERS", words, "")
 RECIBO_DEMO = read("RECIBO_DEMO", flag, "0")

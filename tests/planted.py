@@ -152,6 +152,7 @@ def crawl(client):
     starts = [route.path() for route in routes() if route.permission and "<" not in route.pattern]
     starts += [client.post("/search/", {"q": words})["Location"] for words in ("order", "zzzz")]
     queue, seen, kinds = deque((url, None) for url in starts), set(starts), Counter()
+    parameters = set()
     while queue:
         url, linked_from = queue.popleft()
         response = client.get(url)
@@ -165,7 +166,10 @@ def crawl(client):
             if target.netloc or target.scheme or target.path.startswith("/static/") or target.geturl() in seen:
                 continue
             seen.add(target.geturl())
-            kind = (resolve(target.path).route, frozenset(parse_qs(target.query)))
-            kinds[kind] += 1
-            if kinds[kind] <= (2 if target.query else MOST_OF_A_KIND) and len(kind[1]) <= 4:
+            route, query = resolve(target.path).route, parse_qs(target.query)
+            # Links combine filters without end: follow each parameter once, and each format of an export.
+            new = {(route, name, *(query[name] if name == "format" else [])) for name in query} - parameters
+            parameters |= new
+            kinds[route] += not query
+            if new or (not query and kinds[route] <= MOST_OF_A_KIND):
                 queue.append((target.geturl(), url))

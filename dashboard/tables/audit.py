@@ -1,4 +1,4 @@
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django_tables2 import Column
@@ -8,6 +8,22 @@ from dashboard.explaining.audit import ACTIONS
 from dashboard.tables.base import IdColumn, Table, TextColumn, TimeColumn
 from ingest.models.audit import AuditEntry
 from ingest.rules.masking import mask_text
+
+# The URL name of each kind of subject that has a page.
+PAGES = {"item": "attention-item"} | {
+    name: name
+    for name in (
+        "delivery",
+        "destination",
+        "event",
+        "payment",
+        "reconciliation",
+        "reprocessing",
+        "run",
+        "source",
+        "user",
+    )
+}
 
 
 class AuditTable(Table):
@@ -30,10 +46,8 @@ class AuditTable(Table):
 
 
 def subject_link(entry: AuditEntry) -> str:
-    """A row's page has its model's name, if it has one."""
     name = mask_text(entry.subject) or formats.UNKNOWN
-    try:
-        url = reverse(entry.subject_type, args=[entry.subject_id])
-    except NoReverseMatch:
+    if entry.subject_type not in PAGES or not entry.subject_id.isdecimal():
         return format_html('<span class="clip">{}</span>', name)
+    url = reverse(PAGES[entry.subject_type], args=[entry.subject_id])
     return format_html('<a class="clip" href="{}">{}</a>', url, name)

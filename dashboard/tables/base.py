@@ -7,6 +7,7 @@ from typing import Any
 
 import django_tables2 as tables
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext as _
 
@@ -57,8 +58,12 @@ class TextColumn(tables.Column):
 
 
 class TimeColumn(tables.Column):
+    @property
+    def header(self) -> str:
+        return format_html('{} <span class="zone">{}</span>', self.verbose_name, formats.zone(timezone.now()))
+
     def render(self, value: datetime) -> str:
-        return ui.when(value)
+        return ui.time(value, formats.briefly(value), formats.when(value))
 
 
 class NumberColumn(tables.Column):

@@ -38,15 +38,15 @@ def money(amount: Decimal | None, currency: str | None) -> str:
 
 @register.filter
 def when(moment: datetime | None) -> str:
-    return _time(moment, formats.when(moment), formats.ago(moment)) if moment else formats.UNKNOWN
+    return time(moment, formats.when(moment), formats.ago(moment)) if moment else formats.UNKNOWN
 
 
 @register.filter
 def ago(moment: datetime | None) -> str:
-    return _time(moment, formats.ago(moment), formats.when(moment)) if moment else formats.UNKNOWN
+    return time(moment, formats.ago(moment), formats.when(moment)) if moment else formats.UNKNOWN
 
 
-def _time(moment: datetime, text: str, title: str) -> str:
+def time(moment: datetime, text: str, title: str) -> str:
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), title, text)
 
 

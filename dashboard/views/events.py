@@ -1,6 +1,3 @@
-from collections.abc import Iterator
-from typing import Any
-
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -15,7 +12,6 @@ from dashboard.veil import veil_for
 from ingest.models.events import Event
 from ingest.models.payments import Payment
 from ingest.rules import masking
-from ingest.rules.content import storable
 from ingest.rules.providers import PROVIDERS
 from ingest.rules.terms import id_term
 
@@ -49,7 +45,7 @@ def event(request: HttpRequest, pk: int) -> HttpResponse:
     if event.problem and event.payload is not None:
         paths = event.source.dialect.paths
         context["problems"] = {field: paths.get(field, ()) for field in event.problem.split(", ")}
-        context["keys"] = list(dict.fromkeys(_keys(event.payload)))[:MOST_KEYS]
+        context["keys"] = list(dict.fromkeys(masking.masked_keys(event.payload)))[:MOST_KEYS]
     return render(request, "events/detail.html", context)
 
 
@@ -59,14 +55,6 @@ def _transfers(event: Event) -> QuerySet[Payment]:
     if not batch or event.payment_id:
         return Payment.objects.none()
     return Payment.objects.filter(source=event.source, terms__term=id_term(batch)).order_by("id")
-
-
-def _keys(value: dict[str, Any], within: str = "") -> Iterator[str]:
-    for key, item in value.items():
-        if isinstance(item, dict) and item:
-            yield from _keys(item, f"{within}{storable(masking.mask_text(key))}.")
-        else:
-            yield within + storable(masking.mask_text(key))
 
 
 urlpatterns = [path("events/", events, name="events"), path("events/<int:pk>/", event, name="event")]

@@ -10,9 +10,10 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   for (const [name, value] of [...detail.formData]) if (value === "") detail.formData.delete(name);
 });
 
-document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful, requestConfig } }) => {
-  if (successful) return outage?.remove();
+document.addEventListener("htmx:afterRequest", ({ detail: { xhr, requestConfig } }) => {
   if (!xhr.status) return;
+  // Not `successful`, which htmx leaves unset on HX-Redirect and HX-Refresh.
+  if (xhr.status < 400) return outage?.remove();
   const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain") && xhr.responseText;
   const message = toast(explained || toasts.dataset.failed, "bad");
   if (isLive(requestConfig.elt)) outage = message;

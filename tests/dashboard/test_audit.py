@@ -1,6 +1,10 @@
+import re
+
 import pytest
+from django.conf import settings
 from django.db import IntegrityError, transaction
 
+from dashboard.explaining.audit import ACTIONS
 from ingest.actions.audit import Actor, record
 from ingest.models.audit import AuditEntry
 from tests.dashboard.routes import client_of
@@ -34,3 +38,16 @@ def test_the_export_follows_the_filter_and_is_itself_audited(transactional_db, e
     assert len(text.splitlines()) == 2
     assert "'=1+1 for •••25" in text
     assert AuditEntry.objects.filter(actor="finance", action__contains="export").exists()
+
+
+def test_every_action_that_is_recorded_has_words():
+    code = "".join(
+        file.read_text() for top in ("ingest", "dashboard") for file in (settings.ASSETS / top).rglob("*.py")
+    )
+    recorded = set(re.findall(r'\brecord\(\s*[\w.()]+, "(\w+\.\w+)"', code))
+    assert "source.add" in recorded
+    assert recorded - set(ACTIONS) == set()
+
+
+def test_an_entry_links_to_its_subject(entry):
+    assert f'href="/sources/{entry.subject_id}/"' in client_of("operator").get("/audit/").text

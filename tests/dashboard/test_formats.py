@@ -64,3 +64,11 @@ def test_json_keeps_numbers_exact_and_markup_as_text():
     value = {"<b>": [Decimal("1.10"), 2**70, "</pre>\ud800"]}
     shown = Template("{% json value %}").render(Context({"value": value}))
     assert all(text in shown for text in ("1.10", str(2**70), "&lt;b&gt;", "&lt;/pre&gt;\\ud800"))
+
+
+def test_a_time_in_a_list_names_only_a_year_or_zone_that_is_not_the_present_one(monkeypatch):
+    monkeypatch.setattr(timezone, "now", lambda: datetime(2026, 12, 25, tzinfo=UTC))
+    moments = [datetime(*day, 12, tzinfo=UTC) for day in [(2026, 12, 1), (2025, 12, 1), (2026, 7, 1)]]
+    with timezone.override("Europe/Lisbon"):
+        shown = list(map(formats.briefly, moments))
+    assert shown == ["Dec 1 12:00:00", "Dec 1, 2025 12:00:00 WET", "Jul 1, 2026 13:00:00 WEST"]
