@@ -62,8 +62,11 @@ def dispatch(words: list[str]) -> None:
 
 def run_on_servers(name: str, arguments: list[str]) -> None:
     folder = DataFolder()
-    up.configure(folder, folder.host().get("settings", {}))
+    followed = folder.host().get("settings", {})
+    up.configure(folder, followed)
     run = parse(name, arguments)
+    if folder.embeds_postgresql and followed.get("RECIBO_DEMO") == "1":
+        up.progress("Using the demo's database, because `recibo up --demo` is running.")
     is_new = folder.embeds_postgresql and not (folder.path / "postgresql").exists()
 
     def prepare() -> None:

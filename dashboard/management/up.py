@@ -23,7 +23,8 @@ from dashboard.embedded.supervisor import stop_together, supervise
 
 HELP = "Run everything: PostgreSQL and Redis unless you name your own, migrations, the web server and a worker."
 RECIBO = [sys.executable, "-P", "-m", "dashboard.cli"]
-DEMO_HANDLERS = "ingest.entries.demo.handlers"
+# Real handlers would credit the made-up payments, and real people would be told of them.
+FORCED_IN_DEMO = {"RECIBO_HANDLERS": "ingest.entries.demo.handlers", "RECIBO_NOTIFY": ""}
 STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM]
 
 
@@ -51,10 +52,11 @@ def run(host: str, port: int, demo: bool) -> None:
             "Unset DATABASE_URL and REDIS_URL."
         )
     url = local_url(host, port)
-    handlers = [os.environ.get("RECIBO_HANDLERS", ""), DEMO_HANDLERS if demo else ""]
+    if demo and (ignored := [name for name in FORCED_IN_DEMO if os.environ.get(name)]):
+        progress(f"The demo ignores {' and '.join(ignored)}, so that nothing real acts on made-up payments.")
     settings = {
         "RECIBO_URL": os.environ.get("RECIBO_URL") or url,
-        "RECIBO_HANDLERS": ",".join(filter(None, handlers)),
+        "RECIBO_HANDLERS": os.environ.get("RECIBO_HANDLERS", ""),
         "RECIBO_DEMO": "1" if demo else "0",
     }
     folder.claim(settings)
@@ -93,6 +95,9 @@ def configure(folder: DataFolder, followed: Mapping[str, str]) -> None:
     demo = folder.embeds_postgresql and followed.get("RECIBO_DEMO") == "1"
     defaults = {**(followed if folder.embeds_postgresql else {}), **folder.urls(demo)}
     os.environ.update({name: value for name, value in defaults.items() if not os.environ.get(name)})
+    if demo:
+        os.environ.update(FORCED_IN_DEMO)
+        os.environ.setdefault("RECIBO_LOG_LEVEL", "ERROR")  # Its handler's failures would scroll the password away.
     if folder.keeps_key:
         os.environ["RECIBO_SECRET_KEY"] = folder.key()
     django.setup()

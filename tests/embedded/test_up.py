@@ -154,8 +154,16 @@ def test_a_broken_module_of_handlers_stops_only_the_worker_until_it_is_mended(ne
 
 def test_the_demo_has_its_own_database_and_commands_follow_it(newcomer):
     newcomer.add_source("real")
+    newcomer.handlers("raise SystemExit('Real handlers were loaded.')")
+    newcomer.env["RECIBO_NOTIFY"] = f"json://127.0.0.1:{free_port()}"
     first = up(newcomer, "--demo")
     wait_for("the demo's payments", lambda: newcomer.list("payments"))
+    assert "The demo ignores RECIBO_HANDLERS and RECIBO_NOTIFY" in newcomer.log
+    code = "from django.conf import settings; print(settings.RECIBO_HANDLERS, settings.RECIBO_NOTIFY)"
+    guest = newcomer.cli("shell", "-v0", "-c", code)
+    assert guest.stdout == "['ingest.entries.demo.handlers'] []\n"
+    assert guest.stderr.startswith("Using the demo's database")
+    del newcomer.env["RECIBO_HANDLERS"], newcomer.env["RECIBO_NOTIFY"]
     assert newcomer.send("real", payout("one")) == 404
     assert stop(first, signal.SIGINT) == (0, [])
 
