@@ -30,8 +30,6 @@ SET_THE_CLOCK = "Keep the clock in time with NTP: `timedatectl set-ntp true`."
 
 def database(now: datetime) -> str:
     require_supported_server()
-    if (encoding := _setting("server_encoding")) != "UTF8":
-        raise Refusal(f"Its encoding is {encoding}. Create the database with `createdb -E UTF8 -T template0`.")
     if _setting("transaction_read_only") == "on":
         raise Refusal("It is read-only, so no delivery can be stored. Point DATABASE_URL at the primary server.")
     for name in ("fsync", "synchronous_commit"):

@@ -1,6 +1,6 @@
 """What must hold of the database before a command works on it."""
 
-from django.db import connection
+from django.db import NotSupportedError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from ingest.actions.refusal import Refusal
@@ -16,9 +16,23 @@ def require_ready() -> None:
 
 
 def require_supported_server() -> None:
-    major = connection.pg_version // 10_000  # type: ignore[attr-defined]
+    too_old = Refusal(f"This PostgreSQL is too old. Recibo needs {OLDEST_POSTGRESQL} or later: upgrade the server.")
+    try:
+        connection.ensure_connection()
+    except NotSupportedError:  # Too old even for Django.
+        raise too_old from None
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT current_setting('server_version_num')::int / 10000, current_setting('server_encoding'),"
+            " has_schema_privilege(current_schema(), 'CREATE'), quote_ident(current_database()), current_user"
+        )
+        major, encoding, may_create, database, role = cursor.fetchone()
     if major < OLDEST_POSTGRESQL:
-        raise Refusal(f"This is PostgreSQL {major}. Recibo needs {OLDEST_POSTGRESQL} or later: upgrade the server.")
+        raise too_old
+    if encoding != "UTF8":
+        raise Refusal(f"The database's encoding is {encoding}. Create it with `createdb -E UTF8 -T template0`.")
+    if not may_create:
+        raise Refusal(f'The role may not create tables. As a superuser: ALTER DATABASE {database} OWNER TO "{role}";')
 
 
 def require_migrated() -> None:

@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 from django.apps import apps
+from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
@@ -141,6 +142,13 @@ def test_a_file_that_cannot_be_restored_is_named_and_loads_no_row(backup, new_da
         assert not Delivery.objects.exists()
         restore(backup)
         assert Delivery.objects.count() == 2
+
+
+def test_a_backup_made_with_the_wrong_key_at_hand_says_so(source, tmp_path, settings, capsys):
+    settings.SECRET_KEY = "another" * 10
+    call_command("backup", tmp_path / "backup.zip")
+    said = capsys.readouterr()
+    assert ("Keep a copy" in said.out, "which is not the one in" in said.err) == (False, True)
 
 
 def test_without_its_key_everything_but_the_secrets_is_restored(backup, new_database, settings):

@@ -2,18 +2,20 @@ import shutil
 from datetime import timedelta
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from dashboard.embedded.servers import database_url
-from dashboard.management import checkup
+from dashboard.management import checkup, readiness
 from ingest.actions.refusal import Refusal
 from ingest.models.deliveries import Delivery
 from ingest.models.runs import Handler
 from ingest.models.sources import Source
 from ingest.models.workers import Worker
 from tests.harness import wire
+from tests.harness.installation import orm_on
 from tests.harness.waiting import wait_for
 
 
@@ -53,6 +55,23 @@ def test_it_passes_a_sound_installation_and_names_each_cure(isolated_installatio
 
 def test_a_database_that_can_lose_commits_fails(db):
     with pytest.raises(Refusal, match="fsync is off"):  # As the tests' own has it.
+        checkup.database(timezone.now())
+
+
+def test_a_database_that_cannot_serve_is_refused_with_its_cure(transactional_db, postgresql_server, monkeypatch):
+    with postgresql_server.connect() as superuser:
+        superuser.execute("CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' LOCALE_PROVIDER libc TEMPLATE template0")
+        superuser.execute("CREATE ROLE lodger LOGIN")
+    for database, cure in [({"NAME": "latin"}, "createdb -E UTF8"), ({"USER": "lodger"}, 'recibo OWNER TO "lodger"')]:
+        with orm_on(**database), pytest.raises(Refusal, match=cure):
+            call_command("migrate", skip_checks=True)
+
+    monkeypatch.setattr(readiness, "OLDEST_POSTGRESQL", 99)
+    with pytest.raises(Refusal, match="needs 99 or later"):
+        checkup.database(timezone.now())
+    monkeypatch.setattr(connection.features, "minimum_database_version", (98,))
+    monkeypatch.setattr("django.db.backends.base.base.RAN_DB_VERSION_CHECK", set())
+    with orm_on(), pytest.raises(Refusal, match="needs 99 or later"):
         checkup.database(timezone.now())
 
 

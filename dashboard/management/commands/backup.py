@@ -1,12 +1,14 @@
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
 from django.utils import timezone
 
 from dashboard.embedded.folder import DataFolder
 from ingest.actions.audit import Actor
 from ingest.actions.backups import back_up
+from ingest.actions.keys import fingerprint
 
 
 class Command(BaseCommand):
@@ -20,4 +22,7 @@ class Command(BaseCommand):
         folder = DataFolder()
         key = folder.key_file if folder.keeps_key else "RECIBO_SECRET_KEY"
         self.stdout.write(f"Wrote {sum(manifest.rows.values()):,} rows to {file}.")
-        self.stdout.write(f"Restoring its secrets takes the key, which is in {key}. Keep a copy apart from the backup.")
+        if manifest.key_fingerprint == fingerprint(settings.SECRET_KEY):
+            self.stdout.write(f"Restoring its secrets takes the key in {key}. Keep a copy apart from the backup.")
+        else:
+            self.stderr.write(f"Restoring its secrets takes this database's key, which is not the one in {key}.")
