@@ -1448,6 +1448,7 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("handled_at", None), ("status", "failed")),
                 fields=["handler", "cause", "id"],
+                include=("finished_at",),
                 name="run_given_up",
             ),
         ),

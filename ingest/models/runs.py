@@ -74,7 +74,9 @@ class Run(models.Model):
             models.Index(fields=["handler", "rerun", "due_at", "id"], name="run_waiting", condition=WAITING),
             models.Index(fields=["due_at"], name="run_running", condition=Q(status="running")),
             models.Index(fields=["event"], name="run_unfinished", condition=UNFINISHED),
-            models.Index(fields=["handler", "cause", "id"], name="run_given_up", condition=GIVEN_UP),
+            models.Index(
+                fields=["handler", "cause", "id"], include=["finished_at"], name="run_given_up", condition=GIVEN_UP
+            ),
             models.Index(fields=["status", "created_at", "id"], name="run_status"),
             models.Index(fields=["handler", "created_at", "id"], name="run_handler"),
             models.Index(fields=["created_at", "id"], name="run_time"),

@@ -10,7 +10,7 @@ from django.utils import timezone
 from ingest.actions import backlog
 from ingest.actions.runs import claiming
 from ingest.actions.runs.recording import LOST, MOST_INTERRUPTIONS, Result, record, renew, resume_lost
-from ingest.actions.runs.registry import register
+from ingest.actions.runs.registry import RETIRED, end_retired, register
 from ingest.models.runs import AttemptOutcome, Handler, Run
 from ingest.rules.handling import Definition
 from tests.histories import deliver, make_source, pix, receive
@@ -45,7 +45,8 @@ def test_a_payments_runs_start_oldest_first_and_one_at_a_time(source):
     assert ids(going) == [first.pk, other.pk, alone.pk]
     assert claim() == []
     record([(going[0], ERROR)])
-    assert ids(going := claim()) == [second.pk]
+    going = claim()
+    assert ids(going) == [second.pk]
     record([(going[0], Result(AttemptOutcome.PERMANENT, "no"))])
     assert ids(claim()) == [third.pk]
 
@@ -55,15 +56,52 @@ def test_payments_that_merge_share_their_turn(source):
         source, pix("pix.payout.queued", end_to_end_id=None), pix("pix.payout.processing", transaction_id=None)
     )
     assert by_id.payment_id != by_e2e.payment_id
-    Run.objects.filter(event=by_id).update(due_at=Now() + timedelta(hours=1))
+    Run.objects.filter(event=by_id).update(status="retrying", due_at=Now() + timedelta(hours=1))
     [going] = claim()
     [both] = receive(source, pix("pix.payout.confirmed"))
     Run.objects.filter(event=by_id).update(due_at=Now())
     assert claim() == []
     record([(going, SUCCESS)])
-    assert ids(going := claim()) == [by_id.pk]
+    going = claim()
+    assert ids(going) == [by_id.pk]
     record([(going[0], SUCCESS)])
     assert ids(claim()) == [both.pk]
+
+
+def test_payments_that_merge_while_each_has_a_run_going_start_no_other_until_both_end(source):
+    receive(source, pix("pix.payout.queued", end_to_end_id=None), pix("pix.payout.processing", transaction_id=None))
+    one, other = claim()
+    [both] = receive(source, pix("pix.payout.confirmed"))
+    record([(other, SUCCESS)])
+    assert claim() == []
+    record([(one, SUCCESS)])
+    assert ids(claim()) == [both.pk]
+
+
+def test_a_worker_whose_clock_is_ahead_does_not_change_a_payments_order(source):
+    [first] = receive(source, pix("pix.payout.queued"), at=timezone.now() + timedelta(minutes=1))
+    receive(source, pix("pix.payout.confirmed"))
+    assert ids(claim()) == [first.pk]
+
+
+def test_a_run_made_just_as_its_handler_is_retired_does_not_wait_for_ever(source):
+    register([Definition("audit", ("*",), 0, 1)])
+    receive(source, *paid(1))
+    Handler.objects.filter(name="audit").update(retired_at=Now())
+    end_retired()
+    assert set(Run.objects.values_list("handler__name", "status", "error")) == {
+        ("audit", "failed", RETIRED),
+        ("credit", "pending", ""),
+    }
+
+
+def test_a_batch_of_runs_takes_three_statements_whatever_its_size(source, django_assert_num_queries):
+    receive(source, *paid(10))
+    record([(one, SUCCESS) for one in claim(1)])  # The statements are prepared.
+    for size in (1, 8):
+        with django_assert_num_queries(3):
+            record([(one, SUCCESS) for one in claim(size)])
+    assert Run.objects.filter(status="succeeded").count() == 10
 
 
 def test_live_runs_go_before_reruns_and_take_their_own_payments_rerun_along(source):
@@ -71,7 +109,8 @@ def test_live_runs_go_before_reruns_and_take_their_own_payments_rerun_along(sour
     Run.objects.update(rerun=True)
     live, follower = receive(source, pix("pix.payout.queued", 99), pix("pix.payout.confirmed", 39))
     assert ids(claim(1)) == [live.pk]
-    assert ids(going := claim(1)) == [old[39].pk]
+    going = claim(1)
+    assert ids(going) == [old[39].pk]
     record([(going[0], SUCCESS)])
     assert ids(claim(2)) == [old[0].pk, follower.pk]
 
@@ -161,11 +200,12 @@ def test_a_claim_reads_the_same_few_pages_whatever_the_backlog(source, analyzed)
     small = pages()
     with connection.cursor() as cursor:
         cursor.execute(
-            """INSERT INTO ingest_event (source_id, delivery_id, received_at, fingerprint, type, known, stored_facts, payment_id)
+            """INSERT INTO ingest_event
+                (source_id, delivery_id, received_at, fingerprint, type, known, stored_facts, payment_id)
             SELECT 0, 0, now(), gen_random_uuid(), 'pix.x', true, '{}', 1000000 + n FROM generate_series(1, 30000) AS n;
             INSERT INTO ingest_run (event_id, handler_id, status, rerun, due_at, created_at)
-            SELECT event.id, handler.id, (ARRAY['pending', 'retrying', 'failed'])[1 + mod(event.id, 3)], mod(event.id, 2) = 0,
-                   now() + mod(event.id, 3) * interval '1 hour', now()
+            SELECT event.id, handler.id, (ARRAY['pending', 'retrying', 'failed'])[1 + mod(event.id, 3)],
+                   mod(event.id, 2) = 0, now() + mod(event.id, 3) * interval '1 hour', now()
             FROM ingest_event AS event, ingest_handler AS handler WHERE type = 'pix.x'"""
         )
         if analyzed:

@@ -15,6 +15,9 @@ LEASE = timedelta(seconds=30)
 _OURS = """paused_at IS NULL AND retired_at IS NULL
     AND (name = ANY($1) OR id = ANY(ARRAY(SELECT handler_id FROM ingest_destination)))"""
 
+# A pending run's `due_at` is from the clock of the worker that made it, so it has no say in the order.
+_DUE = "(status || '' = 'pending' OR status || '' = 'retrying' AND due_at <= now())"
+
 # `status || ''`, OFFSET 0 and each ORDER BY leave the planner one index to choose, so that a claim reads the
 # same few pages whatever the backlog.
 CLAIM = Prepared(
@@ -60,14 +63,14 @@ WITH handler AS MATERIALIZED (
         SELECT run.id
         FROM (SELECT id FROM ingest_event WHERE payment_id = chosen.payment_id OFFSET 0) AS event,
              LATERAL (SELECT id, handler_id, status, due_at FROM ingest_run WHERE event_id = event.id OFFSET 0) AS run
-        WHERE run.handler_id = chosen.handler_id AND run.status IN ('pending', 'retrying') AND run.due_at <= now()
+        WHERE run.handler_id = chosen.handler_id AND {_DUE}
         ORDER BY event.id LIMIT 1
     ), chosen.id) AS id FROM chosen
 ), claimed AS (
     UPDATE ingest_run SET status = 'running', attempts = attempts + 1, started_at = now(), due_at = now() + $5
     WHERE id = ANY(ARRAY(
         SELECT id FROM ingest_run
-        WHERE id = ANY(ARRAY(SELECT id FROM oldest)) AND status || '' IN ('pending', 'retrying') AND due_at <= now()
+        WHERE id = ANY(ARRAY(SELECT id FROM oldest)) AND {_DUE}
         FOR NO KEY UPDATE SKIP LOCKED
     ))
     RETURNING id, handler_id, attempts

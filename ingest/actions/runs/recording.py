@@ -60,6 +60,7 @@ class Result:
 
 STOPPED = Result(AttemptOutcome.INTERRUPTED, "Interrupted: its worker was stopped")
 LOST = Result(AttemptOutcome.INTERRUPTED, "Interrupted: its worker was killed or cut off")
+UNBEGUN = Result(AttemptOutcome.INTERRUPTED, "Interrupted: its process had died before the handler was called")
 
 
 def record(results: Sequence[tuple[Claim, Result]]) -> None:

@@ -1,6 +1,9 @@
 from collections.abc import Iterable
 
-from ingest.models.runs import Handler
+from django.db.models.functions import Now
+
+from ingest.actions.operating import RETIRED
+from ingest.models.runs import WAITING, Handler, Run, RunStatus
 from ingest.rules.handling import Definition
 
 
@@ -15,3 +18,10 @@ def register(definitions: Iterable[Definition]) -> None:
         unique_fields=["name"],
         update_fields=["patterns", "retries", "timeout", "retired_at"],
     )
+
+
+def end_retired() -> None:
+    """Fail the runs that were being created just as their handler was retired, or they would be pending for ever."""
+    if retired := list(Handler.objects.exclude(retired_at=None).values_list("pk", flat=True)):
+        strays = Run.objects.filter(WAITING, handler__in=retired, rerun=False)
+        strays.update(status=RunStatus.FAILED, finished_at=Now(), due_at=None, error=RETIRED, cause=RETIRED)

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Awaitable
@@ -105,10 +106,11 @@ def _traceback(error: BaseException) -> str:
 
 
 def _tidy() -> None:
-    """A transaction that the handler left open is rolled back, and what it printed is not lost if we are killed."""
+    """Cancel an alarm and roll back a transaction that the handler left, and flush what it printed."""
+    signal.alarm(0)
     for used in connections.all(initialized_only=True):
         with suppress(Exception):
             used.close()
         del connections[used.alias]
-    with suppress(OSError, ValueError):
+    with suppress(Exception):
         sys.stdout.flush()

@@ -1,20 +1,20 @@
 """A process that runs the customer's code, as its parent sees it."""
 
-import math
 import multiprocessing
 import signal
 import time
-from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
 from ingest.actions.runs.claiming import Claim
-from ingest.actions.runs.recording import Result
+from ingest.actions.runs.recording import UNBEGUN, Result
 from ingest.entries.worker.attempts import serve
 from ingest.entries.worker.processes import PARENT_CHECK, Process
 from ingest.models.runs import AttemptOutcome
 from ingest.rules.handling import Definition
+
+IMPORT_TIMEOUT = 120  # Seconds.
 
 
 class Child:
@@ -26,12 +26,17 @@ class Child:
         theirs.close()
         self.definitions: list[Definition] | None = None  # Known once it is ready.
         self.claim: Claim | None = None
-        self.deadline = math.inf
+        self.deadline = time.monotonic() + IMPORT_TIMEOUT  # For its import, and then for each attempt.
+        self.missed_claim = False  # It died before it had read the last one.
         self.idle_since = time.monotonic()
 
     @property
     def alive(self) -> bool:
         return not self.pipe.closed
+
+    @property
+    def ready(self) -> bool:
+        return self.definitions is not None and not self.claim and self.process.exit_code is None
 
     def greet(self) -> None:
         """Take its definitions if they have come. Raises if it could not import the modules."""
@@ -41,19 +46,24 @@ class Child:
             raise ImproperlyConfigured(greeting)
         if not self.alive:
             raise ImproperlyConfigured(f"Importing the modules in RECIBO_HANDLERS failed: {self._ending()}.")
+        if greeting is None and time.monotonic() > self.deadline:
+            self.kill()
+            raise ImproperlyConfigured(f"Importing the modules in RECIBO_HANDLERS took over {IMPORT_TIMEOUT} s.")
         self.definitions = greeting
 
     def start(self, claim: Claim) -> None:
         self.claim, self.deadline = claim, time.monotonic() + claim.timeout
-        with suppress(OSError):  # It has died, as `result` will find.
+        try:
             self.pipe.send(claim)
+        except OSError:  # It has died, as `result` will find.
+            self.missed_claim = True
 
     def result(self) -> Result | None:
         """How its attempt ended, if it has."""
         if result := self._receive():
             return result
         if not self.alive:
-            return Result(AttemptOutcome.CRASH, f"Crashed: {self._ending()}")
+            return UNBEGUN if self.missed_claim else Result(AttemptOutcome.CRASH, f"Crashed: {self._ending()}")
         if self.claim and time.monotonic() > self.deadline:
             self.kill()
             return Result(AttemptOutcome.TIMEOUT, f"Timed out after {self.claim.timeout:g} s")
@@ -70,8 +80,9 @@ class Child:
         try:
             if self.pipe.poll():
                 return self.pipe.recv()
-        except (EOFError, OSError):
+        except (EOFError, OSError) as error:
             exited = True
+            self.missed_claim |= isinstance(error, ConnectionResetError)  # Its end was closed with bytes unread.
         if exited:
             self.kill()
         return None

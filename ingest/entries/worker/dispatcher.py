@@ -14,6 +14,7 @@ from django.db import Error, connection
 
 from ingest.actions.runs.claiming import LEASE, Claim, claim, due_within
 from ingest.actions.runs.recording import LOST, STOPPED, Result, record, renew, resume_lost
+from ingest.actions.runs.registry import end_retired
 from ingest.entries.worker.children import Child
 from ingest.entries.worker.warden import Warden
 from ingest.models.runs import AttemptOutcome
@@ -46,7 +47,7 @@ class Dispatcher:
 
     @property
     def idle(self) -> list[Child]:
-        return [child for child in self.children if child.definitions is not None and not child.claim]
+        return [child for child in self.children if child.ready]
 
     @property
     def going(self) -> list[Claim]:
@@ -88,7 +89,7 @@ class Dispatcher:
                 self._recover(error)
         for child in self.busy:
             self._interrupt(child, STOPPED)
-        record(self.results)
+        self._record()
 
     def _wait(self) -> None:
         if wait([child.pipe for child in self.children if child.alive], POLL):
@@ -136,21 +137,31 @@ class Dispatcher:
         self.children.remove(child)
 
     def _keep_records(self) -> None:
+        self._record()
+        if time.monotonic() > self.renewed_at + RENEWAL:
+            self._renew()
+            self._record()
+            resume_lost()
+            end_retired()
+        self._post_warden(self.safe_until)
+
+    def _record(self) -> None:
         record(self.results)
         self.results.clear()
-        if (now := time.monotonic()) > self.renewed_at + RENEWAL:
-            ours = renew(self.going) if now < self.safe_until else set()
-            for child in self.busy:
-                if child.claim and child.claim.run_id not in ours:
-                    self._interrupt(child, LOST)
-            record(self.results)
-            self.results.clear()
-            self.renewed_at = now
-            resume_lost()
+
+    def _renew(self) -> None:
+        asked_at = time.monotonic()
+        ours = renew(self.going)
+        self._collect()  # PostgreSQL may have kept us waiting, and what ended meanwhile must not run again.
+        too_late = time.monotonic() > self.safe_until
+        for child in self.busy:
+            if child.claim and (too_late or child.claim.run_id not in ours):
+                self._interrupt(child, LOST)
+        self.renewed_at = asked_at
         self._post_warden(self.safe_until)
 
     def _start_runs(self) -> None:
-        if idle := self.idle:
+        if time.monotonic() < self.safe_until and (idle := self.idle):
             claims = claim(self.handlers, self.going, settings.RECIBO_CONCURRENCY, len(idle))
             if time.monotonic() > self.safe_until:  # We were frozen, and others may have these runs by now.
                 self.results += [(one, LOST) for one in claims]

@@ -12,7 +12,7 @@ from threading import Event
 from types import FrameType
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, InternalError, OperationalError, connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 from redis import Redis, RedisError
@@ -34,6 +34,9 @@ class Job:
     queue: str  # Each has its own process, so that long work holds up only its like.
     every: float  # Seconds between jobs on the timer. It is also how long one may go on while others wait.
     woken: float | None  # The fewest seconds between jobs on notifications, if it heeds them.
+    # Seconds of silence in a transaction after which PostgreSQL takes its locks back, so that a frozen worker does
+    # not hold up the others. With 0, never.
+    silence: int = 20
 
 
 RUNS = Job("runs", "runs", every=2, woken=0.005)  # This one is the dispatcher.
@@ -43,11 +46,11 @@ JOBS = {
         Job("inbox.read_unread", "inbox", every=2, woken=0.005),
         RUNS,
         Job("reprocessing.advance", "reprocessing", every=1, woken=0.5),
-        Job("reconciliation.advance", "long", every=5, woken=1),
+        Job("reconciliation.advance", "long", every=5, woken=1, silence=0),
         Job("rebuilding.advance", "long", every=5, woken=1),
         Job("recovery.advance", "long", every=5, woken=1),
         Job("attention.check", "checks", every=15, woken=None),
-        Job("notifications.send", "checks", every=15, woken=None),
+        Job("notifications.send", "checks", every=15, woken=None, silence=0),
         Job("quarantine.expire", "checks", every=15, woken=None),
     ]
 }
@@ -70,11 +73,13 @@ def drain(name: str) -> None:
             worker.dispatcher.drain(horizon=timedelta(seconds=job.every))
             return
         step = import_string(f"ingest.actions.{name}")
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET idle_in_transaction_session_timeout = '{job.silence}s'")
         # By then the timer has queued the job that will go on from here.
         deadline = time.monotonic() + job.every
         while step(timezone.now()) and time.monotonic() < deadline and not worker.stopping.is_set():
             pass
-    except (OperationalError, InterfaceError) as error:
+    except (OperationalError, InterfaceError, InternalError) as error:
         logger.warning("A job waits for PostgreSQL: %s", error, extra={"job": name})
         connection.close()
 

@@ -114,8 +114,14 @@ def test_a_crash_or_a_hang_costs_only_its_own_run_an_attempt(shop):
                     if os.fork():  # The fork keeps the pipe open.
                         os._exit(7)
                     time.sleep(600)
+                case "order-24":
+                    while True:
+                        try:
+                            time.sleep(600)
+                        except BaseException:
+                            pass
     """)
-    failed = shop.await_runs(7, "failed")
+    failed = shop.await_runs(8, "failed")
     assert [(run.event.external_id, *outcomes(run), run.error.split(" (")[0]) for run in failed] == [
         ("order-3", "crash", "Crashed: its process exited with status 0"),
         ("order-6", "crash", "Crashed: its process was killed by signal 9"),
@@ -124,11 +130,30 @@ def test_a_crash_or_a_hang_costs_only_its_own_run_an_attempt(shop):
         ("order-15", "timeout", "Timed out after 5 s"),
         ("order-18", "timeout", "Timed out after 5 s"),
         ("order-21", "crash", "Crashed: its process exited with status 7"),
+        ("order-24", "timeout", "Timed out after 5 s"),
     ]
-    assert {run.attempts for run in shop.await_runs(33)} == {1}
+    assert {run.attempts for run in shop.await_runs(32)} == {1}
     assert len(shop.calls()) == 40
     [hung] = shop.calls("started")
     wait_for("the end of what it started", lambda: is_dead(hung["pid"]) and is_dead(hung["sleeper"]))
+
+
+def test_what_a_handler_leaves_behind_costs_the_next_run_nothing(shop):
+    shop.send(*(pix(f"pix.payout.{step}") for step in ("queued", "processing", "held", "confirmed")))
+    shop.start("""
+        @handler("*", retries=0)
+        def untidy(event):
+            note(event, alarm=signal.alarm(600))
+            match event.type:
+                case "pix.payout.queued": print(("x" * 999 + "\\n") * 5000, "the last word")
+                case "pix.payout.processing":
+                    if fork := os.fork():  # The fork returns from the handler too.
+                        os.waitpid(fork, 0)
+                case "pix.payout.held": sys.stdout = None
+    """)
+    assert [outcomes(run) for run in shop.await_runs(4)] == [["succeeded"]] * 4
+    assert [call["alarm"] for call in shop.calls()] == [0] * 4
+    assert "the last word" in shop.installation.log
 
 
 def test_a_slow_handler_holds_up_neither_other_handlers_nor_reading(shop):

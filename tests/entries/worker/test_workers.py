@@ -4,11 +4,12 @@ import os
 import signal
 import time
 from collections import defaultdict
+from contextlib import closing, contextmanager
 from itertools import pairwise
 
 import psutil
 import pytest
-from django.db import connection
+from django.db import connection, connections
 from django.db.models.functions import Now
 from django.utils import timezone
 from redis import Redis
@@ -16,6 +17,8 @@ from redis import Redis
 from ingest.actions.runs.claiming import LEASE
 from ingest.actions.waking import wake
 from ingest.entries.worker.jobs import JOBS, QUEUES
+from ingest.models.deliveries import Unread
+from ingest.models.events import Event
 from ingest.models.runs import Run
 from ingest.models.workers import SILENCE, Worker
 from tests.entries.worker.conftest import PRELUDE, is_dead, outcomes
@@ -26,7 +29,7 @@ NOTING = 'handler("*")(note)'
 STUCK_ONCE = """
     import ctypes
 
-    @handler("*", retries=0, timeout=600)
+    @handler("pix.charge.*", retries=0, timeout=600)
     def stuck(event):
         if event.attempt > 1:
             return note(event, "again")
@@ -43,6 +46,19 @@ WAITING = """
 
 def paid(*numbers):
     return [pix("pix.charge.paid", number) for number in numbers]
+
+
+@contextmanager
+def locked(table):
+    """Gives a function that waits until someone is held up by the lock."""
+    with closing(connections.create_connection("default")) as holder, holder.cursor() as cursor:
+
+        def is_awaited():
+            cursor.execute("SELECT FROM pg_locks WHERE NOT granted AND relation = %s::regclass", [table])
+            return cursor.rowcount
+
+        cursor.execute(f"BEGIN; LOCK {table} IN SHARE MODE")
+        yield lambda: wait_for(f"a writer of {table}", is_awaited)
 
 
 def rq_workers():
@@ -83,27 +99,49 @@ def test_a_killed_worker_leaves_no_process_shows_as_dead_and_its_runs_resume(sho
     assert timezone.now() < lease_end <= timezone.now() + LEASE
     assert not Worker.objects.get().is_alive(timezone.now() + SILENCE)
 
+    Run.objects.update(due_at=Now())  # The test of a frozen worker waits a lease out.
+    Worker.objects.update(seen_at=Now() - SILENCE)
     successor = shop.start()
     assert outcomes(*shop.await_runs(1)) == ["interrupted", "succeeded"]
-    assert shop.calls("again")[0]["at"] > lease_end.timestamp()
     wait_for("the dead worker to be forgotten", lambda: Worker.objects.count() == 1)
     assert Worker.objects.get().pid == successor.process.pid
 
 
-def test_the_child_of_a_frozen_worker_is_dead_before_its_run_starts_elsewhere(shop):
+def test_a_frozen_worker_loses_its_locks_and_its_child_is_dead_before_its_run_starts_elsewhere(shop):
     frozen = shop.start(STUCK_ONCE)
     shop.send(*paid(1))
     [call] = shop.await_calls(1)
-    os.killpg(frozen.process.pid, signal.SIGSTOP)
     try:
+        with locked("ingest_event") as await_writer:
+            shop.send(pix("pix.payout.queued", 2))
+            await_writer()  # It is the source's one writer now.
+            os.killpg(frozen.process.pid, signal.SIGSTOP)
         shop.start()
         wait_for("the child to die", lambda: is_dead(call["pid"]) and is_dead(call["sleeper"]))
         assert not shop.calls("again")
         shop.await_runs(1)
+        wait_for("the delivery that it was reading", lambda: not Unread.objects.exists())
     finally:
         os.killpg(frozen.process.pid, signal.SIGCONT)
     frozen.stop()
     assert outcomes(*shop.await_runs(1)) == ["interrupted", "succeeded"]
+    assert list(Event.objects.values_list("payment__kind", flat=True).order_by("id")) == ["collection", "payout"]
+
+
+def test_a_database_that_stalls_past_the_leases_repeats_and_charges_only_the_run_that_was_cut_short(shop):
+    shop.start(WAITING)
+    shop.send(*paid(1, 2, 3))
+    children = [call["pid"] for call in shop.await_calls(3)]
+    with locked("ingest_attempt") as await_writer:
+        shop.release("order-1")
+        await_writer()
+        shop.release("order-2")
+        shop.release("order-4")
+        shop.send(*paid(4))
+        wait_for("the children to die", lambda: all(map(is_dead, children)))
+        shop.release("order-3")
+    once, twice = ["succeeded"], ["interrupted", "succeeded"]
+    assert [outcomes(run) for run in shop.await_runs(4)] == [once, once, twice, once]
 
 
 def test_each_process_of_a_worker_is_replaced_when_it_is_killed(shop):
