@@ -1,5 +1,6 @@
 import json
 import textwrap
+from ipaddress import ip_network
 
 import psutil
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from ingest.actions.waking import wake
 from ingest.models.runs import Run
 from ingest.models.workers import Worker
+from tests.harness.receiver import receiving
 from tests.harness.waiting import wait_for
 from tests.histories import deliver, make_source
 
@@ -83,3 +85,11 @@ def shop(installation):
 @pytest.fixture
 def isolated_shop(isolated_installation):
     return Shop(isolated_installation)
+
+
+@pytest.fixture
+def receiver(shop, settings):
+    settings.RECIBO_FORWARD_NETWORKS = [ip_network("127.0.0.1")]
+    shop.installation.env["RECIBO_FORWARD_NETWORKS"] = "127.0.0.1"
+    with receiving() as receiver:
+        yield receiver

@@ -1,23 +1,11 @@
-from ipaddress import ip_network
-
-import pytest
 from standardwebhooks import Webhook
 
 from ingest.actions.audit import Actor
 from ingest.actions.forwarding.destinations import add_destination, replace_secret
 from ingest.models.runs import Handler
 from tests.entries.worker.conftest import outcomes
-from tests.harness.receiver import receiving
 from tests.harness.waiting import wait_for
 from tests.histories import pix
-
-
-@pytest.fixture
-def receiver(shop, settings):
-    settings.RECIBO_FORWARD_NETWORKS = [ip_network("127.0.0.1")]
-    shop.installation.env["RECIBO_FORWARD_NETWORKS"] = "127.0.0.1"
-    with receiving() as receiver:
-        yield receiver
 
 
 def test_a_running_worker_forwards_signed_events_to_a_new_destination(shop, receiver):
