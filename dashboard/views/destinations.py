@@ -14,7 +14,7 @@ from dashboard.forms.destinations import DestinationForm, NewDestinationForm
 from dashboard.lists import show_list
 from dashboard.tables.destinations import DestinationTable
 from ingest.actions.forwarding import destinations as actions
-from ingest.actions.forwarding.standing import standing_of
+from ingest.actions.forwarding.standing import standing_of, with_counts
 from ingest.actions.refusal import Refusal
 from ingest.models.destinations import Destination
 
@@ -23,12 +23,13 @@ DESTINATIONS = Destination.objects.select_related("handler")
 
 @requires(Permission.READ)
 def destinations(request: HttpRequest) -> HttpResponse:
-    return show_list(request, "destinations/list.html", FilterSet(request.GET, DESTINATIONS.all()), DestinationTable)
+    filters = FilterSet(request.GET, with_counts(DESTINATIONS))
+    return show_list(request, "destinations/list.html", filters, DestinationTable)
 
 
 @requires(Permission.READ)
 def destination(request: HttpRequest, pk: int) -> HttpResponse:
-    return _show(request, get_object_or_404(DESTINATIONS, pk=pk))
+    return _show(request, pk)
 
 
 @requires(Permission.MANAGE)
@@ -37,7 +38,7 @@ def add(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         try:
             added = actions.add_destination(actor(request), **form.cleaned_data)
-            return _show(request, added, secret=added.secret)
+            return _show(request, added.pk, secret=added.secret)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
     return render(request, "destinations/form.html", {"form": form})
@@ -81,7 +82,8 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("destinations")
 
 
-def _show(request: HttpRequest, found: Destination, **more: Any) -> HttpResponse:
+def _show(request: HttpRequest, pk: int, **more: Any) -> HttpResponse:
+    found = get_object_or_404(with_counts(DESTINATIONS), pk=pk)
     context = {"destination": found, "handler": found.handler, "standing": standing_of(found, timezone.now())}
     return render(request, "destinations/detail.html", context | more)
 

@@ -3,11 +3,13 @@ from ipaddress import ip_network
 
 import pytest
 from django.db import connection
+from django.utils import timezone
 from standardwebhooks import Webhook
 
 from ingest.models.audit import AuditEntry
 from ingest.models.destinations import Destination
 from ingest.models.runs import Handler, Run
+from ingest.models.workers import Worker
 from tests.dashboard.routes import client_of
 from tests.harness.receiver import receiving
 from tests.histories import make_source, pix, receive
@@ -97,3 +99,21 @@ def test_a_destination_is_changed_removed_and_added_again(admin, fields):
     assert Destination.objects.get().handler == Run.objects.get().handler
     actions = AuditEntry.objects.order_by("id").values_list("action", flat=True)
     assert list(actions) == [f"destination.{verb}" for verb in ("add", "change", "remove", "add")]
+
+
+def test_the_pages_say_how_a_destination_is_doing(admin, fields):
+    admin.post("/destinations/new/", fields)
+    path, now = f"/destinations/{Destination.objects.get().pk}/", timezone.now()
+    receive(make_source(), *(pix("pix.payout.queued", number) for number in range(3)))
+    assert "no worker is running" in admin.get(path).text
+    Worker.objects.create(name="one", host="here", pid=1, handlers=[], started_at=now, seen_at=now.replace(year=2999))
+    for status, said, counts in [
+        ("pending", "Events are being sent", (3, 0, 0)),
+        ("retrying", "Some requests are failing", (0, 3, 0)),
+        ("failed", "wait for an operator", (0, 0, 3)),
+        ("succeeded", "It is up to date", (0, 0, 0)),
+    ]:
+        Run.objects.update(status=status)
+        assert said in admin.get(path).text
+        [row] = admin.get("/destinations/").context["page"].rows
+        assert (row.pending, row.retrying, row.failed) == counts

@@ -105,6 +105,7 @@ def _check(text: str) -> None:
         if (
             url.scheme not in ("http", "https")
             or not url.host
+            or "%" in url.host  # httpx escapes what no host can hold.
             or not 0 < (80 if url.port is None else url.port) < 65536
         ):
             raise httpx.InvalidURL(text)
