@@ -21,6 +21,7 @@ from ingest.actions import inbox, sources
 from ingest.actions.audit import Actor
 from ingest.models.deliveries import Unread
 from ingest.models.runs import UNFINISHED, Run
+from ingest.models.workers import Worker
 from tests.harness import wire
 from tests.harness.environment import DATABASE, FOLDER, open_folder
 from tests.harness.installation import Installation
@@ -36,6 +37,15 @@ HISTORIES = {
     ("pix.payout.processing", "pix.payout.failed"): 4,
     ("pix.payout.processing", "pix.payout.confirmed", "pix.payout.returned"): 2,
 }
+
+HANDLER = """
+import time
+from ingest.handlers import handler
+
+@handler("*", name="benchmark")
+def benchmark(event):
+    {}
+"""
 
 
 @contextmanager
@@ -86,9 +96,9 @@ def bodies(count, seed=1):
                 return
 
 
-def fill(source, count, seed=1, days=0):
-    """Append unread deliveries as the endpoint would, spread evenly over the last `days`."""
-    start, gap = timezone.now() - timedelta(days=days), timedelta(days=days) / count
+def fill(source, count, seed=1, days=0, ago=0):
+    """Append unread deliveries as the endpoint would, spread evenly over `days` that ended `ago` days ago."""
+    start, gap = timezone.now() - timedelta(days=days + ago), timedelta(days=days) / count
     secret, dice = source.secrets.get().id, Random(f"ids {seed}")
     with connection.cursor() as cursor:
         [(last,)] = cursor.execute("SELECT coalesce(max(id), 0) FROM ingest_delivery").fetchall()
@@ -152,6 +162,16 @@ class PeakMemory:
     def __exit__(self, *error):
         self.done.set()
         self.thread.join()
+
+
+def start_idle_workers(installation, count=1):
+    for _ in range(count):
+        installation.start_worker()
+
+    def idle():
+        return sum(bool(w.queues) and all(queue["state"] == "idle" for queue in w.queues) for w in Worker.objects.all())
+
+    seconds_until(lambda: idle() == count, limit=120)
 
 
 def baselines(installation):

@@ -33,7 +33,7 @@ def as_stripe(body):
     return body, {"Content-Type": "application/json", "Stripe-Signature": f"t={now},v1={sign(wire.SECRET, now, body)}"}
 
 
-def wrk(server, path, signed, seconds, most_per_second):
+def wrk(server, path, signed, seconds, most_per_second, paced=0):
     requests = server.folder / "requests"
     with open(requests, "wb") as file:
         for body, headers in map(signed, bench.bodies(seconds * most_per_second, next(seeds))):
@@ -41,8 +41,9 @@ def wrk(server, path, signed, seconds, most_per_second):
             lines += [f"{name}: {value}" for name, value in headers.items()]
             file.write("\r\n".join([*lines, "", ""]).encode() + body + b"\0")
     bench.sql("CHECKPOINT")
-    script = Path(__file__).with_name("load.lua")
+    script = Path(__file__).with_name("paced.lua" if paced else "load.lua")
     command = ["wrk", "-t1", "-c32", f"-d{seconds}s", "--timeout=30s", "-s", script, server.url, "--", requests]
+    command.append(str(paced))
     result = json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1])
     assert not result.pop("errors")
     return result

@@ -3,39 +3,22 @@
 from ingest.models.deliveries import Unread
 from ingest.models.events import Event
 from ingest.models.runs import Run
-from ingest.models.workers import Worker
 from tests.benchmarks import bench
-from tests.harness.waiting import wait_for
-
-HANDLER = """
-import time
-from ingest.handlers import handler
-
-@handler("*", name="benchmark")
-def benchmark(event):
-    {}
-"""
 
 
 def rate(count, handler=None, workers=1):
     """Events a second, from the moment that the backlog appears before idle workers."""
     with bench.fresh() as installation:
         if handler:
-            installation.handlers(HANDLER.format(handler))
+            installation.handlers(bench.HANDLER.format(handler))
         bench.fill(installation.source, count)
         bench.sql("CREATE TABLE waiting AS SELECT * FROM ingest_unread; TRUNCATE ingest_unread; CHECKPOINT")
-        for _ in range(workers):
-            installation.start_worker()
-        wait_for("idle workers", lambda: idle_workers() == workers)
+        bench.start_idle_workers(installation, workers)
         bench.sql("INSERT INTO ingest_unread SELECT * FROM waiting; NOTIFY recibo")
         seconds = bench.seconds_until(bench.drained)
         assert (Event.objects.count(), Unread.objects.count()) == (count, 0)
         assert Run.objects.filter(status="succeeded").count() == (count if handler else 0)
     return round(count / seconds)
-
-
-def idle_workers():
-    return sum(bool(w.queues) and all(queue["state"] == "idle" for queue in w.queues) for w in Worker.objects.all())
 
 
 def measure(scale=1):

@@ -1,0 +1,82 @@
+"""Every list, filter, search and trace, as addresses. The benchmark times them, and the tests check their plans."""
+
+from datetime import timedelta
+from urllib.parse import urlencode
+
+from dashboard import paging
+from dashboard.lists import PAGE_SIZE
+from ingest.models.deliveries import Delivery
+from ingest.models.events import Event
+from ingest.models.payments import Payment
+from ingest.models.runs import Run
+
+# Words in braces are filled from one paid payment, another each time.
+FILTERS = {
+    "events": [
+        *("sort=id", "sort=-id", "sort=received_at", "sort=external_id", "sort=-external_id"),
+        *("type=pix.charge.paid", "type=pix.payout.held", "type=pix.refund.requested", "provider_status=returned"),
+        *("status=pending", "status=failed", "status=done", "status=unreadable", "trouble=problem"),
+        *("trouble=unknown_type", "source=pix", "source=quiet", "external_id={external_id}", "payment={payment}"),
+        *("since={day}&until={day}", "until={day}", "source=pix&type=pix.payout.failed&until={day}"),
+    ],
+    "payments": [
+        *("sort=id", "sort=amount", "sort=-amount", "sort=started_at", "source=pix", "source=quiet"),
+        *("state=settled", "state=failed", "state=held", "state=open", "state=paid", "state=conflict"),
+        *("kind=payout", "kind=card", "flag=paid_twice", "dispute=any", "dispute=undecided"),
+        *("amount={amount}", "amount_min=4000", "amount_min=100&amount_max=200", "amount_min=1000000"),
+        *("external_id={external_id}", "since={day}&until={day}", "state=failed&kind=payout&until={day}"),
+    ],
+    "deliveries": [
+        *("sort=id", "source=pix", "source=quiet", "verdict=verified", "verdict=mismatch", "verdict=stale"),
+        *("refused=1", "doubtful=1", "recovered=1", "event={event}", "since={day}&until={day}"),
+    ],
+    "runs": [
+        *("status=failed", "status=succeeded", "status=pending", "handler=benchmark", "source=pix", "source=quiet"),
+        *("external_id={external_id}", "handled=yes", "handled=no", "event={event}", "payment={payment}"),
+        *("type=pix.payout.held", "since={day}&until={day}"),
+    ],
+}
+LISTS = {"events": (Event, "received_at"), "payments": (Payment, "started_at")}
+LISTS |= {"deliveries": (Delivery, "received_at"), "runs": (Run, "created_at")}
+SEARCHES = [
+    *("{external_id}", "{external_id:.12}", "order-", "{end_to_end_id}", "{transaction_id}", "{event_id}"),
+    *("{document}", "{name}", "silva", "conceicao ara", "{amount}", "{name} {amount}", "nobody at all"),
+]
+ADDRESSES = [
+    *("/", "/attention/", "/sources/", "/handlers/", "/runs/failures/", "/reprocessings/", "/audit/"),
+    *("/payments/{payment}/", "/events/{event}/", "/deliveries/{delivery}/", "/runs/{run}/"),
+    *(f"/{name}/" for name in LISTS),
+    *(f"/{name}/?cursor={{last_{name}}}" for name in LISTS),
+    *(f"/{name}/?{query}" for name, queries in FILTERS.items() for query in queries),
+    *(f"search {text}" for text in SEARCHES),
+]
+
+
+def last_pages():
+    cursors = {}
+    for name, (model, time) in LISTS.items():
+        before_them = model.objects.order_by(time, "id")[PAGE_SIZE]
+        cursors[f"last_{name}"] = paging._encode(True, model._meta.get_field(time), before_them)
+    return cursors
+
+
+def words(dice):
+    paid = Event.objects.filter(type="pix.payout.confirmed").order_by("id")
+    event = paid.filter(id__gte=dice.randrange(paid.last().id)).first()
+    return {
+        "payment": event.payment_id,
+        "event": event.id,
+        "delivery": event.delivery_id,
+        "run": event.runs.get().id,
+        "day": (event.received_at - timedelta(days=1)).date(),
+        "amount": f"{event.payment.amount:.2f}",
+        "event_id": event.provider_event_id,
+        "name": event.payload["counterparty_name"],
+        "document": event.payload["recipient_document"],
+        **{key: event.payload[key] for key in ("external_id", "end_to_end_id", "transaction_id")},
+    }
+
+
+def search_form(address):
+    """The body to post to the search box, or None for an address to get."""
+    return urlencode({"q": address.removeprefix("search ")}) if address.startswith("search ") else None
