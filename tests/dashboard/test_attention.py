@@ -63,7 +63,7 @@ def every_kind(clock):
     assert set(clock.check(hours=3)) == set(Concern)
 
 
-def test_the_queue_is_most_urgent_first_masked_and_every_link_has_rows(every_kind, support):
+def test_the_queue_is_most_urgent_first_masked_and_every_link_has_exactly_its_rows(every_kind, support):
     page = support.get("/attention/")
     assert re.findall(r'<h2 id="(\w+)"', page.text) == list(Concern)
     for words in ("order-1", "R$30.00 is blocked.", "5 hr 30 min left", "Estimated deadline", "&lt;b&gt;%(x)s"):
@@ -72,7 +72,9 @@ def test_the_queue_is_most_urgent_first_masked_and_every_link_has_rows(every_kin
     for row in (row for section in page.context["sections"] for row in section.rows):
         target = support.get(row.url)
         assert target.status_code == 200
-        assert "?" not in row.url or target.context["page"].rows
+        if "?" in row.url:
+            assert set(target.wsgi_request.GET) <= set(target.context["filters"].filters)
+            assert len(target.context["page"].rows) == row.item.details.get("count", 3)  # Else its three refusals.
         assert row.kind.title in support.get(f"/attention/{row.item.pk}/").text
 
 

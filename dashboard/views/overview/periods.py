@@ -40,7 +40,9 @@ class Period:
         return formats.day(start) + (times if self.hours < 24 else "")
 
     def _begins(self, hour: datetime) -> bool:
-        return timezone.localtime(hour).hour % self.hours == 0
+        """By the hour before it, since a change of clocks may skip the hour on which a bar would begin."""
+        before, local = timezone.localtime(hour - HOUR), timezone.localtime(hour)
+        return (before.day, before.hour // self.hours) != (local.day, local.hour // self.hours)
 
 
 PERIODS = {
