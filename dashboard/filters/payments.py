@@ -6,17 +6,16 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from dashboard import badges
-from dashboard.filters.base import FilterSet, SourceFilter
+from dashboard.filters.base import SourceFilter
+from dashboard.filters.figures import FigureFilter
 from dashboard.forms.amounts import AmountField
 from ingest.actions import search
-from ingest.models.payments import Movement, Payment
+from ingest.models.payments import Payment
 from ingest.rules.facts import OPEN, PAID, UNDECIDED, Direction, Dispute, Flag, Kind, State
-from ingest.rules.lifecycle import MovementKind
 
 Payments = QuerySet[Payment]
 STATES = {"open": OPEN, "paid": PAID}
 DISPUTES = {"any": tuple(Dispute), "undecided": UNDECIDED}
-MOVEMENTS = {kind.value: (kind,) for kind in MovementKind} | {"back": (MovementKind.RETURN, MovementKind.REVERSAL)}
 HIDDEN: dict[str, Any] = {"widget": forms.HiddenInput}
 
 
@@ -27,7 +26,7 @@ class AmountFilter(django_filters.NumberFilter):
         return None
 
 
-class PaymentFilter(FilterSet):
+class PaymentFilter(FigureFilter):
     time_field = "started_at"
 
     state = django_filters.ChoiceFilter(
@@ -50,10 +49,6 @@ class PaymentFilter(FilterSet):
     direction = django_filters.ChoiceFilter(label=_("Direction"), choices=badges.choices(Direction), **HIDDEN)
     currency = django_filters.CharFilter(label=_("Currency"), **HIDDEN)
     reason = django_filters.CharFilter(label=_("Reason"), **HIDDEN)
-    moved_after = django_filters.IsoDateTimeFilter(label=_("Money moved since"), method="moved", **HIDDEN)
-    movement = django_filters.ChoiceFilter(
-        label=_("Movement"), choices=badges.choices(MOVEMENTS), method="moved", **HIDDEN
-    )
     # For the API. Pages search by POST, which keeps document numbers out of their addresses.
     q = django_filters.CharFilter(label=_("Search"), method="found", max_length=search.LONGEST, **HIDDEN)
 
@@ -65,15 +60,6 @@ class PaymentFilter(FilterSet):
 
     def disputed(self, payments: Payments, name: str, dispute: str) -> Payments:
         return payments.filter(dispute__in=DISPUTES.get(dispute, [dispute]))
-
-    def moved(self, payments: Payments, name: str, value: object) -> Payments:
-        after, kind = self.form.cleaned_data["moved_after"], self.form.cleaned_data["movement"]
-        if name == "movement" and after:  # Both describe one movement, and the time has applied them.
-            return payments
-        movements = Movement.objects.filter(Q(at__gte=after) if after else Q())
-        return payments.filter(
-            pk__in=(movements.filter(kind__in=MOVEMENTS[kind]) if kind else movements).values("payment")
-        )
 
     def found(self, payments: Payments, name: str, text: str) -> Payments:
         return payments.filter(search.find(text).where)

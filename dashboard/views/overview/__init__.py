@@ -35,6 +35,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         context |= {
             "attention": _attention(now),
             "traffic": traffic.measure(sources, period, edges, now),
+            "uncounted": max(context["backlog"].unread - traffic.MOST_UNREAD, 0),
             "money": payments.money_today(sources, now),
             "payouts": payments.payouts(edges[0]),
         }
@@ -43,6 +44,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 def _attention(now: datetime) -> dict[str, Any]:
     counts = dict(Item.objects.waiting(now).values_list("kind").annotate(Count("pk")))
+    present = [kind for kind in Concern if kind in counts]
     kinds = [
         {
             "title": KINDS[kind].title,
@@ -50,10 +52,10 @@ def _attention(now: datetime) -> dict[str, Any]:
             "count": counts[kind],
             "url": rows_url("attention", kind=kind),
         }
-        for kind in Concern
-        if kind in counts
+        for kind in present[:MOST_KINDS]
     ]
-    return {"count": sum(counts.values()), "kinds": kinds[:MOST_KINDS], "more": len(kinds[MOST_KINDS:])}
+    more = sum(counts[kind] for kind in present[MOST_KINDS:])
+    return {"count": sum(counts.values()), "kinds": kinds, "more": more}
 
 
 def _work(now: datetime) -> dict[str, Any]:

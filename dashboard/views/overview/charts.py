@@ -64,10 +64,9 @@ def stacked(columns: Sequence[Column]) -> Chart:
     return Chart([(_short(value), _percent(100 - 100 * value / values[-1])) for value in values], bars)
 
 
-def ranked(figures: Sequence[Figure]) -> list[tuple[Figure, str]]:
-    """Each figure with the length of its bar beside the longest."""
-    longest = max((figure.count for figure in figures), default=0) or 1
-    return [(figure, _percent(max(100 * figure.count / longest, THINNEST))) for figure in figures]
+def shares(figures: Sequence[Figure], total: int) -> list[tuple[Figure, str]]:
+    """Each figure with the length of its bar as a share of the total."""
+    return [(figure, _percent(figure.count and max(100 * figure.count / total, THINNEST))) for figure in figures]
 
 
 def axis(highest: int) -> range:

@@ -1,50 +1,52 @@
-"""Today's money, and how the period's payouts went."""
+"""Today's money, and how the period's payouts went. Both come from tallies: the cost does not grow with the traffic."""
 
-import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from decimal import Decimal
+from decimal import ROUND_DOWN, Decimal
 from functools import partial
-from math import ceil
-from typing import Any
+from hashlib import md5
+from itertools import accumulate
 
-from django.core.cache import cache
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import F, Q, Sum
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
-from dashboard import badges
+from dashboard import badges, formats
 from dashboard.explaining.reasons import reason_words
+from dashboard.filters.figures import MOVEMENTS, SPANS
 from dashboard.links import rows_url
-from dashboard.views.overview.charts import Figure, ranked
-from ingest.models.payments import Movement, Payment
+from dashboard.views.overview.charts import Figure, shares
 from ingest.models.sources import Source
-from ingest.rules.facts import PAID, Direction, Kind, State
-from ingest.rules.lifecycle import ZERO, MovementKind
+from ingest.models.tallies import BANDS, MoneyTally, PayoutTally
+from ingest.rules.facts import Direction, Kind, State
+from ingest.rules.lifecycle import ZERO
 from ingest.rules.masking import mask_text
 
 MOST_REASONS = 5
-TIMED = 1000  # The time to settle is that of the latest payouts.
-SLOW = 0.05  # Seconds.
-KEPT_FOR = 100  # Times what it cost.
+FEWEST_BANDS = 5  # Empty ones are shown too.
+SUMS = {  # What each of a day's figures adds up, and of which movements.
+    "came_in": (F("amount"), "settlement", Direction.IN),
+    "went_out": (F("amount"), "settlement", Direction.OUT),
+    "came_back": (F("net") + F("fee"), "back", None),  # Returns and reversals, in either direction.
+    "fees": (F("fee"), "fee", None),
+    "balance": (F("net"), "any", None),  # came_in - went_out + came_back - fees
+}
 
 
 @dataclass(frozen=True)
 class Amount:
     value: Decimal
+    currency: str
     url: str
 
-
-@dataclass(frozen=True)
-class Money:
-    """net = came_in - went_out + came_back - fees."""
-
-    currency: str
-    came_in: Amount
-    went_out: Amount
-    came_back: Amount  # Returns and reversals, in either direction.
-    fees: Amount
-    net: Amount
+    @property
+    def parts(self) -> tuple[str, str]:
+        """Its text up to the cents, and the digits past them. Set alike, 2,444.145 would read as millions."""
+        cents = formats.money(self.value.quantize(Decimal("0.01"), ROUND_DOWN), self.currency)
+        exact = formats.money(self.value, self.currency)
+        return (cents, exact.removeprefix(cents)) if exact.startswith(cents) else (exact, "")
 
 
 @dataclass(frozen=True)
@@ -52,76 +54,70 @@ class Payouts:
     total: Figure
     states: list[tuple[Figure, str]]
     reasons: list[tuple[Figure, str]]
-    paid_url: str
-    timed: int
-    median: timedelta | None
-    slow: timedelta | None  # 95 in 100 were no slower.
+    times: list[tuple[Figure, str]]
+    median: Figure | None  # The one of `times` that holds it.
 
 
-def money_today(sources: Sequence[Source], now: datetime) -> list[Money]:
-    """Since the reader's midnight. A source's own currency shows even if none of it has moved."""
-    midnight = timezone.localtime(now).replace(hour=0, minute=0, second=0, microsecond=0)
-    settled, back = Q(kind=MovementKind.SETTLEMENT), Q(kind__in=[MovementKind.RETURN, MovementKind.REVERSAL])
-    movements = Movement.objects.filter(at__gte=midnight, at__lt=midnight + timedelta(days=1))
-    sums = movements.values_list("currency").annotate(
-        came_in=Sum("amount", filter=settled & Q(direction=Direction.IN), default=ZERO),
-        went_out=Sum("amount", filter=settled & Q(direction=Direction.OUT), default=ZERO),
-        came_back=Sum(F("net") + F("fee"), filter=back, default=ZERO),
-        fees=Sum("fee"),
-        balance=Sum("net"),
-    )
-    found = {source.rules.currency: [ZERO] * 5 for source in sources}
-    found |= {currency: values for currency, *values in _rationed(f"money:{midnight.isoformat()}", sums)}
-    filters = [
-        {"movement": "settlement", "direction": "in"},
-        {"movement": "settlement", "direction": "out"},
-        {"movement": "back"},
-        {"movement": "settlement"},
-        {},
-    ]
-    return [
-        Money(
-            currency,
-            *(
-                Amount(value, rows_url("payments", currency=currency, moved_after=midnight, **only))
-                for value, only in zip(values, filters, strict=True)
-            ),
-        )
-        for currency, values in sorted(found.items())
-    ]
+def money_today(sources: Sequence[Source], now: datetime) -> dict[str, dict[str, Amount]]:
+    """By currency, in the reader's day. A source's own currency shows even if none of it has moved."""
+    start = timezone.localtime(now).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+    end = start + timedelta(days=1)
+    tallies = MoneyTally.objects.filter(quarter__gte=start, quarter__lt=end, movements__gt=0).values("currency")
+    sums = {
+        name: Sum(value, filter=MOVEMENTS[movement] & (Q(direction=direction) if direction else Q()), default=ZERO)
+        for name, (value, movement, direction) in SUMS.items()
+    }
+    found = {source.rules.currency: dict.fromkeys(SUMS, ZERO) for source in sources}
+    found |= {row["currency"]: row for row in tallies.annotate(**sums)}
+    url = partial(rows_url, "payments", moved_after=start, moved_before=end)
+    return {
+        currency: {
+            name: Amount(row[name], currency, url(currency=currency, movement=movement, direction=direction))
+            for name, (_value, movement, direction) in SUMS.items()
+        }
+        for currency, row in sorted(found.items())
+    }
 
 
 def payouts(start: datetime) -> Payouts:
-    begun = Payment.objects.filter(kind=Kind.PAYOUT, started_at__gte=start)
+    by_state, by_band, by_reason = Counter[str](), Counter[int](), Counter[str]()
+    tallies = PayoutTally.objects.filter(hour__gte=start, payouts__gt=0).values_list("state", "band", "reason")
+    for state, band, reason, count in tallies.annotate(Sum("payouts")).order_by("state", "reason"):
+        by_state[state] += count
+        by_band[band] += count
+        by_reason[reason] += count
+    del by_band[0], by_reason[""]
+
     url = partial(rows_url, "payments", kind=Kind.PAYOUT, from_time=start)
-    counts = dict(_rationed(f"states:{start.isoformat()}", begun.values_list("state").annotate(Count("pk"))))
     states = [
         Figure(badges.word(state), count, url(state=state), badges.tone_of(state))
-        for state, count in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+        for state, count in by_state.most_common()
     ]
-    rejected = begun.filter(state=State.FAILED).exclude(reason="").values_list("reason").annotate(count=Count("pk"))
     reasons = [
-        # A reason in free text may be personal, and then stays out of the address.
-        Figure(
-            reason_words(reason), count, url(state=State.FAILED, reason=mask_text(reason) == reason and reason), "bad"
-        )
-        for reason, count in _rationed(
-            f"reasons:{start.isoformat()}", rejected.order_by("-count", "reason")[:MOST_REASONS]
-        )
+        Figure(reason_words(reason), count, url(state=State.FAILED, **_naming(reason)), "bad")
+        for reason, count in by_reason.most_common(MOST_REASONS)
     ]
-    # A payout whose first event was its last took no time that we could see.
-    latest = begun.filter(state__in=PAID).order_by("-started_at")[:TIMED].values_list("started_at", "settled_at")
-    times = sorted(settled - started for started, settled in latest if settled and settled > started)
-    median, slow = (times[ceil(len(times) * share) - 1] if times else None for share in (0.5, 0.95))
-    total = Figure("", sum(counts.values()), url())
-    return Payouts(total, ranked(states), ranked(reasons), url(state="paid"), len(times), median, slow)
+    bands = range(1, max(*by_band, FEWEST_BANDS) + 1) if by_band else ()
+    times = [Figure(_span(band), by_band[band], url(settled_in=SPANS[band - 1]), "time") for band in bands]
+    so_far = accumulate(figure.count for figure in times)
+    median = next((figure for figure, count in zip(times, so_far, strict=True) if 2 * count >= by_band.total()), None)
+    return Payouts(
+        Figure("", by_state.total(), url()),
+        shares(states, by_state.total()),
+        shares(reasons, by_state[State.FAILED]),
+        shares(times, by_band.total()),
+        median,
+    )
 
 
-def _rationed(key: str, query: QuerySet[Any, Any]) -> list[Any]:
-    """A busy day's sums are kept for a while, so that open overviews take about 1% of a database connection."""
-    if (rows := cache.get(f"overview:{key}")) is None:
-        started = time.monotonic()
-        rows = list(query)
-        if (cost := time.monotonic() - started) > SLOW:
-            cache.set(f"overview:{key}", rows, cost * KEPT_FOR)
-    return list(rows)
+def _naming(reason: str) -> dict[str, str]:
+    if mask_text(reason) == reason.strip() == reason:
+        return {"reason": reason}
+    return {"reason_key": md5(reason.encode(), usedforsecurity=False).hexdigest()}
+
+
+def _span(band: int) -> str:
+    if band == len(BANDS):
+        return _("%(least)s or more") % {"least": formats.duration(BANDS[-1])}
+    ends = {"least": formats.duration(BANDS[band - 1]), "most": formats.duration(BANDS[band])}
+    return (_("Under %(most)s") if band == 1 else _("%(least)s to %(most)s")) % ends

@@ -2,22 +2,25 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
+from typing import Any
 
+from django.db.models import Count, DateTimeField, F, Func, Value
 from django.utils.translation import gettext_lazy as _
 
 from dashboard import badges
 from dashboard.links import rows_url
 from dashboard.views.overview.charts import Chart, Column, Figure, stacked
-from dashboard.views.overview.periods import Period
+from dashboard.views.overview.periods import HOUR, Period
 from ingest.actions.attention.health import Condition, Health, health_of
-from ingest.models.deliveries import Tally
+from ingest.models.deliveries import Delivery, Tally, Unread
 from ingest.models.sources import Source
 from ingest.rules.signatures import Verdict
 
+MOST_UNREAD = 5000  # The inbox tallies a delivery when it reads it. Until then this many are counted one by one.
 CONDITIONS = {  # Worst first.
     Condition.REFUSED: (_("All refused"), "bad"),
     Condition.SILENT: (_("Silent"), "warn"),
@@ -38,7 +41,7 @@ class SourceLine:
 class Traffic:
     total: Figure
     legend: list[Figure]
-    dropped: int  # Counted above, and in no list.
+    dropped: int  # Refusals that the quarantine does not hold. They are in no list, and so in no figure.
     chart: Chart
     sources: list[SourceLine]
 
@@ -46,13 +49,11 @@ class Traffic:
 def measure(sources: Sequence[Source], period: Period, edges: Sequence[datetime], now: datetime) -> Traffic:
     by_bar, by_source, by_verdict = Counter[tuple[int, str]](), Counter[tuple[int, bool]](), Counter[str]()
     dropped = 0
-    for tally in Tally.objects.filter(hour__gte=edges[0], hour__lt=edges[-1]).values_list(
-        "hour", "source", "verdict", "deliveries", "dropped", named=True
-    ):
-        by_bar[bisect_right(edges, tally.hour) - 1, tally.verdict] += tally.deliveries
-        by_source[tally.source, tally.verdict == Verdict.VERIFIED] += tally.deliveries
-        by_verdict[tally.verdict] += tally.deliveries
-        dropped += tally.dropped
+    for hour, source, verdict, kept, not_kept in _hours(edges[0], edges[-1]):
+        by_bar[bisect_right(edges, hour) - 1, verdict] += kept
+        by_source[source, verdict == Verdict.VERIFIED] += kept
+        by_verdict[verdict] += kept
+        dropped += not_kept
     verdicts = [verdict for verdict in Verdict if by_verdict[verdict] or verdict == Verdict.VERIFIED]
 
     def figure(count: int, start: datetime = edges[0], verdict: str = "", **filters: object) -> Figure:
@@ -79,3 +80,15 @@ def measure(sources: Sequence[Source], period: Period, edges: Sequence[datetime]
     ]
     legend = [figure(by_verdict[verdict], verdict=verdict) for verdict in verdicts]
     return Traffic(figure(by_verdict.total()), legend, dropped, stacked(columns), lines)
+
+
+def _hours(start: datetime, end: datetime) -> Iterable[tuple[Any, ...]]:
+    """One statement, so that a delivery that is being read is counted once."""
+    tallies = Tally.objects.filter(hour__gte=start, hour__lt=end)
+    unread = Delivery.objects.filter(pk__in=Unread.objects.order_by("pk")[:MOST_UNREAD]).annotate(
+        hour=Func(Value(HOUR), "received_at", Value(start), function="date_bin", output_field=DateTimeField())
+    )
+    counted = unread.filter(hour__gte=start, hour__lt=end).values_list("hour", "source", "verdict")
+    return tallies.values_list("hour", "source", "verdict", F("deliveries") - F("dropped"), "dropped").union(
+        counted.annotate(kept=Count("*"), dropped=Value(0)), all=True
+    )
