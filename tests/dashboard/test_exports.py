@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import openpyxl
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from dashboard.exports import writers
@@ -95,3 +96,34 @@ def test_the_statement_shows_and_exports_this_month(db):
         *("BRL", "100.00", "0.00", "0.035", "0.00", "0.00", "0.00", "99.965")
     ]
     assert "at most a year" in client.get("/statement/?since=2020-01-01").text
+
+
+def test_an_export_has_the_rows_of_its_list_whatever_the_filter(db):
+    receive(make_source(), paid(1), paid(2, amount=5_000_000), pix("pix.payout.failed", 3), pix("pix.charge.paid", 4))
+    client = client_of("finance")
+    counts = {
+        "/payments/": {
+            "": 4,
+            "state=paid&direction=out": 2,
+            "amount_min=200": 1,
+            "q=order-3": 1,
+            "until=2020-01-01": 0,
+        },
+        "/events/": {"": 4, "type=pix.payout.confirmed": 2, "status=failed": 0, "external_id=order-4": 1},
+    }
+    for path, queries in counts.items():
+        for query, count in queries.items():
+            listed = [str(row.pk) for row in client.get(f"{path}?{query}").context["page"].rows]
+            exported = [row[0] for row in from_csv(client.get(f"{path}export/?{query}").getvalue())[1:]]
+            assert (sorted(exported), len(exported)) == (sorted(listed), count), query
+
+
+def test_an_export_reads_its_rows_through_a_cursor_on_the_server(db, monkeypatch):
+    monkeypatch.setattr(writers, "ROWS_A_CHUNK", 1)
+    receive(make_source(), paid(1), paid(2))
+    chunks = iter(client_of("finance").get("/payments/export/").streaming_content)
+    assert b"order-2" not in next(chunks) + next(chunks)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT statement FROM pg_cursors")
+        assert any("ingest_payment" in statement for (statement,) in cursor.fetchall())
+    assert b"order-2" in b"".join(chunks)
