@@ -18,7 +18,6 @@ from ingest.rules.ledger.preview import Preview
 from ingest.rules.masking import mask_text
 
 LONGEST_PASTE = 2_000_000  # Within what Django takes for a form's text.
-MAIN_ROLES = (Role.ID, Role.AMOUNT, Role.DATE, Role.CURRENCY)
 
 
 class DayField(forms.DateField):
@@ -141,19 +140,18 @@ class MappingForm(PeriodForm):
         titles = [f"{column_letter(index)} · {mask_text(name)}".strip(" ·") for index, name in enumerate(layout.names)]
         columns = [(layout.label(index), title) for index, title in enumerate(titles)]
         for role in Role:
-            found = role in layout.columns and role not in self.choices.columns
-            suggested = (
-                _("Suggested: %(column)s") % {"column": titles[layout.columns[role]]} if found else _("Automatic")
-            )
+            if role in self.choices.columns or not layout.columns:
+                suggested = str(_("Automatic"))
+            elif role in layout.columns:
+                suggested = _("Suggested: %(column)s") % {"column": titles[layout.columns[role]]}
+            else:
+                suggested = str(_("Suggested: none"))
             none = [] if role is Role.ID else [(NO_COLUMN, _("None"))]
             self.fields[f"{role}_column"].widget.choices = [("", suggested), *columns, *none]
         self.fields["header_line"].widget.attrs["placeholder"] = layout.line
 
-    def main_columns(self) -> list[forms.BoundField]:
-        return [self[f"{role}_column"] for role in MAIN_ROLES]
-
-    def other_columns(self) -> list[forms.BoundField]:
-        return [self[f"{role}_column"] for role in Role if role not in MAIN_ROLES]
+    def columns(self) -> list[forms.BoundField]:
+        return [self[f"{role}_column"] for role in Role]
 
 
 class ExplanationForm(forms.Form):

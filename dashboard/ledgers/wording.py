@@ -146,8 +146,8 @@ def period(reconciliation: Reconciliation) -> str:
         sentence = _("Period: up to %(last)s, in local days by settlement time. Later movements are left out.")
     elif reconciliation.first_day:
         sentence = _(
-            "Period: %(first)s to %(last)s, the file's own dates, in local days by settlement time. It bounds only the"
-            " payments that are not in the file."
+            "Period: %(first)s to %(last)s, from the file's dates, in local days by settlement time. Rows are compared"
+            " with their payments of any day."
         )
     elif not reconciliation.reading["has_amounts"]:
         sentence = _("No period: only the ids in the list were looked up.")

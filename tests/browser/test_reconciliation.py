@@ -23,9 +23,11 @@ def test_finance_uploads_maps_links_and_exports(installation, page_as, tmp_path)
     page.get_by_role("button", name="Reconcile", exact=True).click()
     expect(page.get_by_text("2 of 3 lines do not match.")).to_be_visible(timeout=90_000)
 
+    page.get_by_role("link", name="Show the differences").click()
+    expect(page.locator("#results tbody tr")).to_have_count(2)
     page.get_by_role("link", name="See candidates").click()
     page.get_by_role("button", name="Link", exact=True).click()
-    page.get_by_role("link", name="novembro.csv").click()
+    page.get_by_role("link", name="Back to the differences").click()
     page.get_by_role("button", name="Reconcile again").click()
     expect(page.get_by_text("Everything matches.")).to_be_visible(timeout=90_000)
 

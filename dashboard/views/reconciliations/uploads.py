@@ -64,6 +64,7 @@ def _shown(seen: Preview) -> dict[str, Any]:
         "rows_previewed": ROWS_READ,
         "refusal": seen.refusal and wording.refusal(seen.refusal.cause, seen.refusal.details),
         "counts": seen.ledger and wording.reading(seen.ledger.to_json()),
+        "has_unreadable": any(row.problem for row in entries),
         "headings": [(column_letter(index), name, roles.get(index)) for index, name in enumerate(seen.layout.names)],
         "entries": [
             (row, row.problem and wording.problem(row.sheet, row.line, **asdict(row.problem)))

@@ -16,7 +16,8 @@ RUINED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 NO_AMOUNT = re.compile(r"(R?\$)?\s*[-–—]?")  # An accountant's "R$ -" is an empty cell.
 DEBITS = {*DEBIT_MARKS, "debit", "debito", "saida", "salida", "egreso"}
 
-_TOTAL = r"(?:(?:grand?|valor|monto) )?(?:sub-? ?)?(?:tota(?:l|ls|is|les|lizador)|soma|somatorio|suma|sumas|sum|saldo|balance)"
+_SUM = "tota(?:l|ls|is|les|lizador)|soma|somatorio|suma|sumas|sum|saldo|balance"
+_TOTAL = f"(?:(?:grand?|valor|monto) )?(?:sub-? ?)?(?:{_SUM})"
 _QUALIFIER = "d[aeo]s?|del|of|for|por|e[mn]|a|ge(ne)?ral|anterior|inicial|final|atual|actual|brl|cop|usd|r"
 TOTAL = re.compile(rf"\W*{_TOTAL}(\W*|\s*[:(].*|\s+(({_QUALIFIER})\b|\d).*)", re.DOTALL)
 # Without a date, a row needs less to be a total: "Total novembro", or Excel's subtotal "po-1001 Total".
