@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from dashboard import badges, formats
+from ingest.actions.reprocessing.selecting import MOST_COUNTED
 from ingest.models.reprocessings import Pause, Reprocessing, Stage
 from ingest.rules.facts import Direction
 
@@ -68,7 +69,7 @@ def warnings(reprocessing: Reprocessing) -> list[str]:
     return [text % {"count": formats.number(preview[name])} for name, text in found.items() if preview[name]]
 
 
-def left_out(reprocessing: Reprocessing) -> list[tuple[str, int]]:
+def left_out(reprocessing: Reprocessing) -> list[tuple[str, str]]:
     labels = {
         "succeeded": _("Already succeeded"),
         "unfinished": _("Pending, running or retrying"),
@@ -76,7 +77,11 @@ def left_out(reprocessing: Reprocessing) -> list[tuple[str, int]]:
         "retired": _("Of a retired handler"),
         "taken": _("Already in a running reprocessing"),
     }
-    return [(labels[why], count) for why, count in reprocessing.preview["left_out"].items()]
+    many = _("Over %(count)s") % {"count": formats.number(MOST_COUNTED)}
+    return [
+        (labels[why], many if count > MOST_COUNTED else formats.number(count))
+        for why, count in reprocessing.preview["left_out"].items()
+    ]
 
 
 def stage_badge(reprocessing: Reprocessing) -> str:

@@ -40,7 +40,7 @@ class RunFilter(FilterSet):
         )
 
     def by_cause(self, runs: QuerySet[Run], name: str, key: str) -> QuerySet[Run]:
-        return runs.alias(key=MD5("cause")).filter(key=key)
+        return runs.alias(key=MD5("cause")).filter(status=RunStatus.FAILED, key=key)
 
     def by_reprocessing(self, runs: QuerySet[Run], name: str, pk: int) -> QuerySet[Run]:
         selected = SelectedRun.objects.filter(reprocessing=pk)

@@ -28,7 +28,7 @@ class RunTable(Table):
         return status_badge(record)
 
     def render_handler(self, record: Run) -> str:
-        error = format_html('<div class="small text-bad">{}</div>', TextColumn().render(record.error))
+        error = format_html('<div class="run-error small text-bad">{}</div>', TextColumn().render(record.error))
         return format_html("{}{}", record.handler.name, error if record.error else "")
 
 

@@ -14,6 +14,7 @@ from dashboard.access import Permission, actor, requires
 from dashboard.filters.runs import OlderEventFilter, given
 from ingest.actions import backlog, operating
 from ingest.actions.reprocessing import selecting
+from ingest.actions.reprocessing.obstacles import obstacle
 from ingest.models.events import Event
 from ingest.models.runs import GIVEN_UP, Handler, Run
 from ingest.models.workers import Worker
@@ -36,6 +37,7 @@ def handlers(request: HttpRequest) -> HttpResponse:
         "alive": len(alive),
         "reach_redis": any(worker.reaches_redis for worker in alive),
         "handlers": rows,
+        "obstacles": [why for handler, *_ in rows if not handler.retired_at and (why := obstacle(handler, alive, now))],
     }
     response = render(
         request, "handlers/_panel.html" if "HX-Request" in request.headers else "handlers/list.html", context

@@ -14,7 +14,7 @@ from dashboard.forms.runs import RateForm, StartForm, chosen_runs
 from dashboard.lists import show_list
 from dashboard.tables.reprocessings import ReprocessingTable
 from ingest.actions.reprocessing import selecting, steering
-from ingest.actions.reprocessing.obstacles import obstacles
+from ingest.actions.reprocessing.obstacles import new_causes, obstacles
 from ingest.actions.reprocessing.releasing import TOO_MANY, WATCHED
 from ingest.models.reprocessings import Reprocessing, Stage
 
@@ -89,7 +89,11 @@ def _show(request: HttpRequest, reprocessing: Reprocessing, form: RateForm | Non
     if is_preview:
         limits = {"trial": steering.TRIAL, "too_many": TOO_MANY, "watched": WATCHED}
         return render(request, "reprocessings/preview.html", context | limits)
-    context |= {"verdict": words.verdict(reprocessing), "time_left": reprocessing.time_left(now)}
+    context |= {
+        "verdict": words.verdict(reprocessing),
+        "time_left": reprocessing.time_left(now),
+        "causes": [] if reprocessing.stage == Stage.RUNNING else new_causes(reprocessing),
+    }
     template = "reprocessings/_progress.html" if "HX-Request" in request.headers else "reprocessings/detail.html"
     response = render(request, template, context)
     patch_vary_headers(response, ["HX-Request"])

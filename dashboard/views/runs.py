@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib import messages
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
@@ -6,21 +8,23 @@ from django.urls import path, reverse
 from django.utils import timezone
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
 from dashboard import formats
 from dashboard.access import Permission, actor, allowed, requires
 from dashboard.filters.runs import RunFilter
 from dashboard.forms.runs import MarkForm, chosen_runs
 from dashboard.lists import show_list
+from dashboard.reprocessings import verdict
 from dashboard.tables.runs import RunTable, TickedRunTable, status_badge
 from ingest.actions import failures, operating
 from ingest.actions.reprocessing.obstacles import obstacle
-from ingest.models.reprocessings import SelectedRun, Stage, Turn
+from ingest.models.reprocessings import UNDER_WAY, Reprocessing, SelectedRun, Stage, Turn
 from ingest.models.runs import GIVEN_UP, Attempt, Run, RunStatus
 from ingest.models.workers import Worker
 from ingest.rules.keys import superseded
 
-GROUPS_ABOVE_LIST, MOST_GROUPS, MOST_ATTEMPTS = 4, 100, 100
+GROUPS_ABOVE_LIST, MOST_GROUPS, MOST_ATTEMPTS, MOST_UNDER_WAY = 4, 100, 100, 3
 
 
 @requires(Permission.READ)
@@ -28,27 +32,32 @@ def runs(request: HttpRequest) -> HttpResponse:
     filters = RunFilter(request.GET, Run.objects.select_related("handler", "event").defer("event__stored_facts"))
     table = TickedRunTable if allowed(request, Permission.OPERATE) else RunTable
     # The template calls this, and only for a whole page.
-    context = {"groups": lambda: failures.groups(GROUPS_ABOVE_LIST)}
+    context = {"standing": lambda: _standing(GROUPS_ABOVE_LIST)}
     return show_list(request, "runs/list.html", filters, table, context, live=True)
 
 
 @requires(Permission.READ)
 def failure_groups(request: HttpRequest) -> HttpResponse:
-    groups = failures.groups(MOST_GROUPS)
+    standing = _standing(MOST_GROUPS)
+    groups = standing["groups"]
     attempts = Attempt.objects.filter(run__in=[group.example_id for group in groups])
     tracebacks = dict(attempts.order_by("run_id", "-number").distinct("run_id").values_list("run", "traceback"))
-    context = {"groups": [(group, tracebacks.get(group.example_id)) for group in groups], "most": MOST_GROUPS}
+    context = {"standing": standing, "examples": [(group, tracebacks.get(group.example_id)) for group in groups]}
     return render(request, "runs/failures.html", context)
 
 
 @requires(Permission.READ)
 def run(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.objects.select_related("handler", "event__source", "event__payment"), pk=pk)
+    progress = f"{run.status}-{run.attempts}"
+    if "HX-Request" in request.headers:  # The page of an unfinished run asks whether it is out of date.
+        return HttpResponse(status=204) if request.GET.get("seen") == progress else HttpResponseClientRefresh()
     event, payment, now = run.event, run.event.payment, timezone.now()
     selections = SelectedRun.objects.filter(event=event, handler=run.handler).exclude(turn=Turn.SKIPPED)
     waits = run.status in (RunStatus.PENDING, RunStatus.RETRYING)
     context = {
         "run": run,
+        "progress": progress,
         "badge": status_badge(run),
         "obstacle": waits and obstacle(run.handler, Worker.objects.alive(now), now),
         "attempts": run.history.annotate(length=F("finished_at") - F("started_at")).order_by("-number")[:MOST_ATTEMPTS],
@@ -83,6 +92,18 @@ def mark(request: HttpRequest, undo: bool = False) -> HttpResponse:
     if count and len(ticked := selection.get("runs", ())) == 1:
         return redirect("run", ticked[0])
     return redirect(f"{reverse('runs')}?{request.GET.urlencode()}")
+
+
+def _standing(most: int) -> dict[str, Any]:
+    """What has failed, and what is already being done about it."""
+    groups = failures.groups()
+    under_way = Reprocessing.objects.filter(UNDER_WAY).order_by("-pk")[:MOST_UNDER_WAY]
+    return {
+        "failed": sum(group.count for group in groups),
+        "causes": len(groups),
+        "groups": groups[:most],
+        "under_way": [(reprocessing, verdict(reprocessing)) for reprocessing in under_way],
+    }
 
 
 urlpatterns = [

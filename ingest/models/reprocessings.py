@@ -32,6 +32,9 @@ class Turn(StrEnum):
     SKIPPED = "skipped"  # The run had changed since the preview.
 
 
+UNDER_WAY = models.Q(stage__in=[Stage.RUNNING, Stage.PAUSED])
+
+
 class Reprocessing(models.Model):
     """An operator's rerun of a frozen selection of runs."""
 
@@ -76,7 +79,8 @@ class Reprocessing(models.Model):
     def time_left(self, now: datetime) -> timedelta | None:
         if self.stage != Stage.RUNNING or not self.ended_since or not self.resumed_at:
             return None
-        return (now - self.resumed_at) / self.ended_since * self.left
+        to_go = min(self.left, self.trial - self.succeeded - self.failed) if self.trial else self.left
+        return (now - self.resumed_at) / self.ended_since * to_go
 
 
 class SelectedRun(models.Model):

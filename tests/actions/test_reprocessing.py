@@ -333,3 +333,14 @@ def test_time_left_follows_the_pace_so_far(source):
     advance(now)
     started.refresh_from_db()
     assert started.time_left(now + timedelta(seconds=10)) == timedelta(seconds=20)
+
+
+def test_a_trials_time_left_is_that_of_its_ten(source):
+    fail_payouts(source, 30)
+    now = timezone.now()
+    started = start(now=now, trial=True)
+    advance(now)
+    record([(one, SUCCESS) for one in claim_due(5)])
+    advance(now)
+    started.refresh_from_db()
+    assert started.time_left(now + timedelta(seconds=10)) == timedelta(seconds=10)

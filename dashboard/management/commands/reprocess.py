@@ -12,11 +12,12 @@ from dashboard import formats
 from dashboard import reprocessings as words
 from dashboard.filters.runs import RunFilter
 from dashboard.settings import positive
+from dashboard.templatetags.ui import masked
 from ingest.actions.audit import Actor
 from ingest.actions.reasons import required_reason
 from ingest.actions.refusal import Refusal
 from ingest.actions.reprocessing import selecting, steering
-from ingest.actions.reprocessing.obstacles import obstacles
+from ingest.actions.reprocessing.obstacles import new_causes, obstacles
 from ingest.models.reprocessings import Pause, Reprocessing, Stage
 from ingest.models.runs import Run
 
@@ -53,6 +54,8 @@ class Command(BaseCommand):
             self.watch(reprocessing)
         finally:
             self.stdout.write(words.verdict(reprocessing).text)
+            for cause, count, example in new_causes(reprocessing):
+                self.stdout.write(f"{count:>9,}  {masked(cause)} (run {example})")
             if reprocessing.skipped:
                 self.stdout.write(f"Skipped, having changed since the preview: {reprocessing.skipped:,}.")
             if reprocessing.stage == Stage.RUNNING:
@@ -107,7 +110,7 @@ class Command(BaseCommand):
             *((f"  {name}", f"{count:,}") for name, count in reprocessing.preview["handlers"]),
             ("Superseded", f"{reprocessing.preview['superseded']:,}"),
             *words.money(reprocessing),
-            *((f"Left out: {why.lower()}", f"{count:,}") for why, count in words.left_out(reprocessing)),
+            *((f"Left out: {why.lower()}", count) for why, count in words.left_out(reprocessing)),
         ]
         for label, value in rows:
             self.stdout.write(f"{label:<44} {value:>20}")

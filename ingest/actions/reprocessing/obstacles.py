@@ -1,8 +1,9 @@
-"""Why a handler's runs would wait."""
+"""Why a handler's runs would wait, and why those of a reprocessing failed again."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from django.db.models import Count, Max
 from django.utils.translation import gettext as _
 
 from ingest.actions.operating import is_served
@@ -34,3 +35,10 @@ def obstacle(handler: Handler, workers: Iterable[Worker], now: datetime) -> str:
     if handler.held_until and handler.held_until > now + LONG_HOLD:
         return _("%(handler)s is held back by its rate limit or by a Retry-After.") % {"handler": handler}
     return ""
+
+
+def new_causes(reprocessing: Reprocessing, most: int = 5) -> list[tuple[str, int, int]]:
+    """The commonest first, each with its count and a run as an example. A cause is outside text: mask it."""
+    failed = reprocessing.selected.filter(turn=Turn.FAILED).exclude(run__cause="")
+    causes = failed.values_list("run__cause").annotate(runs=Count("*"), example=Max("run"))
+    return list(causes.order_by("-runs", "example")[:most])

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Count, DateTimeField, Exists, F, IntegerField, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models import DateTimeField, Exists, F, IntegerField, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
 
@@ -15,21 +15,24 @@ from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing, SelectedRun, Stage, Turn
 from ingest.models.runs import GIVEN_UP, UNFINISHED, Handler, Run, RunStatus
 
+MOST_COUNTED = 10_000  # Of the runs that are left out for one reason. Nearly all runs ever made have succeeded.
+
 
 def select_runs(runs: QuerySet[Run], selection: Mapping[str, Any], now: datetime) -> Reprocessing:
     """`selection` is the filter that gave `runs`. Succeeded ones stay out unless it names their status."""
     succeeded = Q(status=RunStatus.SUCCEEDED)
-    wanted = GIVEN_UP | succeeded if selection.get("status") == RunStatus.SUCCEEDED else GIVEN_UP
+    by_name = selection.get("status") == RunStatus.SUCCEEDED
+    wanted = GIVEN_UP | succeeded if by_name else GIVEN_UP
     retired, taken = Q(handler__in=Handler.objects.exclude(retired_at=None)), _taken("event", OuterRef("handler"))
     left_out = {
-        "succeeded": succeeded & ~wanted,
+        "succeeded": Q(pk__in=[]) if by_name else succeeded,
         "unfinished": UNFINISHED,
         "handled": Q(status=RunStatus.FAILED, handled_at__isnull=False),
         "retired": wanted & retired,
         "taken": wanted & ~retired & taken,
     }
     rows = runs.filter(wanted & ~retired & ~taken)
-    counts = runs.aggregate(**{why: Count("pk", filter=test) for why, test in left_out.items()})
+    counts = {why: runs.filter(test)[: MOST_COUNTED + 1].count() for why, test in left_out.items()}
     return _freeze(
         rows.values_list("event", "handler", "pk", "status", "attempts", "finished_at"), selection, counts, now
     )

@@ -7,10 +7,12 @@ import pytest
 from django.utils import timezone
 
 from ingest.actions import operating
+from ingest.actions.reprocessing import selecting
+from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing
 from ingest.models.runs import Handler, Run
 from tests.harness.waiting import wait_for
-from tests.histories import pix
+from tests.histories import pix, receive
 from tests.runs import OPERATOR, start
 
 CREDIT = """
@@ -77,11 +79,32 @@ def test_it_pauses_by_itself_when_the_fix_did_not_work(shop):
     bad_night(shop, 200)
     done = shop.installation.cli(*REPROCESS, check=False)
     assert (done.returncode, "Paused by itself" in done.stdout) == (1, True)
+    assert "RuntimeError: wallet is down (run " in done.stdout
     await_stage("paused")
     assert 50 <= Run.objects.filter(attempts=2).count() < 100
     shop.release("fixed")
     shop.installation.cli(*REPROCESS)
     assert credits(shop) == each_once(200)
+
+
+def test_a_run_that_was_handled_elsewhere_is_not_rerun(shop):
+    bad_night(shop, 3, "fixed")
+    operating.mark_handled(OPERATOR, Run.objects.filter(event__external_id="order-2"), {}, "by hand", timezone.now())
+    assert "handled elsewhere" in shop.installation.cli(*REPROCESS).stdout
+    assert credits(shop) == each_once(2)
+
+
+def test_a_later_handler_sees_older_events_only_when_asked(shop):
+    shop.start("").stop()
+    receive(shop.source, *(pix("pix.payout.confirmed", number) for number in range(3)))
+    shop.release("fixed")
+    shop.start(CREDIT)
+    shop.send(pix("pix.payout.confirmed", 3))
+    shop.await_runs(1)
+    assert credits(shop) == {"order-3": 1}
+    start(selecting.select_older_events(Handler.objects.get(), Event.objects.all(), {}, timezone.now()))
+    await_stage("finished")
+    assert credits(shop) == each_once(4)
 
 
 def test_a_rate_spaces_the_runs(shop):
