@@ -3,8 +3,9 @@ from datetime import timedelta
 from django.utils import timezone
 
 from ingest.actions import failures
+from ingest.models.attention import Item
 from ingest.models.deliveries import Delivery
-from ingest.models.events import DOUBTFUL, Reading
+from ingest.models.events import DOUBTFUL, Event, Reading
 from ingest.models.payments import Payment
 from ingest.models.reconciliations import Reconciliation
 from ingest.models.runs import Run
@@ -43,7 +44,7 @@ def test_the_demo_fills_once_trickles_and_can_be_mended(installation):
     assert past.count() == filled == past.values("received_at", "body", "headers").distinct().count()
     assert 400 < Payment.objects.count() < 600
     assert Payment.objects.datetimes("started_at", "day").count() >= 7
-    assert not Payment.objects.filter(flags__contains=["incomplete"]).exists()
+    assert Payment.objects.get(flags__contains=["incomplete"]).amount is None
     assert timedelta() < Payment.objects.get(dispute="open", flags=[]).deadline - timezone.now() < timedelta(days=1)
     assert set(past.values_list("verdict", flat=True)) == {
         "verified",
@@ -53,6 +54,12 @@ def test_the_demo_fills_once_trickles_and_can_be_mended(installation):
         "malformed",
         "unsigned",
     }
+    assert {"held", "partially_returned", "returned", "conflict"} <= set(
+        Payment.objects.values_list("state", flat=True)
+    )
+    assert Payment.objects.filter(state="failed", reason="AC07").exists()
+    assert Payment.objects.filter(flags__contains=["paid_twice"]).count() == 2
+    assert Event.objects.filter(problem="amount").count() == 1
     assert Reading.objects.filter(DOUBTFUL).count() == 1
 
     wait_for("the reconciliation", Reconciliation.objects.filter(stage="finished").exists)
@@ -60,6 +67,7 @@ def test_the_demo_fills_once_trickles_and_can_be_mended(installation):
     assert outcomes["matched"]["count"] > 100
     assert {"amount_differs", "only_in_ledger", "only_at_provider"} <= outcomes.keys()
 
+    wait_for("the attention items", lambda: Item.objects.values("kind").distinct().count() >= 10)
     assert len(failures.groups()) >= 2
     installation.cli("reprocess", "--status", "failed", "--reason", "a demo")
     assert not Run.objects.filter(status="failed").exists()

@@ -17,6 +17,9 @@ from tests.histories import make_source, receive
 NOW = datetime(2026, 11, 3, 15, tzinfo=UTC)
 # What each situation adds up to: for each payment its state, then its dispute and flags.
 OUTCOMES = {
+    "payout_stuck_processing": ["processing"],
+    "return_of_an_unseen_payout": ["returned incomplete"],
+    "no_type": [],
     "payout_held": ["held"],
     "payout_stuck_in_queue": ["queued"],
     "payout_to_closed_account": ["failed"],
@@ -56,8 +59,10 @@ def test_each_situation_adds_up_to_what_its_name_says(db, provider, situation):
         receive(source, message.body, event_id=message.event_id)
     outcomes = [" ".join(filter(None, [one.state, one.dispute, *one.flags])) for one in Payment.objects.all()]
     assert sorted(outcomes) == OUTCOMES.get(name, ["settled"] * (len(history) - 2 if name == "batch" else 1))
-    assert Event.objects.exclude(problem=None).exists() == (name == "amount_in_reais")
-    assert Event.objects.filter(known=False).exists() == (name == "unknown_type")
+    readable = Event.objects.exclude(type="")
+    assert readable.exists() == (name != "no_type")
+    assert readable.exclude(problem=None).exists() == (name == "amount_in_reais")
+    assert readable.filter(known=False).exists() == (name == "unknown_type")
 
 
 @each_situation

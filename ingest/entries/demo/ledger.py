@@ -21,7 +21,8 @@ Row = tuple[date, str, str, Decimal]
 def sample(source: Source, until: date) -> bytes:
     zone = ZoneInfo(source.time_zone)
     end = datetime.combine(until + timedelta(days=1), time.min, zone)
-    booked = source.payments.filter(started_at__lt=end).exclude(external_id=None).order_by("started_at", "pk")
+    booked = source.payments.filter(started_at__lt=end).exclude(external_id=None).exclude(amount=None)
+    booked = booked.order_by("started_at", "pk")
 
     def row(payment: Payment, slip: int = 0) -> Row:
         amount = (payment.amount or Decimal()) + slip

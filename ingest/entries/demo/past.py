@@ -13,6 +13,8 @@ from ingest.entries.simulator.sender import GAPS, Sender
 
 DAYS = 7
 HISTORIES = {"minhakonta": 260, "mono": 130}
+# Further histories that end in the last hours, so that today has returns and its rejections rank.
+LATELY = {"payout_to_closed_account": 4, "payout_at_second_attempt": 5, "payout_returned": 1, "breb_transfer_failed": 2}
 DISORDER = Disorder(duplicates=0.04, reordering=0.05, bad_signatures=0)
 
 
@@ -25,11 +27,11 @@ class PastPost(NamedTuple):
 def plan(provider: str, now: datetime, unknown_secret: str = "") -> list[PastPost]:
     """In order of arrival. With `unknown_secret`, last night's payments include some that are signed with it."""
     teller = Teller(provider, "demo", now)
-    planned = [
-        arrival
-        for history in teller.past(HISTORIES[provider], DAYS, now - timedelta(minutes=1))
-        for arrival in _timed(DISORDER.posts([history], teller.dice))
-    ]
+    histories = list(teller.past(HISTORIES[provider], DAYS, now - timedelta(minutes=1)))
+    for situation in teller.situations:
+        for place in range(LATELY.get(situation.tell.__name__, 0)):
+            histories.append(teller.tell(situation, now - timedelta(hours=2 * place, minutes=5)))
+    planned = [arrival for history in histories for arrival in _timed(DISORDER.posts([history], teller.dice))]
     if unknown_secret:
         for hours in range(5, 14):
             history = teller.draw(now - timedelta(hours=hours), troubled=False)

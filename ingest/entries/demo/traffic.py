@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import time
 from datetime import datetime, timedelta
+from itertools import count
 from pathlib import Path
 from random import Random
 from zoneinfo import ZoneInfo
@@ -26,7 +27,8 @@ from ingest.rules.providers import PROVIDERS
 
 SOURCES = {"demo-minhakonta": "minhakonta", "demo-mono": "mono"}
 PAST = timedelta(days=past.DAYS)
-MEAN_GAP = 8  # Seconds between two payments of the trickle.
+# Seconds between two payments of the trickle. It slows down, or its hours would dwarf the past in every chart.
+FIRST_GAP, LAST_GAP = 4, 60
 
 
 def run(url: str, folder: Path) -> None:
@@ -37,9 +39,9 @@ def run(url: str, folder: Path) -> None:
         fill(source)
     _close_books(sources[0], folder)
     dice = Random()
-    while True:
+    for gap in count(FIRST_GAP):
         _trickle(dice.choices(sources, [2, 1])[0], url, dice)
-        time.sleep(dice.expovariate(1 / MEAN_GAP))
+        time.sleep(min(gap, LAST_GAP) * dice.uniform(0.5, 1.5))
 
 
 def fill(source: Source) -> None:

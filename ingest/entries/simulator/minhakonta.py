@@ -13,7 +13,7 @@ TRADES = ("Padaria", "Auto Peças", "Farmácia", "Transportes", "Confecções", 
 BANKS = {"00000000": "Banco do Brasil", "60701190": "Itaú Unibanco", "18236120": "Nu Pagamentos", "00360305": "Caixa"}
 OWN_ISPB = "04838403"
 ACCOUNTS = (20417, 20418)
-FEE = 350
+FEE = 3_500
 REJECTIONS = ("AB03", "AB03", "AB09", "AC03", "AC03", "AC06", "BE01")
 
 
@@ -81,6 +81,16 @@ def payout(story: Story) -> None:
     _confirm(story, _send(story))
 
 
+def payout_slow(story: Story) -> None:
+    pix = _send(story)
+    story.wait(seconds=story.dice.choice([45, 90, 280]))
+    _confirm(story, pix)
+
+
+def payout_stuck_processing(story: Story) -> None:
+    _send(story)
+
+
 def payout_reviewed(story: Story) -> None:
     pix = _send(story)
     _say(story, "pix.payout.held", "processing", pix)
@@ -117,6 +127,11 @@ def payout_partly_returned(story: Story) -> None:
     pix = _confirm(story, _send(story, amount=story.price(2_000_000, 100_000)))
     for tenths in story.dice.choice([[3], [3, 2]]):
         _return(story, pix, pix["amount"] * tenths // 10)
+
+
+def return_of_an_unseen_payout(story: Story) -> None:
+    pix = {"end_to_end_id": _e2e(story, "E", OWN_ISPB), "external_id": story.reference("saque")}
+    _return(story, pix, story.price(1_800_000, 10_000))
 
 
 def payout_in_conflict(story: Story) -> None:
@@ -244,6 +259,10 @@ def unknown_type(story: Story) -> None:
     _say(story, "pix.recurrence.authorized", "authorized", {"recurrence_id": "RR" + story.token(20)})
 
 
+def no_type(story: Story) -> None:
+    story.say({"message": "ping", "created_at": story.time()})
+
+
 def event_id_used_twice(story: Story) -> None:
     payout(story)
     last = story.messages[-1]
@@ -253,13 +272,16 @@ def event_id_used_twice(story: Story) -> None:
 
 SITUATIONS = [
     Situation(payout, 30),
+    Situation(payout_slow, 5, timedelta(minutes=5)),
+    Situation(payout_stuck_processing, 0.1, timedelta(minutes=50), troubled=True),
     Situation(payout_reviewed, 2, timedelta(minutes=26)),
     Situation(payout_held, 0.3, timedelta(hours=2), troubled=True),
     Situation(payout_stuck_in_queue, 0.1, timedelta(hours=3), troubled=True),
     Situation(payout_to_closed_account, 2.5),
     Situation(payout_at_second_attempt, 2, timedelta(minutes=11)),
-    Situation(payout_returned, 1, timedelta(hours=10)),
+    Situation(payout_returned, 1, timedelta(hours=9, minutes=1)),
     Situation(payout_partly_returned, 1, timedelta(hours=19)),
+    Situation(return_of_an_unseen_payout, 0.1, timedelta(hours=9), troubled=True),
     Situation(payout_in_conflict, 0.1, troubled=True),
     Situation(payout_paid_twice, 0.1, timedelta(minutes=26), troubled=True),
     Situation(charge, 48),
@@ -275,5 +297,6 @@ SITUATIONS = [
     Situation(portal_test, 0.1),
     Situation(amount_in_reais, 0.1, troubled=True),
     Situation(unknown_type, 0.1, troubled=True),
+    Situation(no_type, 0.1, troubled=True),
     Situation(event_id_used_twice, 0.1, troubled=True),
 ]

@@ -37,7 +37,7 @@ def _say(story: Story, type: str, data: Body, **more: Any) -> None:
 
 def _order(story: Story, **more: Any) -> Body:
     payee = {**person(story), "bank_account": {"type": "savings_account", "number": story.digits(11)}}
-    order = _new(story, "trn", entity_id=story.reference("pago"), amount=_pesos(story, 850_000), payee=payee, **more)
+    order = _new(story, "trn", entity_id=story.reference("pago"), amount=_pesos(story, 450_000), payee=payee, **more)
     story.wait(seconds=20)
     return order
 
@@ -47,7 +47,7 @@ def bank_transfer(story: Story) -> None:
 
 
 def bank_transfer_rejected(story: Story) -> None:
-    reason = story.dice.choice(["account_closed", "invalid_account_number"])
+    reason = story.dice.choice(["invalid_creditor_account", "creditor_account_not_found"])
     _say(story, "bank_transfer_rejected", _order(story), state="declined", declination_reason=reason)
 
 
@@ -62,7 +62,7 @@ def bank_transfer_reversed(story: Story) -> None:
     order = _order(story)
     _say(story, "bank_transfer_approved", order, state="approved")
     story.wait(hours=5)
-    change = {"state": "declined", "previous_state": "approved", "declination_reason": "account_closed"}
+    change = {"state": "declined", "previous_state": "approved", "declination_reason": "invalid_creditor_account"}
     _say(story, "bank_transfer_change_final_state", order, **change)
 
 
@@ -85,7 +85,7 @@ def account_credit(story: Story) -> None:
 
 def _intent(story: Story) -> Body:
     return _new(
-        story, "cint", external_id=story.reference("factura"), amount=_pesos(story, 600_000), payer=person(story)
+        story, "cint", external_id=story.reference("factura"), amount=_pesos(story, 750_000), payer=person(story)
     )
 
 
