@@ -22,6 +22,7 @@ class Reason(NamedTuple):
 
 
 _INVALID_ACCOUNT = Reason(_("the account is invalid"), DETAILS)
+_CLOSED = Reason(_("the account is closed"), DETAILS)
 _NOT_THE_HOLDER = Reason(_("the document number is not the account holder's"), DETAILS)
 _DUPLICATE = Reason(_("it repeats another payment"), DUPLICATE)
 _NO_FUNDS = Reason(_("the paying account lacks funds"), FUNDS, public=False)
@@ -32,7 +33,7 @@ REASONS = {
     "ab11": Reason(_("the paying bank timed out"), RETRY),
     "ac03": _INVALID_ACCOUNT,
     "ac06": Reason(_("the account is blocked"), BANK),
-    "ac07": Reason(_("the account is closed"), DETAILS),
+    "ac07": _CLOSED,
     "ac14": Reason(_("the account type is wrong"), DETAILS),
     "ag03": Reason(_("the account does not accept this kind of payment"), BANK),
     "am02": Reason(_("the amount is over the recipient's limit"), BANK),
@@ -49,7 +50,12 @@ REASONS = {
     "be08": Reason(_("a bank made an operational error")),
     "fr01": Reason(_("fraud was reported"), public=False),
     "sl02": Reason(_("a Pix Saque or Pix Troco went wrong")),
-    # Mono
+    # MED
+    "refund_request": Reason(_("the payer asked their bank for the money back"), public=False),
+    "fraud": Reason(_("fraud was reported"), public=False),
+    # Mono, and codes that say what they mean
+    "account_closed": _CLOSED,
+    "insufficient_balance": _NO_FUNDS,
     "key_not_found": Reason(_("the Bre-B key does not exist"), DETAILS),
     "key_suspended": Reason(_("the Bre-B key is suspended"), BANK),
     "invalid_key_format": Reason(_("the Bre-B key is not written correctly"), DETAILS),

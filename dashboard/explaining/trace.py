@@ -74,7 +74,14 @@ class Trace:
 
     @cached_property
     def failed_runs(self) -> list[Run]:
-        runs = Run.objects.filter(GIVEN_UP, event__in=[entry.id for entry in self.entries])
+        return self._runs(GIVEN_UP)
+
+    @cached_property
+    def retrying_runs(self) -> list[Run]:
+        return self._runs(Q(status="retrying"))
+
+    def _runs(self, which: Q) -> list[Run]:
+        runs = Run.objects.filter(which, event__in=[entry.id for entry in self.entries])
         return list(runs.select_related("handler").order_by("id"))
 
     @cached_property

@@ -13,7 +13,7 @@ from dashboard import badges, formats
 from dashboard.explaining.reasons import PROVIDER, reason_for, reason_words
 from dashboard.explaining.trace import Trace
 from ingest.models.payments import Payment
-from ingest.rules.facts import MIRRORS, OPEN, PAID, Direction, Dispute, Flag, Kind, State
+from ingest.rules.facts import MIRRORS, OPEN, PAID, Direction, Dispute, Flag, State
 from ingest.rules.lifecycle import Conflict
 from ingest.rules.masking import mask_text
 
@@ -49,7 +49,7 @@ def findings(trace: Trace) -> list[Finding]:
     """The first is the verdict. Trouble with a payment that settled comes before the news that it did."""
     payment, trouble = trace.payment, list(_trouble(trace))
     state = _state(trace)
-    if payment.state in (State.FAILED, State.EXPIRED, State.CANCELLED):
+    if payment.state not in (State.SETTLED, State.PARTIALLY_RETURNED, State.CONFLICT):
         state = _with_other_attempt(trace, state)
     return [*([*trouble, state] if payment.state == State.SETTLED else [state, *trouble]), *_remarks(payment)]
 
@@ -109,7 +109,7 @@ def _paid(payment: Payment) -> tuple[str, str]:
     if payment.state == State.SETTLED:
         if payment.amount is None:
             return _("Settled, for an amount that we were not told."), _("Ask the provider, then record it here.")
-        if payment.kind == Kind.CARD or payment.kind == Kind.LEDGER:
+        if payment.kind in MIRRORS:
             return _("%(amount)s settled on %(when)s."), ""
         if is_out:
             return _("Paid: %(amount)s was sent on %(when)s."), _("The provider confirmed it. Do not send it again.")
@@ -144,9 +144,16 @@ def _failed(payment: Payment) -> Finding:
 
 def retried(trace: Trace) -> Payment | None:
     """Another attempt at the same payout or charge that was paid or may yet be."""
-    alike = (other for other in trace.attempts if other.kind == trace.payment.kind)
+    payment = trace.payment
+    # Another provider account may use the same id for another order, so there the amount has to agree too.
+    alike = (
+        other
+        for other in trace.attempts
+        if (other.kind, other.currency) == (payment.kind, payment.currency)
+        and (other.source_id == payment.source_id or other.amount == payment.amount)
+    )
     live = [other for other in alike if other.state in (State.SETTLED, State.PARTIALLY_RETURNED, State.CONFLICT, *OPEN)]
-    is_paid_once = trace.payment.kind in trace.payment.source.rules.paid_once
+    is_paid_once = payment.kind in payment.source.rules.paid_once
     return max(live, key=lambda other: other.state in PAID, default=None) if is_paid_once else None
 
 
@@ -188,6 +195,16 @@ def _trouble(trace: Trace) -> Iterator[Finding]:
             every if runs[1:] else reverse("run", args=[runs[0].pk]),
             _("See what failed"),
         )
+    elif runs := trace.retrying_runs:
+        is_paid = payment.state == State.SETTLED
+        yield Finding(
+            "warn",
+            _("Paid, but our own handler is still trying.") if is_paid else _("Our own handler is still trying."),
+            _("%(name)s failed and will try again by itself. Our own system may not know of this yet.")
+            % {"name": runs[0].handler.name},
+            reverse("run", args=[runs[0].pk]),
+            _("See what failed"),
+        )
     if payment.dispute == Dispute.LOST and not payment.returned:
         yield Finding(
             "bad", _("The dispute was lost."), _("No refund has been reported yet. Do not refund it yourself.")
@@ -227,6 +244,12 @@ def _remarks(payment: Payment) -> Iterator[Finding]:
             _("A return or a dispute shows that it settled. Ask the provider to replay the event."),
         ),
     }
+    if payment.dispute == Dispute.WON:
+        yield Finding("ok", _("It was disputed (MED), and we won."), _("The payer's claim was turned down."))
+    elif payment.dispute == Dispute.LOST and payment.returned:
+        yield Finding("bad", _("It was disputed (MED), and we lost."), _("The provider refunded the payer."))
+    elif payment.dispute == Dispute.CLOSED:
+        yield Finding("warn", _("Its dispute (MED) closed with no result."), _("Ask the provider who won."))
     yield from (Finding("warn", *remarks[Flag(flag)]) for flag in payment.flags if flag in remarks)
     if Flag.RECORDED_BY_HAND in payment.flags:
         yield Finding("info", _("This outcome was recorded by hand."), _("No handler ran because of it."))

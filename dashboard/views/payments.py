@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 from django.utils import timezone, translation
+from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
@@ -44,7 +45,10 @@ ID_NAMES = {
 @requires(Permission.READ)
 def payments(request: HttpRequest) -> HttpResponse:
     filters = PaymentFilter(request.GET, Payment.objects.prefetch_related("source"))
-    return show_list(request, "payments/list.html", filters, PaymentTable, live=True)
+    # A live update keeps the totals that it has, until the filters change.
+    chosen = urlencode(sorted(request.GET.items()))
+    context = {"totals_id": f"totals-{sha256(chosen.encode()).hexdigest()[:12]}"}
+    return show_list(request, "payments/list.html", filters, PaymentTable, context, live=True)
 
 
 @requires(Permission.READ)
@@ -56,7 +60,8 @@ def totals(request: HttpRequest) -> HttpResponse:
         gross_in=Sum("amount", filter=paid & Q(direction=Direction.IN), default=0),
         gross_out=Sum("amount", filter=paid & Q(direction=Direction.OUT), default=0),
         fees=Sum("fee", filter=paid, default=0),
-        returns=Sum("returned", filter=paid, default=0),
+        returned_in=Sum("returned", filter=paid & Q(direction=Direction.OUT), default=0),
+        returned_out=Sum("returned", filter=paid & Q(direction=Direction.IN), default=0),
         open=Sum("amount", filter=Q(state__in=OPEN), default=0),
         balance=Sum("net", default=0),
         unknown=Count("id", filter=Q(net=None)),
@@ -91,7 +96,20 @@ def payment(request: HttpRequest, payment: Payment) -> HttpResponse:
     with translation.override(language):
         context["reply"] = reply(trace)
     context |= {"reply_language": language, "languages": settings.LANGUAGES, "findings": findings(trace)}
-    return render(request, "payments/payment.html", context | {"drawing": draw(trace.path)})
+    return render(request, "payments/payment.html", context | {"drawing": draw(trace.path), "seen": _seen(payment)})
+
+
+@requires(Permission.READ)
+def news(request: HttpRequest, pk: int) -> HttpResponse:
+    """Tells an open page that its verdict is out of date, without moving what its reader is looking at."""
+    payment = get_object_or_404(Payment.with_merged, pk=pk)
+    if _seen(payment) == request.GET.get("seen"):
+        return HttpResponse(status=204)
+    return render(request, "payments/_news.html", {"payment": payment})
+
+
+def _seen(payment: Payment) -> str:
+    return f"{payment.standing}-{payment.state}-{outcomes.last_event_id(payment)}"
 
 
 @requires(Permission.READ)
@@ -116,7 +134,7 @@ def add_note(request: HttpRequest, payment: Payment) -> HttpResponse:
         form = NoteForm()
     elif "HX-Request" not in request.headers:
         raise Refusal(str(form.errors["text"][0]))
-    return render(request, "payments/_notes.html", _facts(payment, Veil()) | {"note_form": form})
+    return render(request, "payments/_notes.html", _facts(payment, Veil()) | {"note_form": form, "posted": True})
 
 
 @requires(Permission.RECORD)
@@ -160,6 +178,7 @@ urlpatterns = [
     path("payments/", payments, name="payments"),
     path("payments/totals/", totals, name="payment-totals"),
     path("payments/<int:pk>/", payment, name="payment"),
+    path("payments/<int:pk>/news/", news, name="payment-news"),
     path("payments/<int:pk>/evidence/", evidence, name="payment-evidence"),
     path("payments/<int:pk>/notes/", add_note, name="payment-notes"),
     path("payments/<int:pk>/outcome/", record_outcome, name="payment-outcome"),

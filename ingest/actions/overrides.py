@@ -28,7 +28,9 @@ class Change:
 
     @property
     def breaks(self) -> bool:
-        return bool(self.after.problem and not self.before.problem) or bool(self.before.effect and not self.after.effect)
+        return bool(self.after.problem and not self.before.problem) or bool(
+            self.before.effect and not self.after.effect
+        )
 
     @property
     def mends(self) -> bool:
@@ -81,7 +83,9 @@ def save(actor: Actor, source: Source, paths: Paths, scale: int | None) -> Rebui
     """The next delivery is read in the new way, and the worker rebuilds the stored ones."""
     with projection.writing(source):
         wanted = {"field_paths": paths, "scale": scale}
-        changes = {name: {"from": old, "to": new} for name, new in wanted.items() if (old := getattr(source, name)) != new}
+        changes = {
+            name: {"from": old, "to": new} for name, new in wanted.items() if (old := getattr(source, name)) != new
+        }
         if "scale" in changes or paths.get("amount") != source.field_paths.get("amount"):
             source.unit_confirmed_at = None  # The source's page asks again whether the first amount is right.
         source.field_paths, source.scale = paths, scale

@@ -21,6 +21,9 @@ from ingest.rules.terms import id_term, name_terms
 LONGEST = 200
 FEW = 200
 MOST_WORDS = 8
+NOTHING = Q(pk__in=[])
+_OWN_ID = re.compile("#[0-9]{1,18}")  # A payment's or an event's. A bare number is more likely an amount.
+_UUID = re.compile("[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -36,47 +39,56 @@ class _Hits:
 
 
 def find(text: str) -> Found:
-    text = typed.tidy(text)
+    found = (one for spelling in typed.spellings(typed.tidy(text)) if (one := _find(spelling)))
+    return next(found, Found(NOTHING))
+
+
+def _find(text: str) -> Found | None:
+    """An id or a document beats a name, and a whole name beats the start of one."""
     readings = [(text, Q()), *((rest, Q(amount__in=meant)) for rest, meant in typed.with_amounts(text))]
     by_amount = _hits([Q(amount__in=typed.amounts(text))])
-    for words, amount in readings if text else ():
+    for words, amount in readings:
         if exact := _hits(where & amount for where in _exactly(words)):
             return _any([*exact, *(hits for hits in by_amount if not hits.many)])
     loose = by_amount + _hits(_named(words) & amount for words, amount in readings)
     started = _hits(Q(external_id__startswith=words) & amount for words, amount in readings if words)
     if loose or not any(hits.many for hits in started):
         likely = loose + [hits for hits in started if not hits.many]
-        return _any(likely or _hits(_named(words, unfinished=True) & amount for words, amount in readings))
+        likely = likely or _hits(_named(words, unfinished=True) & amount for words, amount in readings)
+        return _any(likely) if likely else None
     return Found(_any(started).where, "-external_id")
 
 
 def stray_events(text: str) -> QuerySet[Event]:
     """Events with this id or external_id that joined no payment."""
-    text = typed.tidy(text)
-    return Event.objects.filter(_event_id(text) | Q(external_id=text), payment=None)
+    named = (_event_id(one) | Q(external_id=one) for one in typed.spellings(typed.tidy(text)))
+    return Event.objects.filter(reduce(or_, named, NOTHING), payment=None)
 
 
 def _exactly(text: str) -> list[Q]:
     joined = "".join(text.split())
     events = Event.objects.filter(_event_id(text)).values_list("payment_id", flat=True)
-    terms = sorted({id_term(text), *typed.document_terms(text)})
-    return [Q(external_id__in={text, joined}), Q(pk__in=list(events[:FEW])), *map(_owners, terms)]
+    ids = {text, text.lower()} if _UUID.fullmatch(joined) else {text}  # An E2E id's case matters.
+    terms = sorted({*map(id_term, ids), *typed.document_terms(text)})
+    own = _standing([int(joined[1:])]) if _OWN_ID.fullmatch(joined) else NOTHING
+    return [Q(external_id__in={text, joined}), Q(pk__in=list(events[:FEW])), own, *map(_owners, terms)]
 
 
 def _owners(term: str) -> Q:
-    """A request for money that was answered keeps its terms, and leads to its answer."""
     ids = list(Term.objects.filter(term=term).values_list("payment_id", flat=True)[: FEW + 1])
-    if len(ids) > FEW:
-        return _has(term=term)
-    return Q(
-        pk__in=list(Payment.with_merged.filter(pk__in=ids).values_list(Coalesce("merged_into_id", "id"), flat=True))
-    )
+    return _has(term=term) if len(ids) > FEW else _standing(ids)
+
+
+def _standing(ids: list[int]) -> Q:
+    """A request for money that was answered keeps its terms, and leads to its answer."""
+    rows = Payment.with_merged.filter(pk__in=ids)
+    return Q(pk__in=list(rows.values_list(Coalesce("merged_into_id", "id"), flat=True)))
 
 
 def _named(text: str, unfinished: bool = False) -> Q:
     terms = name_terms(text)[:MOST_WORDS]
     if not terms or not re.search(r"[^\W\d_]", text) or (unfinished and len(terms[-1]) < len("n:abc")):
-        return Q(pk__in=[])
+        return NOTHING
     last = _has(term__startswith=terms[-1]) if unfinished else _has(term=terms[-1])
     return reduce(and_, (_has(term=term) for term in terms[:-1]), last)
 
@@ -87,10 +99,7 @@ def _has(**term: str) -> Q:
 
 def _event_id(text: str) -> Q:
     joined = "".join(text.split())
-    # A bare number is more likely an amount than one of our own ids.
-    return (
-        Q(pk=joined[1:]) if re.fullmatch("#[0-9]{1,18}", joined) else Q(provider_event_id__in={joined, joined.lower()})
-    )
+    return Q(pk=joined[1:]) if _OWN_ID.fullmatch(joined) else Q(provider_event_id__in={text, joined, joined.lower()})
 
 
 def _hits(readings: Iterable[Q]) -> list[_Hits]:
@@ -99,4 +108,4 @@ def _hits(readings: Iterable[Q]) -> list[_Hits]:
 
 
 def _any(readings: Iterable[_Hits]) -> Found:
-    return Found(reduce(or_, (hits.where for hits in readings), Q(pk__in=[])))
+    return Found(reduce(or_, (hits.where for hits in readings), NOTHING))

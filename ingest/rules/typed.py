@@ -8,8 +8,9 @@ from ingest.rules.documents import nit_check_digit
 from ingest.rules.terms import document_term
 
 _CURRENCY = r"(?:R\$|US\$|COP ?\$|\$|BRL|COP|USD)"
-_MONEY = rf"[-−]? ?{_CURRENCY}? ?[-−]?(?P<number>[0-9][0-9.,]{{0,31}})(?: ?(?:{_CURRENCY}|reais|pesos))?"
-_SPLITS = [rf"(?P<money>{_MONEY}) (?P<rest>.+)", rf"(?P<rest>.+?) (?P<money>{_MONEY})"]
+_MONEY = rf"[-−]? ?{_CURRENCY}? ?[-−]?(?P<number>[0-9](?:[0-9.,]{{0,30}}[0-9])?)(?: ?(?:{_CURRENCY}|reais|pesos))?"
+_SPLITS = [rf"(?P<money>{_MONEY})[,;]? (?P<rest>.+)", rf"(?P<rest>.+?) (?P<money>{_MONEY})"]
+_LABEL = re.compile(r"^[^\W\d][\w /-]{0,39}:|^(?:e2e|txid|id)(?: id)? ", re.IGNORECASE)
 _DOCUMENT = re.compile(
     r"(?:(?:cpf|cnpj|c\.? ?c|c[eé]dula|nit)[.:]? ?)?(?P<number>[0-9a-z][0-9a-z ./-]{4,24})", re.IGNORECASE
 )
@@ -19,6 +20,12 @@ def tidy(text: str) -> str:
     """Without the quotes, invisible marks and odd spaces that come along in a paste."""
     visible = (letter for letter in " ".join(text.split()) if unicodedata.category(letter) not in ("Cc", "Cf", "Cs"))
     return " ".join(re.sub("[\u2010-\u2015]", "-", "".join(visible)).strip(" \"'`“”‘’").split())
+
+
+def spellings(text: str) -> list[str]:
+    """The text, then without the label or the full stop that was copied with it: "ID da transação: E123."."""
+    bare = tidy(text.rstrip(".,;"))
+    return [one for one in dict.fromkeys([text, bare, tidy(_LABEL.sub("", bare))]) if one]
 
 
 def amounts(text: str) -> set[Decimal]:
@@ -38,7 +45,7 @@ def with_amounts(text: str) -> list[tuple[str, set[Decimal]]]:
     """The ways to read the text as an amount before or after something else."""
     splits = (re.fullmatch(pattern, text, re.IGNORECASE) for pattern in _SPLITS)
     return [
-        (split["rest"].rstrip(",;"), meant)
+        (split["rest"].strip(",;- "), meant)
         for split in splits
         if split and (meant := amounts(split["money"])) and not amounts(text)
     ]
