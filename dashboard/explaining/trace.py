@@ -9,7 +9,7 @@ from django.db.models import Count, Prefetch, Q, QuerySet
 from ingest.models.events import Event, Reading
 from ingest.models.payments import Movement, Note, Outcome, Payment
 from ingest.models.runs import GIVEN_UP, Run
-from ingest.rules.facts import UNDECIDED, Effect, State
+from ingest.rules.facts import RETURNS, UNDECIDED, Effect, State
 from ingest.rules.lifecycle import Entry
 from ingest.rules.path import Step, path_of
 
@@ -43,6 +43,13 @@ class Trace:
             Prefetch("runs", Run.objects.select_related("handler").order_by("id")),
         )
         return sorted(loaded, key=lambda event: (event.entry.at, event.pk))
+
+    @cached_property
+    def twins(self) -> set[int]:
+        """The events that announce a return which an earlier one on the timeline has."""
+        returns = [event for event in self.events if event.movement_key and event.facts.effect in RETURNS]
+        first = {event.movement_key: event.pk for event in reversed(returns)}
+        return {event.pk for event in returns} - set(first.values())
 
     @property
     def events_left_out(self) -> int:

@@ -115,7 +115,7 @@ def _paid(payment: Payment) -> tuple[str, str]:
             return _("Paid: %(amount)s was sent on %(when)s."), _("The provider confirmed it. Do not send it again.")
         return _("Paid: %(amount)s was received on %(when)s."), _("The provider confirmed it.")
     if is_out:
-        advice = _("That money is in our account again. Find out why before you send it again.")
+        advice = _("That money is in our account again. Check with the recipient before you send it again.")
         if payment.amount is None:
             return _("%(returned)s came back."), advice
         if payment.state == State.RETURNED:

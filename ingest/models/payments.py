@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Q
 
 from ingest.models.sources import source_key
-from ingest.rules.facts import OPEN, Direction, Dispute, Kind, State
+from ingest.rules.facts import OPEN, Direction, Dispute, Flag, Kind, State
 from ingest.rules.lifecycle import MovementKind
 
 STANDING = Q(standing=True)
@@ -69,11 +69,7 @@ class Payment(models.Model):
             models.Index(fields=["started_at", "id"], name="payment_time", condition=STANDING),
             models.Index(fields=["source", "started_at", "id"], name="payment_source", condition=STANDING),
             models.Index(fields=["state", "started_at", "id"], name="payment_state", condition=STANDING),
-            models.Index(
-                fields=["kind", "started_at", "id"],
-                name="payment_kind",
-                condition=STANDING & Q(kind__in=["transfer", "card", "ledger"]),
-            ),
+            models.Index(fields=["kind", "started_at", "id"], name="payment_kind", condition=STANDING),
             models.Index(fields=["amount", "id"], name="payment_amount", condition=STANDING),
             models.Index(fields=["external_id"], name="payment_external_id", condition=STANDING),
             models.Index(
@@ -82,7 +78,14 @@ class Payment(models.Model):
             models.Index(
                 fields=["changed_at"], name="payment_open", condition=STANDING & Q(state__in=[s.value for s in OPEN])
             ),
-            models.Index(fields=["started_at", "id"], name="payment_flagged", condition=STANDING & ~Q(flags=[])),
+            *(
+                models.Index(
+                    fields=["started_at", "id"],
+                    name=f"payment_{flag}",
+                    condition=STANDING & Q(flags__contains=[flag.value]),
+                )
+                for flag in Flag
+            ),
             models.Index(fields=["started_at", "id"], name="payment_unknown", condition=STANDING & Q(net=None)),
             models.Index(
                 fields=["dispute", "started_at", "id"],

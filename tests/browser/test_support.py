@@ -33,7 +33,7 @@ def test_from_a_punctuated_cpf_to_the_verdict(installation, page_as):
     expect(page.locator("#verdict")).to_contain_text("Rejected because the account is closed (AC07).")
 
     stored = page.evaluate("JSON.stringify([localStorage, sessionStorage])")
-    traces = " ".join([*addresses, stored, installation.log()])
+    traces = " ".join([*addresses, stored, installation.log])
     assert "529.982" not in traces and "52998224725" not in traces and "Do not resend" not in stored
 
 

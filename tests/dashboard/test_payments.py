@@ -19,6 +19,11 @@ CPF = "529.982.247-25"
 CONFLICT = [pix("pix.payout.confirmed"), pix("pix.payout.failed")]
 
 
+@pytest.fixture(autouse=True)
+def reader_in_utc(settings):
+    settings.RECIBO_TIME_ZONE = "UTC"
+
+
 @pytest.fixture
 def source():
     return make_source()
@@ -116,6 +121,12 @@ def test_the_page_shows_the_money_the_attempts_and_a_timeline_of_links(source, s
     links += [f"/deliveries/{reading.pk}/" for event in events for reading in event.readings.all()]
     links += [f"/runs/{run.pk}/" for run in Run.objects.filter(event__in=events)]
     assert len(set(links)) == 8 and [link for link in links if f'href="{link}"' not in page.text] == []
+
+
+def test_one_return_announced_twice_reads_as_one(source, support):
+    twins = [pix(type, amount=300_000, return_e2e_id="D1") for type in ("pix.payout.returned", "pix.return.received")]
+    page = words(support.get(url_of(source, pix("pix.payout.confirmed"), *twins)))
+    assert (page.count("Return R$30.00"), page.count("The same return, announced again")) == (1, 1)
 
 
 def test_the_page_shows_a_dispute_with_its_deadline(source, support):

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.utils import timezone
 
 from dashboard.explaining.drawing import draw
 from dashboard.explaining.reply import reply
@@ -20,6 +21,12 @@ CLOSED = pix("pix.payout.failed", reason_code="AC07")
 PAID = pix("pix.charge.paid")
 DISPUTED = pix("pix.infraction.created", defense_deadline="2026-11-05T12:00:00Z")
 CHARGE = {"event_type": "pix.charge.created", "tx_id": "c1", "external_id": "order-1", "amount": 1_000_000}
+
+
+@pytest.fixture(autouse=True)
+def reader_in_utc():
+    with timezone.override(UTC):
+        yield
 
 
 def back(amount):
@@ -73,7 +80,7 @@ def said(trace):
         ([pix("pix.payout.failed", reason_code="ZZ 9%")], "Rejected. The provider says: “ZZ 9%”.", "Ask", "completed."),
         ([pix("pix.payout.failed")], "Failed, with no reason given.", "No money moved", "could not be completed."),
         ([CONFIRMED, back(300_000)], "R$30.00 of R$100.00 came back.", "in our account again", "R$30.00 of it was"),
-        ([CONFIRMED, back(1_000_000)], "All R$100.00 came back.", "Find out why", "all of it was returned to us"),
+        ([CONFIRMED, back(1_000_000)], "All R$100.00 came back.", "Check with the recipient", "all of it was returned to us"),
         ([back(300_000)], "R$30.00 came back.", "settlement never came", "We are confirming"),
         ([CONFIRMED, CLOSED], "Outcome unknown. Do not resend", "both that it settled and", "We are confirming"),
         (
