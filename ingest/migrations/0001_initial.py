@@ -1520,9 +1520,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="payment",
             index=models.Index(
-                condition=models.Q(("standing", True), ("kind__in", ["transfer", "card", "ledger"])),
-                fields=["kind", "started_at", "id"],
-                name="payment_kind",
+                condition=models.Q(("standing", True)), fields=["kind", "started_at", "id"], name="payment_kind"
             ),
         ),
         migrations.AddIndex(
@@ -1554,9 +1552,41 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="payment",
             index=models.Index(
-                condition=models.Q(("standing", True), models.Q(("flags", []), _negated=True)),
+                condition=models.Q(("standing", True), ("flags__contains", ["incomplete"])),
                 fields=["started_at", "id"],
-                name="payment_flagged",
+                name="payment_incomplete",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True), ("flags__contains", ["paid_twice"])),
+                fields=["started_at", "id"],
+                name="payment_paid_twice",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True), ("flags__contains", ["recorded_by_hand"])),
+                fields=["started_at", "id"],
+                name="payment_recorded_by_hand",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True), ("flags__contains", ["reversed"])),
+                fields=["started_at", "id"],
+                name="payment_reversed",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("standing", True), ("flags__contains", ["unconfirmed"])),
+                fields=["started_at", "id"],
+                name="payment_unconfirmed",
             ),
         ),
         migrations.AddIndex(
