@@ -94,11 +94,11 @@ def _format(gate: Gate, headers: Headers, verdict: Verdict) -> Finding:
     absent = [
         wanted
         for wanted in provider.signature_headers
-        if not any(name.endswith(wanted[wanted.rfind("-") :].lower()) for name in headers)
+        if (verdict == Verdict.MISSING and wanted == provider.signature_headers[0])
+        or not any(name.endswith(wanted[wanted.rfind("-") :].lower()) for name in headers)
     ]
-    if absent or verdict == Verdict.MISSING:
-        wanted = absent if verdict == Verdict.MALFORMED else list(provider.signature_headers)
-        return Finding(Cause.HEADER_MISSING, {"wanted": wanted})
+    if absent:
+        return Finding(Cause.HEADER_MISSING, {"wanted": absent})
     has_digest = any(
         name.endswith("signature") and re.search(r"=[0-9a-fA-F]{64}\s*(,|$)", value) for name, value in headers.items()
     )
