@@ -8,10 +8,9 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
-from ingest.actions.refusal import Refusal
+from ingest.actions.reasons import required_reason
 from ingest.actions.waking import wake
 from ingest.models.deliveries import REFUSED, Delivery, Quarantine
 from ingest.models.sources import Source
@@ -79,10 +78,8 @@ def release(source: Source, deliveries: Iterable[Delivery]) -> None:
 @transaction.atomic
 def discard(actor: Actor, source: Source, allowance: Allowance, reason: str, now: datetime) -> None:
     """Have expiry empty an allowance now, to make room after a flood."""
-    if not reason.strip():
-        raise Refusal(_("Give a reason for discarding these deliveries."))
+    record(actor, "quarantine.discard", source, required_reason(reason), allowance=allowance)
     source.quarantines.filter(allowance=allowance).update(discard_before=now)
-    record(actor, "quarantine.discard", source, reason, allowance=allowance)
     wake()
 
 
@@ -106,9 +103,13 @@ def expire(now: datetime) -> bool:
 @transaction.atomic
 def _delete(source: Source, deliveries: QuerySet[Delivery]) -> bool:
     # Under the lock the verdict is read again, so a delivery that was recovered meanwhile is not among these.
-    batch = list(deliveries.select_for_update(skip_locked=True).only("allowance", "charge")[:BATCH])
+    batch = list(
+        deliveries.select_for_update(skip_locked=True).only("received_at", "verdict", "allowance", "charge")[:BATCH]
+    )
     if batch:
         # Nothing refers to a refused delivery, and `delete` would scan the events to find that out.
         Delivery.objects.filter(pk__in=[delivery.pk for delivery in batch])._raw_delete("default")
         release(source, batch)
+        for (hour, verdict), count in sorted(Counter((one.hour, one.verdict) for one in batch).items()):
+            source.tallies.filter(hour=hour, verdict=verdict).update(dropped=F("dropped") + count)
     return len(batch) == BATCH

@@ -5,7 +5,7 @@ A delivery that passes is marked unread, so the inbox makes it an event by the u
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from ingest.actions import quarantine
 from ingest.actions.audit import Actor, record
+from ingest.actions.reasons import required_reason
 from ingest.actions.refusal import Refusal
 from ingest.actions.waking import wake
 from ingest.models import bulk
@@ -23,7 +24,7 @@ from ingest.rules.signatures import Verdict
 
 BATCH = 500
 BODIES_AT_ONCE = 25
-LONGEST_REASON = 1000
+SAMPLE = 25
 
 
 def preview(source: Source, now: datetime) -> Recovery:
@@ -34,6 +35,14 @@ def preview(source: Source, now: datetime) -> Recovery:
     return recovery
 
 
+def is_worthwhile(source: Source) -> bool:
+    """Whether one of the latest refusals would pass now, with no recovery under way."""
+    if source.recoveries.filter(finished_at=None).exists():
+        return False
+    latest = quarantine.held(source).reverse()[:SAMPLE]
+    return Verdict.VERIFIED in [verdict for _delivery, verdict, _secret_id in _judge(source, latest)]
+
+
 @transaction.atomic
 def start(actor: Actor, source: Source, now: datetime, accept_stale: bool = False, reason: str = "") -> Recovery:
     """Workers carry it out, and so does `carry_on`. Two at once do no harm: each delivery is recovered under its lock."""
@@ -41,7 +50,7 @@ def start(actor: Actor, source: Source, now: datetime, accept_stale: bool = Fals
     recovery.total = _remaining(recovery).count()
     recovery.save()
     action = "recovery.accept_stale" if accept_stale else "recovery.start"
-    record(actor, action, source, reason, recovery_id=recovery.pk, deliveries=recovery.total)
+    record(actor, action, source, recovery.reason, recovery_id=recovery.pk, deliveries=recovery.total)
     wake()
     return recovery
 
@@ -55,7 +64,7 @@ def accept_stale(actor: Actor, delivery: Delivery, reason: str, now: datetime) -
         raise Refusal(_("Only a stale delivery whose signature matches an active secret can be accepted."))
     recovery.total, recovery.finished_at = 1, now
     recovery.save()
-    record(actor, "delivery.accept_stale", delivery, reason, source=delivery.source.name)
+    record(actor, "delivery.accept_stale", delivery, recovery.reason, source=delivery.source.name)
 
 
 @transaction.atomic
@@ -84,14 +93,10 @@ def unverified_event_ids(source: Source) -> QuerySet[Delivery, str]:
 
 
 def _create(actor: Actor, source: Source, now: datetime, accepts_stale: bool, reason: str) -> Recovery:
-    if accepts_stale and not reason.strip():
-        raise Refusal(_("Give a reason for accepting stale deliveries."))
-    if len(reason) > LONGEST_REASON:
-        raise Refusal(_("A reason can have at most %(limit)d characters.") % {"limit": LONGEST_REASON})
     return source.recoveries.create(
         accepts_stale=accepts_stale,
         requested_by=actor.name[:200],
-        reason=reason.replace("\0", "").encode(errors="replace").decode(),
+        reason=required_reason(reason) if accepts_stale or reason.strip() else "",
         created_at=now,
     )
 
@@ -163,10 +168,9 @@ def _apply(recovery: Recovery, changes: list[tuple[Delivery, Verdict, int | None
 def _move_tallies(source: Source, changes: list[tuple[Delivery, Verdict, int | None]]) -> None:
     moves = Counter[tuple[datetime, str]]()
     for delivery, verdict, _secret_id in changes:
-        hour = delivery.received_at.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
-        moves[hour, delivery.verdict] -= 1
+        moves[delivery.hour, delivery.verdict] -= 1
         if verdict != Verdict.VERIFIED:  # The inbox counts those.
-            moves[hour, verdict] += 1
+            moves[delivery.hour, verdict] += 1
     for (hour, word), count in sorted(moves.items()):  # The order in which the endpoint locks them.
         tally, _created = source.tallies.get_or_create(hour=hour, verdict=word)
         source.tallies.filter(pk=tally.pk).update(deliveries=Greatest(F("deliveries") + count, 0))

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 from django.db import models
 
 from ingest.models.sources import Secret, Source, source_key
@@ -45,6 +47,11 @@ class Delivery(models.Model):
     def verified(self) -> bool:
         return self.verdict == Verdict.VERIFIED
 
+    @property
+    def hour(self) -> datetime:
+        """That of its tally."""
+        return self.received_at.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
+
 
 class Unread(models.Model):
     """Marks a verified delivery until the inbox has read it. Commits land out of order, so no highest id can."""
@@ -63,7 +70,7 @@ class Tally(models.Model):
     hour = models.DateTimeField()
     verdict = models.CharField(max_length=16, choices=VERDICTS)
     deliveries = models.BigIntegerField(default=0, db_default=0)  # A recovered one moves to its new verdict.
-    dropped = models.BigIntegerField(default=0, db_default=0)  # Those of them for which the quarantine had no room.
+    dropped = models.BigIntegerField(default=0, db_default=0)  # Those of them that found no room, or were deleted.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["hour", "source", "verdict"], name="tally_once")]

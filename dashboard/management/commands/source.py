@@ -27,7 +27,7 @@ class Command(BaseCommand):
         if action == "add":
             source = sources.add_source(Actor.cli(), name, options["provider"], secret)
             self.stdout.write(f"Added {name}. Register this URL with {source.rules.label}:")
-            self.stdout.write(f"{settings.RECIBO_URL or 'https://<your host>'}{source.path}")
+            self.stdout.write(f"{settings.RECIBO_WEBHOOK_URL or 'https://<your host>'}{source.path}")
         else:
             sources.add_secret(Actor.cli(), source := sources.named(name), secret)
             self.stdout.write(f"The secret is active. `recibo reverify {name}` recovers what was refused without it.")

@@ -11,7 +11,7 @@ from dashboard.access import Permission, requires
 from dashboard.explaining.signatures import steps
 from dashboard.forms.sources import SecretForm
 from dashboard.tables.refusals import refusal_groups
-from ingest.actions import quarantine
+from ingest.actions import quarantine, recovery
 from ingest.models.deliveries import REFUSED, Delivery, Tally
 from ingest.models.sources import Source
 from ingest.rules.signatures import Verdict
@@ -31,7 +31,7 @@ def source_list(request: HttpRequest) -> HttpResponse:
         refused=Subquery(totals.filter(REFUSED)),
         secret_count=Count("secrets", filter=Q(secrets__retired_at=None)),
     )
-    return render(request, "sources/list.html", {"sources": sources, "origin": _origin(request)})
+    return render(request, "sources/list.html", {"sources": sources})
 
 
 @requires(Permission.READ)
@@ -39,11 +39,12 @@ def source_page(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(Source, pk=pk)
     secrets = list(source.secrets.defer("value").order_by("-retired_at", "-id"))
     context = {
-        "url": _origin(request) + source.path,
+        "url": (settings.RECIBO_WEBHOOK_URL or request.build_absolute_uri("/").rstrip("/")) + source.path,
         "registration": [f"sources/registration/{source.provider}.html", "sources/registration/any.html"],
         "secrets": secrets,
         "active_secrets": sum(not secret.retired_at for secret in secrets),
         "secret_form": SecretForm(),
+        "recoverable": recovery.is_worthwhile(source),
     }
     return render(request, "sources/detail.html", context | _status(source) | _quarantine(source))
 
@@ -56,10 +57,6 @@ def status(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.READ)
 def quarantine_card(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "sources/_quarantine.html", _quarantine(get_object_or_404(Source, pk=pk)))
-
-
-def _origin(request: HttpRequest) -> str:
-    return settings.RECIBO_URL or request.build_absolute_uri("/").rstrip("/")
 
 
 def _status(source: Source) -> dict[str, Any]:
