@@ -15,7 +15,7 @@ from tests.harness import wire
 from tests.harness.environment import FOLDER, open_folder, without_settings
 from tests.harness.installation import installed
 from tests.harness.newcomer import up
-from tests.harness.waiting import wait_for
+from tests.harness.waiting import PATIENCE, wait_for
 
 HERE = Path(__file__).parent
 KEY = "the-key-of-the-released-databases-which-hold-only-made-up-payments"
@@ -26,16 +26,21 @@ PAYOUT = {"event_type": "pix.payout.confirmed", "transaction_id": "kept", "exter
 
 def fill(demo):
     """Add to the demo's traffic what people and odd senders leave behind."""
+    demo.env |= {"RECIBO_FORWARD_NETWORKS": "127.0.0.1", "PYTHONPATH": str(HERE.parents[1])}
     up(demo, "--demo")
     demo.cli("user", "add", "kept", "--role", "finance", "--password-file", demo.file("password", PASSWORD))
     demo.add_source("kept")
     assert [demo.send("kept", body) for body in (PAYOUT, PAYOUT, b"\x00\xff not JSON")] == [200] * 3
     assert demo.send("kept", PAYOUT, secret=wire.SECRET + "wrong") == 401
+    wait_for("the demo to fill", lambda: "The demo is filled" in demo.log, 10 * PATIENCE)
+    wait_for("our payment", lambda: demo.list("payments", source="kept"))
+    demo.cli("reverify", "demo-mono")
+    demo.cli("rebuild", "--source", "kept")
     wait_for("a failed run", lambda: demo.list("runs", status="failed"))
-    wait_for("payments", lambda: len(demo.list("payments")) >= 100 and demo.list("payments", source="kept"))
     demo.cli("reprocess", "--status", "failed", "--reason", "For the record")
-    ledger = demo.file("ledger.csv", "external_id,amount\nkept,30.00\nabsent,1.50\n")
+    ledger = demo.file("ledger.csv", "external_id,amount\nKEPT,30.00\nabsent,1.50\n")
     assert demo.cli("reconcile", ledger, "--source", "kept", check=False).returncode == 1
+    demo.cli("shell", "-c", "from tests.released import staff; staff.work()")
 
 
 def copy_without_local_paths(backup, target):
@@ -65,7 +70,9 @@ def main():
             copy.token = demo.token
             answers = {"token": demo.token} | {name: copy.list(name) for name in LISTS}
     backup.with_suffix(".json.gz").write_bytes(gzip.compress(json.dumps(answers).encode()))
-    print(f"Wrote {backup} and what its API answered.")
+    with zipfile.ZipFile(backup) as archive:
+        empty = [table for table, rows in json.loads(archive.read("manifest.json"))["rows"].items() if not rows]
+    print(f"Wrote {backup} and what its API answered. These tables have no row: {', '.join(empty)}")
 
 
 if __name__ == "__main__":
