@@ -20,7 +20,7 @@ class RunTable(Table):
     status = tables.Column(_("Status"))
     handler = tables.Column(_("Handler and error"))
     type = TextColumn(_("Event"), accessor="event__type")
-    external_id = CopyColumn(_("External ID"), accessor="event__external_id")
+    external_id = CopyColumn(_("External id"), accessor="event__external_id")
     attempts = NumberColumn(_("Attempts"))
     created_at = TimeColumn(_("Created"), orderable=True)
 

@@ -55,6 +55,7 @@ def rerun(count):
 
         done = Reprocessing.objects.get()
         assert done.succeeded == Run.objects.filter(status="succeeded", attempts=2).count() == count
+        assert not Run.objects.exclude(status="succeeded").exists()
         seconds = (done.finished_at - done.started_at).total_seconds()
         meanwhile = Run.objects.filter(attempts=1, event__received_at__range=(done.started_at, done.finished_at))
         return {
@@ -79,5 +80,5 @@ def delays(runs):
     waits = [
         wait.total_seconds() * 1000 for wait in runs.values_list(F("finished_at") - F("event__received_at"), flat=True)
     ]
-    shares = {"p50": 0.5, "p95": 0.95, "max": 1}
+    shares = {"p50": 0.5, "p95": 0.95, "max": 1} if waits else {}  # A small rerun can end between two events.
     return {"events": len(waits)} | {name: round(percentile(waits, share)) for name, share in shares.items()}

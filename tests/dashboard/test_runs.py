@@ -3,6 +3,7 @@ import re
 from dataclasses import replace
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from ingest.actions import failures
@@ -87,6 +88,29 @@ def test_a_trial_is_started_watched_and_resumed(operator, source):
     assert "Finished fixed 12 10 2 ana" in text(operator.get("/reprocessings/"))
 
 
+def test_a_trial_that_fails_says_why_and_shows_above_the_failures(operator, source):
+    fail_payouts(source, 12)
+    assert "12 runs have failed. There is 1 cause." in text(operator.get("/runs/"))
+    trial = start(trial=True)
+    rerun(trial, replace(FAILURE, error="KeyError: 'wallet'"))
+    page = text(operator.get(f"/reprocessings/{trial.pk}/"))
+    assert "Why they failed again Cause Runs KeyError: 'wallet' 10" in page
+    for path in ("/runs/", "/runs/failures/"):
+        page = text(operator.get(path))
+        assert f"Reprocessing {trial.pk}, by ana · The trial is over." in page
+        assert "12 runs have failed. There are 2 causes." in page
+
+
+def test_an_unfinished_runs_page_reloads_only_once_the_run_has_moved_on(operator, source):
+    receive(source, pix("pix.payout.confirmed"))
+    path = f"/runs/{Run.objects.get().pk}/"
+    [poll] = re.findall(r'hx-get="(\?seen=.*?)"', operator.get(path).text)
+    assert "HX-Refresh" not in operator.get(path + poll, headers={"HX-Request": "true"})
+    work(SUCCESS)
+    assert "HX-Refresh" in operator.get(path + poll, headers={"HX-Request": "true"})
+    assert "?seen=" not in operator.get(path).text
+
+
 def test_a_run_shows_every_attempt_and_its_keys(operator, source):
     [pk] = fail_payouts(source, 1)
     rerun(start())
@@ -124,6 +148,51 @@ def test_the_list_asks_no_query_per_row(operator, source, django_assert_max_num_
         operator.get("/runs/")
 
 
+def rows_read():
+    """From runs and events, in this transaction."""
+    with connection.cursor() as cursor:
+        cursor.execute("""
+            SELECT sum(pg_stat_get_xact_tuples_returned(oid))
+            FROM pg_class, unnest('{ingest_run,ingest_event}'::regclass[]) AS t
+            WHERE oid = t OR oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = t)""")
+        return cursor.fetchone()[0]
+
+
+def test_no_page_or_preview_reads_the_runs_that_succeeded_long_ago(operator, source, monkeypatch):
+    monkeypatch.setattr("ingest.actions.reprocessing.selecting.MOST_COUNTED", 100)
+    monkeypatch.setattr("dashboard.reprocessings.MOST_COUNTED", 100)
+    failed, *_ = fail_payouts(source, 3)
+    with connection.cursor() as cursor:
+        cursor.execute("""
+            WITH old AS (
+                INSERT INTO ingest_event (
+                    source_id, delivery_id, received_at, fingerprint, type, known, stored_facts, external_id
+                )
+                SELECT source_id, delivery_id, received_at - n * interval '1 s', gen_random_uuid(), type, true, '{}', n
+                FROM (SELECT * FROM ingest_event LIMIT 1) AS one, generate_series(1, 20000) AS n
+                RETURNING id, received_at
+            )
+            INSERT INTO ingest_run (event_id, handler_id, status, created_at)
+            SELECT old.id, handler.id, 'succeeded', received_at FROM old, ingest_handler AS handler;
+            ANALYZE ingest_run, ingest_event;
+            -- The worker's statements switch plans off until the transaction ends, and here that is the test's.
+            SELECT set_config(name, reset_val, true) FROM pg_settings WHERE name LIKE 'enable%'""")
+    [group] = failures.groups()
+    filters = ["", group.query, f"cause={group.key}", "status=succeeded", "status=pending", "handler=credit"]
+    filters += ["source=pix", "external_id=order-1", "handled=yes", "handled=no", "sort=created_at"]
+    paths = ["/runs/failures/", "/handlers/", f"/runs/{failed}/", *(f"/runs/?{query}" for query in filters)]
+    read = {}
+    for path in paths:
+        before = rows_read()
+        text(operator.get(path))
+        read[path] = rows_read() - before
+    before = rows_read()
+    assert "Already succeeded Over 100" in text(operator.post("/reprocessings/select/", {"all": ""}, follow=True))
+    read["preview"] = rows_read() - before
+    assert read["/runs/?"] >= 50
+    assert {path: count for path, count in read.items() if count > 1000} == {}
+
+
 def test_the_panel_shows_workers_queues_and_backlog_without_redis(operator, source, settings):
     settings.REDIS_URL = "unix:///dev/null"
     receive(source, pix("pix.payout.confirmed"))
@@ -136,6 +205,10 @@ def test_the_panel_shows_workers_queues_and_backlog_without_redis(operator, sour
     page = text(operator.get("/handlers/"))
     assert "No worker can reach Redis" in page
     assert "inbox Busy 4321 3 70" in page
+    Worker.objects.update(reaches_redis=True)
+    work(SUCCESS)
+    assert "Nothing is waiting" in text(operator.get("/handlers/"))
+    assert "credit is paused" in text(operator.post(f"/handlers/{Handler.objects.get().pk}/pause/", follow=True))
 
 
 def test_a_handler_is_paused_resumed_and_retired(operator, source):
