@@ -14,7 +14,7 @@ from ingest.entries.simulator.sender import GAPS, Sender
 DAYS = 7
 HISTORIES = {"minhakonta": 260, "mono": 130}
 # Further histories that end in the last hours, so that today has returns and its rejections rank.
-LATELY = {"payout_to_closed_account": 4, "payout_at_second_attempt": 5, "payout_returned": 1, "breb_transfer_failed": 2}
+LATELY = {"payout_to_closed_account": 2, "payout_at_second_attempt": 3, "payout_returned": 1, "breb_transfer_failed": 1}
 DISORDER = Disorder(duplicates=0.04, reordering=0.05, bad_signatures=0)
 
 

@@ -29,6 +29,7 @@ SOURCES = {"demo-minhakonta": "minhakonta", "demo-mono": "mono"}
 PAST = timedelta(days=past.DAYS)
 # Seconds between two payments of the trickle. It slows down, or its hours would dwarf the past in every chart.
 FIRST_GAP, LAST_GAP = 4, 60
+LONGEST = timedelta(minutes=15)  # A longer history starts so far back that it looks overdue until its last event.
 
 
 def run(url: str, folder: Path) -> None:
@@ -78,5 +79,5 @@ def _source(name: str, provider: str, now: datetime) -> Source:
 def _trickle(source: Source, url: str, dice: Random) -> None:
     sender, now = Sender(source), timezone.now()
     connection.close()
-    history = Teller(source.provider, dice.getrandbits(64), now).draw(now, troubled=False)
+    history = Teller(source.provider, dice.getrandbits(64), now).draw(now, troubled=False, longest=LONGEST)
     sender.send_all(url, Disorder(bad_signatures=0).posts([history], dice), rate=1)

@@ -24,9 +24,9 @@ class Teller:
         situation.tell(story)
         return story.messages
 
-    def draw(self, by: datetime, troubled: bool = True) -> History:
+    def draw(self, by: datetime, troubled: bool = True, longest: timedelta = timedelta.max) -> History:
         """One history, in the proportions of a working day, that is over by this time."""
-        situations = [situation for situation in self.situations if troubled or not situation.troubled]
+        situations = [one for one in self.situations if one.lasts <= longest and (troubled or not one.troubled)]
         return self.tell(self.dice.choices(situations, [situation.weight for situation in situations])[0], by)
 
     def past(self, count: int, days: float, now: datetime) -> Iterator[History]:

@@ -153,7 +153,7 @@ def _ask(story: Story) -> Body:
     qr = {
         "tx_id": story.token(26),
         "external_id": story.reference("pedido"),
-        "amount": story.price(1_900_000, 100_000) - story.dice.choice([0, 1_000]),
+        "amount": story.price(4_200_000, 100_000) - story.dice.choice([0, 1_000]),
     }
     _say(story, "pix.charge.created", "created", qr)
     return qr
