@@ -10,6 +10,7 @@ from ingest.rules.handling import Event
 
 _PUBLIC_IPV6 = IPv6Network("2000::/3")
 _NAT64 = IPv6Network("64:ff9b::/96")
+_IETF = IPv4Network("192.0.0.0/24")  # Older releases of Python call most of it global.
 
 
 def may_reach(address: IPv4Address | IPv6Address, allowed: Iterable[IPv4Network | IPv6Network]) -> bool:
@@ -19,7 +20,8 @@ def may_reach(address: IPv4Address | IPv6Address, allowed: Iterable[IPv4Network 
         address = address.ipv4_mapped or address.sixtofour or translated or address
     if any(address in network for network in allowed):
         return True
-    return address.is_global and not address.is_multicast and (address.version == 4 or address in _PUBLIC_IPV6)
+    ordinary = address not in _IETF if address.version == 4 else address in _PUBLIC_IPV6
+    return ordinary and address.is_global and not address.is_multicast
 
 
 def message(event: Event) -> str:
