@@ -17,6 +17,7 @@ from ingest.actions.forwarding import destinations as actions
 from ingest.actions.forwarding.standing import standing_of, with_counts
 from ingest.actions.refusal import Refusal
 from ingest.models.destinations import Destination
+from ingest.rules.providers import PROVIDERS
 
 DESTINATIONS = Destination.objects.select_related("handler")
 
@@ -41,7 +42,7 @@ def add(request: HttpRequest) -> HttpResponse:
             return _show(request, added.pk, secret=added.secret)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
-    return render(request, "destinations/form.html", {"form": form})
+    return _show_form(request, form)
 
 
 @requires(Permission.MANAGE)
@@ -56,7 +57,7 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
             return redirect("destination", pk)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
-    return render(request, "destinations/form.html", {"form": form, "destination": found})
+    return _show_form(request, form, destination=found)
 
 
 @requires(Permission.OPERATE)
@@ -80,6 +81,10 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
     actions.remove_destination(actor(request), found, timezone.now())
     messages.success(request, _("The destination %(name)s is removed.") % {"name": found})
     return redirect("destinations")
+
+
+def _show_form(request: HttpRequest, form: DestinationForm, **more: Any) -> HttpResponse:
+    return render(request, "destinations/form.html", {"form": form, "providers": PROVIDERS.values(), **more})
 
 
 def _show(request: HttpRequest, pk: int, **more: Any) -> HttpResponse:
