@@ -61,6 +61,7 @@ REASONS = {
     "invalid_key_format": Reason(_("the Bre-B key is not written correctly"), DETAILS),
     "amount_exceeds_balance_limit": Reason(_("the amount exceeds a balance limit")),
     "creditor_account_not_found": Reason(_("the account does not exist"), DETAILS),
+    "invalid_account_number": _INVALID_ACCOUNT,
     "invalid_creditor_account": _INVALID_ACCOUNT,
     "insufficient_funds": _NO_FUNDS,
     "risk_control": Reason(_("a risk control stopped it"), public=False),

@@ -2,7 +2,7 @@ from typing import Any
 
 import django_filters
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from dashboard import badges
@@ -56,7 +56,7 @@ class PaymentFilter(FigureFilter):
         return payments.filter(state__in=STATES.get(state, [state]))
 
     def flagged(self, payments: Payments, name: str, flag: str) -> Payments:
-        return payments.filter(~Q(flags=[]), flags__contains=[flag])  # The first condition is the index's.
+        return payments.filter(flags__contains=[flag])
 
     def disputed(self, payments: Payments, name: str, dispute: str) -> Payments:
         return payments.filter(dispute__in=DISPUTES.get(dispute, [dispute]))

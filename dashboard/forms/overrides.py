@@ -9,7 +9,7 @@ from dashboard import formats
 from ingest.models.sources import Source
 from ingest.rules import money, typed
 
-MOST_PATHS = 12
+MOST_PATHS = 24
 EXAMPLE = 300_000
 
 

@@ -3,7 +3,7 @@ from django.utils.translation import gettext_lazy as _
 
 from dashboard import badges
 from dashboard.explaining.verdict import DISPUTES
-from dashboard.tables.base import BadgeColumn, IdColumn, MoneyColumn, Table, TextColumn, TimeColumn
+from dashboard.tables.base import BadgeColumn, CopyColumn, IdColumn, MoneyColumn, Table, TextColumn, TimeColumn
 from ingest.models.payments import Payment
 
 
@@ -12,7 +12,7 @@ class PaymentTable(Table):
     default_sort = "-started_at"
 
     id = IdColumn(_("Payment"), orderable=True)
-    external_id = TextColumn(_("External id"))
+    external_id = CopyColumn(_("External id"))
     state = BadgeColumn(_("State"))
     amount = MoneyColumn(_("Amount"), orderable=True)
     kind = TextColumn(_("Kind"))

@@ -67,9 +67,11 @@ def _reception() -> dict[str, Any]:
     """Whether webhooks may be missing: no webhook is not proof of no payment."""
     now = timezone.now()
     events = Event.objects.filter(source=OuterRef("pk"))
+    # As a range, so that only the source's index gives the order. By time, a silent source would read every event.
+    latest = Event.objects.filter(source__gte=OuterRef("pk"), source__lte=OuterRef("pk"))
     refused = Tally.objects.filter(source=OuterRef("pk"), hour__gte=now - LATELY).exclude(verdict=Verdict.VERIFIED)
     sources = Source.objects.order_by("name").annotate(
-        heard_at=Subquery(events.order_by("-received_at").values("received_at")[:1]),
+        heard_at=Subquery(latest.order_by("-source", "-received_at").values("received_at")[:1]),
         refused=Subquery(refused.values("source").annotate(count=Sum("deliveries")).values("count")),
         unread=Exists(Unread.objects.filter(source=OuterRef("pk"))),
         unreadable=Exists(events.filter(problem__isnull=False, received_at__gte=now - LATELY)),

@@ -99,7 +99,7 @@ def test_paths_are_taken_as_people_write_them(admin, source, typed):
         ({"amount": "items[0].value"}, "is not a path"),
         ({"amount": "data..value"}, "is not a path"),
         ({"amount": "a\0"}, "Null characters"),
-        ({"amount": " ".join(map(str, range(13)))}, "at most 12 paths"),
+        ({"amount": " ".join(map(str, range(25)))}, "at most 24 paths"),
         ({"scale": 7}, "Select a valid choice"),
     ],
 )

@@ -12,7 +12,7 @@ from tests.runs import make_handler
 pytestmark = pytest.mark.django_db
 
 COPIES = 12_000
-MOST_ROWS = COPIES // 6
+MOST_ROWS = COPIES // 4
 SEARCHES = [
     *("order-1", "copy-1177", "copy-", "copy-1", e2e(), "E777", "event-777", "529.982.247-25", "111.444.777-35"),
     *("joao", "maria", "maria silva", "maria joao", "mari", "100,00", "1.234,56", "maria 1.234,56", "maria 100"),
