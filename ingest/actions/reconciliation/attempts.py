@@ -48,7 +48,7 @@ class Attempts:
 
     def maybe_settled(self, first: date | None, last: date | None) -> Iterator[Any]:
         """By external_id and currency. A reversed payment may have stood settled at the end of the period."""
-        was_reversed = ~Q(flags=[]) & Q(flags__contains=[Flag.REVERSED])
+        was_reversed = Q(flags__contains=[Flag.REVERSED])
         found = self.find(within("settled_at", self.sources, first, last) | was_reversed)
         return found.order_by("external_id", "currency", "id").iterator()
 
