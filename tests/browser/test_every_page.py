@@ -10,12 +10,13 @@ from tests.planted import crawl, plant
 
 MARKUP = "'\"></pre></title><img src=x onerror=alert(1)>"
 WIDTH_OF_A_PHONE = 390
+RULES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}  # Only colours differ.
 
 
 def faults_of(page):
-    for scheme in ("light", "dark"):
+    for scheme, options in RULES.items():
         page.emulate_media(color_scheme=scheme)
-        for violation in Axe().run(page).response["violations"]:
+        for violation in Axe().run(page, options={"resultTypes": ["violations"], **options}).response["violations"]:
             if violation["impact"] in ("serious", "critical"):
                 yield f"{violation['id']} in {scheme}: {violation['nodes'][0]['html'][:200]}"
     if page.locator("img[src=x]").count():
