@@ -33,11 +33,13 @@ from tests.histories import mono, pix
 from tests.ledgers import reconcile
 
 HANDLERS = """
+    import logging
+
     from ingest.handlers import handler
 
     @handler("*", name="fragile", retries=0)
     def fragile(event):
-        print(event.data)
+        logging.getLogger("customer").warning("Crediting %s from %s", event.external_id, event.data)
         raise ValueError(f"cannot credit {event.external_id}: {event.data}")
 """
 # Fields that keep their ordinary value, so that the events still add up to payments.
@@ -68,8 +70,9 @@ def plant(installation, text):
     installation.drain()
     selecting.select_runs(failed, {}, now)
     cell = '"' + text.replace('"', '""') + '"'
-    ledger = f"external_id,amount,{cell}\n{cell},1.00,{cell}\norder-2,{cell},\norder-3,100.00,\n"
-    explanations.explain(actor, reconcile(ledger, by_name["minhakonta"]).lines.earliest("id"), text, now)
+    ledger = f"external_id,amount,{cell}\n{cell},1.00,{cell}\norder-2,\"see {cell[1:]},\norder-3,100.00,\n"
+    line = reconcile(ledger, by_name["minhakonta"]).lines.earliest("id")
+    explanations.explain(actor, line, f"see {text}", now)
     uploads.upload(actor, f"{text}.csv", ledger.encode(), [by_name["minhakonta"]], now)
     attention.check(now + timedelta(minutes=10))
     triage.take(actor, Item.objects.all(), text)
@@ -82,7 +85,7 @@ def _send(installation, text):
         ("minhakonta", _filled("minhakonta", pix("pix.infraction.created"), text)),
         ("minhakonta", pix("pix.payout.failed", 2, reason=text, reason_code=text)),
         ("minhakonta", pix("pix.charge.paid", 3, payer_name=text, payer_document=text)),
-        ("minhakonta", pix("pix.charge.paid", 4, amount=text, **{text: [text]})),
+        ("minhakonta", pix("pix.charge.paid", 4, amount=f"see {text}", **{text: [text]})),
         ("minhakonta", {"event_type": text}),
         ("minhakonta", text.encode()),
         ("mono", _filled("mono", mono("bank_transfer_rejected"), text)),

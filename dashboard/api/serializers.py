@@ -25,7 +25,7 @@ class MaskedField(CharField):
         return mask_text(value)
 
 
-class ExternalIdField(CharField):
+class IdField(CharField):
     """Programs join on it, so only support's tokens lose one that looks like a document number."""
 
     def to_representation(self, value: str) -> str:
@@ -53,7 +53,7 @@ class EventSerializer(Sourced):
     status = one_of(Status)
     provider_status = MaskedField(allow_null=True)
     problem = CharField(allow_null=True, help_text="The fields that could not be read.")
-    external_id = ExternalIdField(allow_null=True)
+    external_id = IdField(allow_null=True)
     payment_id = IntegerField(allow_null=True)
     received_at = DateTimeField()
 
@@ -64,8 +64,8 @@ class PaymentSerializer(Sourced):
     state = one_of(State)
     dispute = one_of(Dispute, allow_null=True)
     flags = ListField(child=one_of(Flag))
-    external_id = ExternalIdField(allow_null=True)
-    end_to_end_id = CharField(allow_null=True)
+    external_id = IdField(allow_null=True)
+    end_to_end_id = IdField(allow_null=True)
     currency = CharField()
     amount = AmountField(allow_null=True)
     fee = AmountField()

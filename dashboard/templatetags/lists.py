@@ -21,7 +21,10 @@ def without(context: template.RequestContext, name: str) -> str:
 @register.filter
 def chosen(field: BoundField) -> str:
     value = field.form.cleaned_data.get(field.name)
-    return formats.when(value) if isinstance(value, datetime) else mask_text(str(field.value()))
+    if isinstance(value, datetime):
+        return formats.when(value)
+    labels = dict(getattr(field.field, "choices", ()))
+    return str(labels.get(field.value()) or mask_text(str(field.value())))
 
 
 @register.simple_tag(takes_context=True)

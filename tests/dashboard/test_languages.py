@@ -7,14 +7,18 @@ import pytest
 from django.conf import settings
 from django.utils import translation
 
+from dashboard.forms.fields import zones
+from ingest.actions.audit import Actor
 from ingest.models.people import User
+from ingest.rules.providers import PROVIDERS
 from tests.dashboard.routes import client_of
 from tests.planted import crawl, plant
 
 SPOKEN_ATTRIBUTES = ("title", "aria-label", "placeholder", "alt", "data-confirm", "label")
 GEOMETRY = ("x", "y", "x1", "x2", "y1", "y2", "cx", "cy", "r", "width", "height", "max", "min", "step")
 NAMES = {"Recibo", "Minha", "Konta", "Mono"}
-WORD = re.compile(r"(?<![\w./:@=-])[A-Za-z][a-z]+(?![\w/@=-]|[.:]\w)")
+LISTED = {label for _, label in [*zones(), *settings.LANGUAGES]}
+WORD = re.compile(r"(?<![\w./:@=-])[A-Za-z][a-z]+(?![\w/@=-]|[.:][\w/])")
 
 
 class Prose(HTMLParser):
@@ -66,25 +70,31 @@ def test_no_template_has_words_outside_a_translation():
     assert not found, "\n".join(found)
 
 
+def is_data(line):
+    """What was planted, and names that are the same in every language."""
+    fields = {field for provider in PROVIDERS.values() for field in provider.paths}
+    names = {"admin", "erp", "fragile", "see", Actor.cli().name, *PROVIDERS, *fields, *NAMES}
+    return line in LISTED or re.search(r"\w+Error: |HTTP \d", line) or set(WORD.findall(line)) <= names
+
+
 def test_every_page_follows_its_readers_language_and_zone(installation, request):
     plant(installation, "x1")
     installation.stop()
     request.getfixturevalue("bracketed")
-    User.objects.update(language="pt-br", time_zone="Asia/Tokyo")
-    faults, times = {}, []
+    # Russian has a decimal comma, and its dates and units have no Latin letters to be taken for English.
+    User.objects.update(language="ru", time_zone="Asia/Tokyo")
+    faults, zones_shown = {}, set()
     for url, response, text in crawl(client_of("admin")):
         if response.status_code != 200 or not response["Content-Type"].startswith("text/html"):
             continue
         page = Prose(text)
-        shown = " ".join(page.text)
-        times += re.findall(r"\d\d:\d\d:\d\d JST", shown)
+        zones_shown.update(re.findall(r":\d\d ([A-Z]\S*)</time>", text))
         found = [
-            *page.unmarked(),
+            *(line for line in page.unmarked() if not is_data(line)),
             *(f"{number} is no number to a browser" for number in page.geometry if "," in number),
-            *re.findall(r"\d\d:\d\d:\d\d (?!JST)[A-Z]{3}\S*", shown),
-            *re.findall(r"(?:R\$|COP)\s?[\d,]+\.\d\d\b", shown),
+            *re.findall(r"(?:R\$|COP)\s?[\d,]+\.\d\d\b", " ".join(page.text)),
         ]
         for fault in found:
             faults.setdefault(fault, url)
-    assert times
     assert not faults, "\n".join(f"{url}: {fault}" for fault, url in faults.items())
+    assert zones_shown == {"JST"}

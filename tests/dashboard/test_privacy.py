@@ -15,6 +15,7 @@ from tests.planted import crawl, plant
 
 CPF = "52998224725"
 ANY_SPELLING = re.compile(r".{0,80}529\.?982\.?247-?25")
+AS_EXTERNAL_ID = re.compile(rf'^{CPF}\b|<c r="A\d+"[^>]*><is><t>{CPF}<', re.MULTILINE)
 
 
 @pytest.fixture
@@ -35,6 +36,8 @@ def test_a_planted_document_number_shows_nowhere(installation, notify):
     seen = {}
     for role in ("support", "finance"):  # Finance has the exports.
         for url, _, text in crawl(client_of(role)):
+            if role == "finance" and re.match(r"/reconciliations/\d+/export/", url):
+                text = AS_EXTERNAL_ID.sub("", text)  # Finance joins this file to its ledger by the id.
             seen[f"{role} {url}"] = unquote(url + text)
     api = token_client_of("support")
     seen |= {route.pattern: api.get(route.path()).text for route in routes() if route.token_permission}
@@ -42,6 +45,7 @@ def test_a_planted_document_number_shows_nowhere(installation, notify):
     wait_for("a notification", Notification.objects.filter(due_at=None).exists)
     seen["notifications"] = str(list(Notification.objects.values_list("title", "body")))
     seen["log"] = installation.log
+    assert "Crediting" in seen["log"]
 
     assert any("Traceback" in text for text in seen.values()) and any("format=xlsx" in place for place in seen)
     leaks = [f"{place}: {found[0]}" for place, text in seen.items() if (found := ANY_SPELLING.search(text))]

@@ -23,9 +23,9 @@ def marked(tmp_path_factory):
     for top in ("dashboard", "ingest", "templates"):
         shutil.copytree(settings.ASSETS / top, copy / top, ignore=shutil.ignore_patterns("locale", "__pycache__"))
     (copy / "locale").mkdir()
-    command = [sys.executable, "-P", "-m", "django", "makemessages", "--keep-pot", "--locale", "en"]
+    command = [sys.executable, "-P", "-m", "django", "makemessages", "--locale", "en"]
     subprocess.run(command, cwd=copy, env={"PATH": os.environ["PATH"]}, check=True)
-    with open(copy / "locale/django.pot", "rb") as template:
+    with open(copy / "locale/en/LC_MESSAGES/django.po", "rb") as template:
         return [message for message in read_po(template) if message.id]
 
 
