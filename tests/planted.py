@@ -70,7 +70,7 @@ def plant(installation, text):
     installation.drain()
     selecting.select_runs(failed, {}, now)
     cell = '"' + text.replace('"', '""') + '"'
-    ledger = f"external_id,amount,{cell}\n{cell},1.00,{cell}\norder-2,\"see {cell[1:]},\norder-3,100.00,\n"
+    ledger = f'external_id,amount,{cell}\n{cell},1.00,{cell}\norder-2,"see {cell[1:]},\norder-3,100.00,\n'
     line = reconcile(ledger, by_name["minhakonta"]).lines.earliest("id")
     explanations.explain(actor, line, f"see {text}", now)
     uploads.upload(actor, f"{text}.csv", ledger.encode(), [by_name["minhakonta"]], now)

@@ -1,5 +1,6 @@
 from django import forms
 from django.db.models import Q
+from django.db.models.functions import MD5
 from django.utils.translation import gettext_lazy as _
 from django_filters import CharFilter, ChoiceFilter
 
@@ -25,10 +26,14 @@ class EventFilter(FilterSet):
         label=_("Trouble"), choices=[(code, label) for code, (label, _test) in TROUBLES.items()], method="in_trouble"
     )
     problem = CharFilter(label=_("Problem"), widget=forms.HiddenInput)
+    type_key = CharFilter(label=_("Type"), method="by_type_key", widget=forms.HiddenInput)
     payment = IdFilter(label=_("Payment"))
 
     def in_status(self, events: Events, name: str, status: str) -> Events:
         return events.in_status(status)
+
+    def by_type_key(self, events: Events, name: str, key: str) -> Events:
+        return events.alias(key=MD5("type")).filter(known=False, key=key)
 
     def in_trouble(self, events: Events, name: str, trouble: str) -> Events:
         return events.filter(TROUBLES[trouble][1])

@@ -1,7 +1,18 @@
 """Django finds the models here. Import each from its own module."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-
-for module in iter_modules(__path__):
-    import_module(f"{__name__}.{module.name}")
+from ingest.models import (  # noqa: F401
+    attention,
+    audit,
+    deliveries,
+    destinations,
+    events,
+    installation,
+    payments,
+    people,
+    reconciliations,
+    reprocessings,
+    runs,
+    sources,
+    tallies,
+    workers,
+)

@@ -89,6 +89,7 @@ def test_a_user_changes_their_password(user, client):
     assert sign_in(Client(), new).status_code == 302
 
 
+@pytest.mark.django_db(transaction=True)  # allauth reports the change on commit.
 def test_with_an_authenticator_the_password_is_not_enough(user, client):
     sign_in(client)
     assert client.get("/accounts/authenticator/on/")["Location"].startswith("/accounts/confirm/")
