@@ -45,7 +45,7 @@ def is_worthwhile(source: Source) -> bool:
 
 @transaction.atomic
 def start(actor: Actor, source: Source, now: datetime, accept_stale: bool = False, reason: str = "") -> Recovery:
-    """Workers carry it out, and so does `carry_on`. Two at once do no harm: each delivery is recovered under its lock."""
+    """Workers carry it out, and so does `carry_on`. Two at once do no harm: a delivery is recovered under its lock."""
     recovery = _create(actor, source, now, accept_stale, reason)
     recovery.total = _remaining(recovery).count()
     recovery.save()

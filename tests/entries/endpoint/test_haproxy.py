@@ -109,8 +109,7 @@ def test_the_printed_names_pass_and_nothing_but_webhooks_is_exposed(installation
 
 def test_slow_senders_are_cut_off_before_they_reach_recibo(installation):
     request = raw.post("/webhooks/konta", {}, b"{}")  # No web server runs, so whatever is passed on gets a 503.
-    with front(installation, {"timeout http-request 10s": "timeout http-request 2s"}) as connect:
-        with connect() as in_headers, connect() as in_body:
-            in_headers.sendall(request[:30])
-            in_body.sendall(request[:-1])
-            assert (raw.status(in_headers), raw.status(in_body)) == (408, 408)
+    with front(installation, {"timeout http-request 10s": "timeout http-request 1s"}) as connect:
+        for unfinished in (request[:30], request[:-1]):  # In its headers, and in its body.
+            with connect() as connection:
+                assert raw.status(connection, unfinished) == 408
