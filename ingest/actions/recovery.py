@@ -118,7 +118,8 @@ def _step(recovery: Recovery, now: datetime) -> None:
 
 def _check(recovery: Recovery, deliveries: QuerySet[Delivery]) -> int:
     """Judge a batch, and say how many it held. Its locks keep expiry and other recoveries off it."""
-    before, changes = recovery.checked, []
+    before = recovery.checked
+    changes: list[tuple[Delivery, Verdict, int | None]] = []
     for delivery, verdict, secret_id in _judge(recovery.source, deliveries.select_for_update()[:BATCH]):
         if recovery.accepts_stale and verdict == Verdict.STALE:
             verdict = Verdict.VERIFIED

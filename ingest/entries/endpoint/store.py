@@ -72,7 +72,9 @@ class Store:
         self._inbox = Link("store verified deliveries")
         self._quarantine = Link("store refused deliveries")
         self._verified = SharedTrip(self._append)
-        self._refused = SharedTrip(lambda batch: self._quarantine.run(lambda connection: _hold(connection, batch)))
+        self._refused = SharedTrip[Arrival](
+            lambda batch: self._quarantine.run(lambda connection: _hold(connection, batch))
+        )
         self._probes = SharedTrip[None](lambda _: self._inbox.run(_probe))
         self._wakings = SharedTrip[None](self._wake)
         self._full_until = 0.0
