@@ -96,7 +96,7 @@ def _shown(request: HttpRequest, show: str, now: datetime) -> Items:
 
 
 def _sections(items: Items, page: list[Row] | None, now: datetime) -> list[Section]:
-    sizes = {kind: size for kind, *size in items.values_list("kind").annotate(Count("pk"), Max("pk"))}
+    sizes = {kind: (count, last) for kind, count, last in items.values_list("kind").annotate(Count("pk"), Max("pk"))}
     first = with_subjects(items).order_by("due_at", "pk")
     return [
         Section(kind, KINDS[kind], TONES[kind], *sizes[kind], page or rows_of(first.filter(kind=kind)[:FIRST_FEW], now))

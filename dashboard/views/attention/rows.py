@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from dashboard import badges, formats
-from dashboard.links import rows_url
+from dashboard.links import naming, rows_url
 from ingest.actions.attention.kinds import KINDS, Kind
 from ingest.models.attention import Concern, Item, Items
 from ingest.models.payments import Payment
@@ -140,8 +140,7 @@ def _of_plumbing(item: Item, now: datetime) -> tuple[str, str, str]:
         case Concern.PROBLEM:
             return mask_text(details["problem"]), rows_url("events", source=source, problem=details["problem"]), events
         case Concern.UNKNOWN_TYPE:
-            shown = mask_text(details["type"])
-            which = {"type": shown} if shown == details["type"] else {"trouble": "unknown_type"}
-            return shown, rows_url("events", source=source, from_time=lately, **which), events
+            url = rows_url("events", source=source, from_time=lately, **naming("type", details["type"]))
+            return mask_text(details["type"]), url, events
         case _:
             return source, rows_url("events", source=source, status="unreadable", from_time=lately), events

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import ROUND_DOWN, Decimal
 from functools import partial
-from hashlib import md5
 from itertools import accumulate
+from typing import Any
 
 from django.db.models import F, Q, Sum
 from django.utils import timezone
@@ -16,13 +16,12 @@ from django.utils.translation import gettext as _
 from dashboard import badges, formats
 from dashboard.explaining.reasons import reason_words
 from dashboard.filters.figures import MOVEMENTS, SPANS
-from dashboard.links import rows_url
+from dashboard.links import naming, rows_url
 from dashboard.views.overview.charts import Figure, shares
 from ingest.models.sources import Source
 from ingest.models.tallies import BANDS, MoneyTally, PayoutTally
 from ingest.rules.facts import Direction, Kind, State
 from ingest.rules.lifecycle import ZERO
-from ingest.rules.masking import mask_text
 
 MOST_REASONS = 5
 FEWEST_BANDS = 5  # Empty ones are shown too.
@@ -67,7 +66,7 @@ def money_today(sources: Sequence[Source], now: datetime) -> dict[str, dict[str,
         name: Sum(value, filter=MOVEMENTS[movement] & (Q(direction=direction) if direction else Q()), default=ZERO)
         for name, (value, movement, direction) in SUMS.items()
     }
-    found = {source.rules.currency: dict.fromkeys(SUMS, ZERO) for source in sources}
+    found: dict[str, Any] = {source.rules.currency: dict.fromkeys(SUMS, ZERO) for source in sources}
     found |= {row["currency"]: row for row in tallies.annotate(**sums)}
     url = partial(rows_url, "payments", moved_after=start, moved_before=end)
     return {
@@ -94,7 +93,7 @@ def payouts(start: datetime) -> Payouts:
         for state, count in by_state.most_common()
     ]
     reasons = [
-        Figure(reason_words(reason), count, url(state=State.FAILED, **_naming(reason)), "bad")
+        Figure(reason_words(reason), count, url(state=State.FAILED, **naming("reason", reason)), "bad")
         for reason, count in by_reason.most_common(MOST_REASONS)
     ]
     bands = range(1, max(*by_band, FEWEST_BANDS) + 1) if by_band else ()
@@ -108,12 +107,6 @@ def payouts(start: datetime) -> Payouts:
         shares(times, by_band.total()),
         median,
     )
-
-
-def _naming(reason: str) -> dict[str, str]:
-    if mask_text(reason) == reason.strip() == reason:
-        return {"reason": reason}
-    return {"reason_key": md5(reason.encode(), usedforsecurity=False).hexdigest()}
 
 
 def _span(band: int) -> str:

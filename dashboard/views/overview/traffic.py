@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
-from django.db.models import Count, DateTimeField, F, Func, Value
+from django.db.models import Count, DateTimeField, F, Func, QuerySet, Value
 from django.utils.translation import gettext_lazy as _
 
 from dashboard import badges
@@ -85,10 +85,10 @@ def measure(sources: Sequence[Source], period: Period, edges: Sequence[datetime]
 def _hours(start: datetime, end: datetime) -> Iterable[tuple[Any, ...]]:
     """One statement, so that a delivery that is being read is counted once."""
     tallies = Tally.objects.filter(hour__gte=start, hour__lt=end)
-    unread = Delivery.objects.filter(pk__in=Unread.objects.order_by("pk")[:MOST_UNREAD]).annotate(
-        hour=Func(Value(HOUR), "received_at", Value(start), function="date_bin", output_field=DateTimeField())
+    unread: QuerySet[Any] = Delivery.objects.filter(pk__in=Unread.objects.order_by("pk")[:MOST_UNREAD]).annotate(
+        began=Func(Value(HOUR), "received_at", Value(start), function="date_bin", output_field=DateTimeField())
     )
-    counted = unread.filter(hour__gte=start, hour__lt=end).values_list("hour", "source", "verdict")
+    counted = unread.filter(began__gte=start, began__lt=end).values_list("began", "source", "verdict")
     return tallies.values_list("hour", "source", "verdict", F("deliveries") - F("dropped"), "dropped").union(
         counted.annotate(kept=Count("*"), dropped=Value(0)), all=True
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Exists, Expression, F, OuterRef, QuerySet, TextField, Value
+from django.db.models import Exists, Expression, F, OuterRef, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Cast
 
 from ingest.models.attention import Items
@@ -42,7 +42,7 @@ class Many:
 
     find: Callable[[datetime], QuerySet[Payment]]
     due_at: Expression | F = field(default=F("changed_at"))
-    mark: Expression | F = field(default=Value(""))
+    mark: Expression | F | Subquery = field(default=Value(""))
     overdue: bool = False  # Its cause is an event that has not come, which may only be waiting to be read.
 
     def compare(self, items: Items, now: datetime) -> tuple[Items, Iterable[Cause]]:

@@ -76,4 +76,4 @@ def _payouts(state: State) -> QuerySet[Payment]:
 
 
 def _flagged(flag: Flag) -> QuerySet[Payment]:
-    return Payment.objects.exclude(flags=[]).filter(flags__contains=[flag])  # The exclusion selects the index.
+    return Payment.objects.filter(flags__contains=[flag])
