@@ -14,11 +14,11 @@ def live():
 @pytest.mark.timeout(400)
 def test_checks_resume_after_redis_is_emptied_and_a_killed_worker_is_noticed(installation):
     installation.start()
-    source = installation.add_source()
+    installation.add_source("konta")
     wait_for("a first check", LastCheck.objects.exists, 90)
     with Redis.from_url(installation.env["REDIS_URL"]) as redis:
         redis.flushall()
-    installation.send(source, b"junk")
+    assert installation.send("konta", b"junk") == 200
     wait_for("an item", lambda: live() == ["unreadable"], 90)
 
     installation.worker.kill()
