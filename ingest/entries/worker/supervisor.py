@@ -13,6 +13,7 @@ from functools import partial
 from types import FrameType
 from typing import Any
 
+import psycopg
 from django.conf import settings
 from django.db import Error, connection
 from django.utils import timezone
@@ -93,7 +94,7 @@ class Supervisor:
                 self._feed()
                 self._beat()
                 self._wait()
-            except (Error, connection.Database.Error) as error:
+            except (Error, psycopg.Error) as error:
                 logger.warning("The worker waits for PostgreSQL: %s", error)
                 self.listening = False
                 connection.close()
