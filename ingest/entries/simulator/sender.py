@@ -45,7 +45,8 @@ class Sender:
 
     async def send(self, http: httpx.AsyncClient, post: Post) -> None:
         gaps, waited = iter(GAPS[self.source.provider]), 0.0
-        while (status := await self.attempt(http, post, time.time())) not in (200, post.fault and 401):
+        final = (200, 401) if post.fault else (200,)
+        while (status := await self.attempt(http, post, time.time())) not in final:
             if status in (401, 404) and waited > SOURCE_LAG:
                 raise Refusal(
                     f"{http.base_url} answered {status} for {self.source}. Is it this installation's address?"
