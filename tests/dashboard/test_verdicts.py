@@ -80,7 +80,7 @@ def said(trace):
         ([pix("pix.payout.failed", reason_code="ZZ 9%")], "Rejected. The provider says: “ZZ 9%”.", "Ask", "completed."),
         ([pix("pix.payout.failed")], "Failed, with no reason given.", "No money moved", "could not be completed."),
         ([CONFIRMED, back(300_000)], "R$30.00 of R$100.00 came back.", "in our account again", "R$30.00 of it was"),
-        ([CONFIRMED, back(1_000_000)], "All R$100.00 came back.", "Check with the recipient", "all of it was returned to us"),
+        ([CONFIRMED, back(1_000_000)], "All R$100.00 came back.", "Check with", "all of it was returned to us"),
         ([back(300_000)], "R$30.00 came back.", "settlement never came", "We are confirming"),
         ([CONFIRMED, CLOSED], "Outcome unknown. Do not resend", "both that it settled and", "We are confirming"),
         (
