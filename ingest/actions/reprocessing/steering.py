@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, Subquery
 from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
@@ -38,7 +38,8 @@ def start(
         twin = theirs.filter(event=OuterRef("event"), handler=OuterRef("handler"), attempts=OuterRef("attempts"))
         taken = preview.selected.filter(Exists(twin))
         if taken.count() == preview.total:
-            return Reprocessing.objects.get(pk=taken.values_list(twin.values("reprocessing")[:1], flat=True)[0])
+            rival = Subquery(twin.values("reprocessing")[:1])
+            return Reprocessing.objects.get(pk=taken.values_list(rival, flat=True)[0])
         preview.skipped = taken.update(turn=Turn.SKIPPED)
         preview.author, preview.reason, preview.started_at = actor.name[:200], reason, now
         _run(preview, now, rate, TRIAL if trial else None)
