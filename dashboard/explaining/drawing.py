@@ -49,6 +49,10 @@ class Drawing:
     width: int
     height: int
 
+    @property
+    def zone(self) -> str:
+        return next((formats.zone(node.step.at) for node in self.nodes if node.step.at), "")
+
 
 def draw(steps: Sequence[Step]) -> Drawing:
     start = Node(Step(State.CREATED, Visit.PASSED), MARGIN * 2 - WIDTH, MARGIN)  # Only its right edge is drawn.

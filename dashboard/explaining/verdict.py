@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 
 from django.urls import reverse
-from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from dashboard import badges, formats
 from dashboard.explaining.reasons import PROVIDER, reason_for, reason_words
 from dashboard.explaining.trace import Trace
+from dashboard.links import rows_url
 from ingest.models.payments import Payment
 from ingest.rules.facts import MIRRORS, OPEN, PAID, Direction, Dispute, Flag, State
 from ingest.rules.lifecycle import Conflict
@@ -33,7 +34,7 @@ DISPUTES: dict[str, Any] = {
     Dispute.CANCELLED: gettext_lazy("Dispute withdrawn"),
     Dispute.CLOSED: gettext_lazy("Dispute closed with no result"),
 }
-LONGEST_QUEUE = 2 * 3600  # Seconds for which Minha Konta retries a queued payout.
+LONGEST_QUEUE = timedelta(hours=2)  # For which Minha Konta retries a queued payout.
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,15 @@ def _state(trace: Trace) -> Finding:
     }
     if payment.state == State.CONFLICT:
         headline = _("Outcome unknown. Do not resend or credit it.")
-        advice = _("%(conflict)s Ask the provider what happened, then record its answer here.") % {
+        advice = _("%(conflict)s Ask the provider. Finance or an operator can record its answer.") % {
             "conflict": CONFLICTS[payment.conflict]
         }
         return Finding("bad", headline, advice)
     if payment.state == State.FAILED:
         return _failed(payment)
+    is_overdue = payment.state == State.QUEUED and trace.now - payment.changed_at > LONGEST_QUEUE
     if payment.state in OPEN:
-        headline, advice = _open(payment, (trace.now - payment.changed_at).total_seconds())
+        headline, advice = _open(payment, is_overdue)
     elif payment.state in PAID:
         headline, advice = _paid(payment)
     elif payment.state == State.EXPIRED:
@@ -79,10 +81,11 @@ def _state(trace: Trace) -> Finding:
     else:
         headline, advice = _("Cancelled on %(when)s."), _("No money moved.")
     why = _("Reason: %(reason)s.") % {"reason": reason_words(payment.reason)} if payment.reason else ""
-    return Finding(badges.tone_of(payment.state), headline % facts, f"{why} {advice}".strip())
+    tone = "warn" if is_overdue else badges.tone_of(payment.state)
+    return Finding(tone, headline % facts, f"{why} {advice}".strip())
 
 
-def _open(payment: Payment, seconds: float) -> tuple[str, str]:
+def _open(payment: Payment, is_overdue: bool) -> tuple[str, str]:
     if payment.state == State.HELD:
         return _("Held for review for %(length)s. Do not resend."), _(
             "The settlement agent is reviewing it, and it will settle or fail. Sending it again could pay twice."
@@ -90,7 +93,7 @@ def _open(payment: Payment, seconds: float) -> tuple[str, str]:
     if payment.state == State.QUEUED:
         return _("Queued for %(length)s. Do not resend."), (
             _("The provider retries for 2 hours at most, so its answer is overdue. Ask it what happened.")
-            if seconds > LONGEST_QUEUE
+            if is_overdue
             else _("It is waiting on a limit, and nothing has been debited. The provider retries for up to 2 hours.")
         )
     if payment.direction == Direction.OUT:
@@ -108,7 +111,7 @@ def _paid(payment: Payment) -> tuple[str, str]:
     is_out = payment.direction == Direction.OUT
     if payment.state == State.SETTLED:
         if payment.amount is None:
-            return _("Settled, for an amount that we were not told."), _("Ask the provider, then record it here.")
+            return _("Settled, for an amount that we were not told."), _("Ask the provider for it.")
         if payment.kind in MIRRORS:
             return _("%(amount)s settled on %(when)s."), ""
         if is_out:
@@ -187,7 +190,7 @@ def _trouble(trace: Trace) -> Iterator[Finding]:
             "%(names)s gave up, so our own systems may not know of this. An operator can reprocess them.",
             len(names),
         )
-        every = f"{reverse('runs')}?{urlencode({'payment': payment.pk, 'status': 'failed'})}"
+        every = rows_url("runs", payment=payment.pk, status="failed")
         yield Finding(
             "bad",
             _("Paid, but our own handler failed.") if payment.state == State.SETTLED else _("Our own handler failed."),

@@ -10,7 +10,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 from django.utils import timezone, translation
-from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
@@ -46,7 +45,7 @@ ID_NAMES = {
 def payments(request: HttpRequest) -> HttpResponse:
     filters = PaymentFilter(request.GET, Payment.objects.prefetch_related("source"))
     # A live update keeps the totals that it has, until the filters change.
-    chosen = urlencode(sorted(request.GET.items()))
+    chosen = request.GET.urlencode()
     context = {"totals_id": f"totals-{sha256(chosen.encode()).hexdigest()[:12]}"}
     return show_list(request, "payments/list.html", filters, PaymentTable, context, live=True)
 
@@ -92,7 +91,7 @@ def payment(request: HttpRequest, payment: Payment) -> HttpResponse:
     trace = context["trace"]
     language = request.GET.get("reply", "")
     if language not in dict(settings.LANGUAGES):
-        language = translation.get_language()
+        language = translation.get_language() or settings.LANGUAGE_CODE
     with translation.override(language):
         context["reply"] = reply(trace)
     context |= {"reply_language": language, "languages": settings.LANGUAGES, "findings": findings(trace)}

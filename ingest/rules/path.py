@@ -55,10 +55,10 @@ def path_of(entries: Sequence[Entry], state: State, changed_at: datetime, now: d
             reached.setdefault(entry.facts.state, entry.at)
     if state != State.CONFLICT:
         reached[state] = changed_at
-    failures = [one for one in (State.FAILED, State.CANCELLED, State.EXPIRED) if one in reached] or [route.failure]
+    failures: list[State | None] = [one for one in (State.FAILED, State.CANCELLED, State.EXPIRED) if one in reached]
     back = state if state in PAID[1:] else State.RETURNED if route.returns else None
     opens = [one for one in OPEN if one in (*route.announced, *route.optional, *reached)]
-    states = [one for one in (*opens, State.SETTLED, *failures, back) if one]
+    states = [one for one in (*opens, State.SETTLED, *(failures or [route.failure]), back) if one]
 
     def visit(one: State) -> Visit:
         if one == state or (state == State.CONFLICT and one in reached and one not in OPEN):
