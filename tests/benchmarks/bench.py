@@ -143,7 +143,7 @@ def percentile(values, share):
 
 
 class PeakMemory:
-    """Within the block, samples the resident memory of a child and its descendants, summed."""
+    """Within the block, samples the memory of a child and its descendants, with pages that they share counted once."""
 
     def __init__(self, child):
         self.child, self.megabytes, self.done = child, 0, threading.Event()
@@ -152,7 +152,7 @@ class PeakMemory:
     def sample(self):
         while not self.done.wait(0.2):
             with suppress(psutil.NoSuchProcess):
-                total = sum(process.memory_info().rss for process in self.child.family())
+                total = sum(process.memory_full_info().pss for process in self.child.family())
                 self.megabytes = max(self.megabytes, round(total / 2**20))
 
     def __enter__(self):
