@@ -43,10 +43,13 @@ def test_markup_stays_text_and_axe_finds_nothing_serious(installation, page, pag
             if "<!DOCTYPE" in text:  # One page for each choice of templates.
                 examples.setdefault((route, frozenset(template.name for template in response.templates)), url)
     assert "&lt;img src=x" in client.get("/events/").text
-    unreached = [route for route in routes() if route.permission and route.pattern not in reached]
-    faults += [
-        f"{route.pattern}: no link leads here" for route in unreached if client.get(route.path()).status_code == 200
-    ]
+    for route in routes():
+        if route.permission and route.pattern not in reached:
+            response = client.get(route.path())
+            if response.status_code == 200 and "<!DOCTYPE" in response.text:
+                faults.append(f"{route.pattern}: no link leads to this page")
+            elif b"<img src=x" in b"".join(response):  # Such as a fragment that is asked for only during long work.
+                faults.append(f"{route.pattern}: outside text is not escaped")
 
     page.goto("/accounts/login/")
     faults += [f"sign-in: {fault}" for fault in faults_of(page)]

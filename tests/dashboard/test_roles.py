@@ -25,7 +25,7 @@ NEEDS = {
     r"payments/N/outcome/": "record",
     r"|metrics|accounts/.*|search/(N/)?|api/v1/\w+": "read",
     r"(attention|deliveries|destinations|events|handlers|payments|reprocessings|runs|sources)/(N/)?": "read",
-    r"payments/(totals|N/evidence|N/notes)/|runs/failures/|sources/N/(status|quarantine)/": "read",
+    r"payments/(totals|N/evidence|N/notes|N/news)/|runs/failures/|sources/N/(status|quarantine)/": "read",
     r"sources/N/(recover|accept-stale|event-ids)/|destinations/N/test/": "operate",
     r"(api/v1/)?(deliveries|handlers|reprocessings|runs)/.+": "operate",
     r"(sources|destinations)/.+": "manage",
