@@ -32,6 +32,15 @@ BADGES: dict[str, tuple[Any, str]] = {
     "unconfirmed": (_("Unconfirmed"), "warn"),
     "paid_twice": (_("Paid twice"), "bad"),
     "recorded_by_hand": (_("Recorded by hand"), "info"),
+    # Movements, and the groups of them that the overview links to
+    "settlement": (_("Settlement"), "neutral"),
+    "reversal": (_("Reversal"), "neutral"),
+    "return": (_("Return"), "neutral"),
+    "block": (pgettext_lazy("movement", "Block"), "neutral"),
+    "release": (pgettext_lazy("movement", "Release"), "neutral"),
+    "back": (_("Returns and reversals"), "neutral"),
+    "fee": (_("Fee"), "neutral"),
+    "any": (_("Any"), "neutral"),
     # Disputes
     "open": (_("Open"), "warn"),
     "defended": (_("Defended"), "info"),
