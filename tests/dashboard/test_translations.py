@@ -40,7 +40,7 @@ def placeholders(text):
 @pytest.mark.xfail(raises=FileNotFoundError, strict=True, reason="There are no catalogs yet.")
 @pytest.mark.parametrize("locale", LOCALES)
 def test_no_translation_is_missing(marked, locale):
-    with open(settings.LOCALE_PATHS[0] / locale / "LC_MESSAGES/django.mo", "rb") as compiled:
+    with open(f"{settings.LOCALE_PATHS[0]}/{locale}/LC_MESSAGES/django.mo", "rb") as compiled:
         catalog = read_mo(compiled)
     translations = {(found.context and found.context.decode(), forms(found.id)[0]): found.string for found in catalog}
 
