@@ -73,6 +73,7 @@ def test_a_database_that_cannot_serve_is_refused_with_its_cure(transactional_db,
     monkeypatch.setattr("django.db.backends.base.base.RAN_DB_VERSION_CHECK", set())
     with orm_on(), pytest.raises(Refusal, match="needs 99 or later"):
         checkup.database(timezone.now())
+    monkeypatch.undo()  # Before the database is flushed.
 
 
 def test_a_database_of_a_later_version_fails(db):
