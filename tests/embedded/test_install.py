@@ -95,7 +95,8 @@ def test_the_two_commands_in_a_fresh_clone_as_an_ordinary_user(newcomer, reposit
     user, clone = OrdinaryUser(newcomer), newcomer.folder / "clone"
     run("git", "clone", "--quiet", repository, clone)
     run("chown", "-R", user.owner, clone)
-    uv = shutil.copy(os.environ.get("UV") or shutil.which("uv"), newcomer.folder)
+    program = subprocess.check_output(["uv", "run", "--no-project", "printenv", "UV"], text=True)  # Not pyenv's shim.
+    uv = shutil.copy(program.strip(), newcomer.folder)
     uv_run = [*user.prefix, uv, "run", "--directory", clone, "--python", user.python]
     newcomer.program = [*uv_run, "recibo"]
     check_demo(newcomer)
