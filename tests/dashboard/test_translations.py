@@ -37,12 +37,11 @@ def placeholders(text):
     return set(re.findall(r"%\(\w+\)[sd]|{\w*}", " ".join(forms(text))))
 
 
-@pytest.mark.xfail(raises=FileNotFoundError, strict=True, reason="There are no catalogs yet.")
 @pytest.mark.parametrize("locale", LOCALES)
 def test_no_translation_is_missing(marked, locale):
     with open(f"{settings.LOCALE_PATHS[0]}/{locale}/LC_MESSAGES/django.mo", "rb") as compiled:
         catalog = read_mo(compiled)
-    translations = {(found.context and found.context.decode(), forms(found.id)[0]): found.string for found in catalog}
+    translations = {(found.context, forms(found.id)[0]): found.string for found in catalog}
 
     def is_translated(message):
         text = translations.get((message.context, forms(message.id)[0]), "")
