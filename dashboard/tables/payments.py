@@ -13,7 +13,7 @@ class PaymentTable(Table):
 
     id = IdColumn(_("Payment"), orderable=True)
     external_id = CopyColumn(_("External id"))
-    state = BadgeColumn(_("State"))
+    state = BadgeColumn(_("State"), attrs={"td": {"class": "badges"}})
     amount = MoneyColumn(_("Amount"), orderable=True)
     kind = TextColumn(_("Kind"))
     counterparty = TextColumn(_("Counterparty"))

@@ -41,7 +41,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const table = region.dataset.live === "list" && region.querySelector(":scope > .table-wrap");
   const moves = table && rowsOf(region) !== rowsOf(new DOMParser().parseFromString(detail.serverResponse, "text/html"));
   const reading = table && (table.matches(":hover") || scrollY > 0);
-  if (inUse(region) || table.scrollLeft > 0 || (moves && reading)) detail.shouldSwap = false;
+  if (inUse(region) || table?.scrollLeft > 0 || (moves && reading)) detail.shouldSwap = false;
   if (moves) region.querySelector("[data-fresh]").hidden = false;
 });
 

@@ -1,5 +1,7 @@
 import pytest
 from django.contrib.sessions.models import Session
+from django.db.models import Value
+from django.db.models.functions import Concat
 from django.utils import timezone
 from playwright.sync_api import expect
 
@@ -105,3 +107,23 @@ def test_a_failed_request_shows_an_error(source, installation, page_as, console_
     page.close()
     assert any("403" in error for error in console_errors)
     console_errors.clear()
+
+
+def test_an_empty_list_shows_its_first_row(installation, page_as):
+    source, page, errors = make_source(), page_as("support"), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto("/events/")
+    receive(source, pix("pix.charge.paid"))
+    expect(page.locator("tbody tr")).to_contain_text("order-1")
+    assert errors == []
+
+
+def test_a_payment_with_many_badges_does_not_push_columns_off_a_laptops_screen(source, page_as):
+    source.payments.update(
+        flags=["paid_twice", "unconfirmed"], dispute="open", counterparty="Sebastián Ospina Restrepo", amount=4_275_100
+    )
+    source.payments.update(external_id=Concat(Value("tesouraria-"), "external_id"))
+    page = page_as("support")
+    page.set_viewport_size({"width": 1366, "height": 768})
+    page.goto("/payments/")
+    assert page.locator("#results > .table-wrap").evaluate("table => table.scrollWidth - table.clientWidth") == 0
