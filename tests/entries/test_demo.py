@@ -3,6 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from ingest.actions import failures
+from ingest.actions.reconciliation.links import candidates_for
 from ingest.models.attention import Item
 from ingest.models.deliveries import Delivery
 from ingest.models.events import DOUBTFUL, Event, Reading
@@ -66,6 +67,7 @@ def test_the_demo_fills_once_trickles_and_can_be_mended(installation):
     outcomes = Reconciliation.objects.get().stored_totals["BRL"]["outcomes"]
     assert outcomes["matched"]["count"] > 100
     assert {"amount_differs", "only_in_ledger", "only_at_provider"} <= outcomes.keys()
+    assert candidates_for(Reconciliation.objects.get().lines.filter(outcome="only_in_ledger").earliest("id"))
 
     wait_for("the attention items", lambda: Item.objects.values("kind").distinct().count() >= 10)
     assert len(failures.groups()) >= 2

@@ -11,7 +11,7 @@ from ingest.actions.reconciliation import uploads
 from ingest.models.payments import Payment
 from ingest.models.reconciliations import Reconciliation
 from ingest.models.sources import Source
-from ingest.rules.facts import Direction, State
+from ingest.rules.facts import Direction, Kind, State
 from ingest.rules.ledger.headers import Choices
 
 NAME = "razao-demo.csv"
@@ -36,10 +36,10 @@ def sample(source: Source, until: date) -> bytes:
         if place % 90 != 50  # Never booked.
     ]
     rows += map(row, booked.filter(state=State.FAILED, reason="AC07")[:1])
-    rows += [
-        (until, "pedido-000417", "Venda no balcão", Decimal("89.90")),
-        (until, "NF 123/2026", "Frete", Decimal(-240)),
-    ]
+    rows.append((until, "pedido-000417", "Venda no balcão", Decimal("89.90")))
+    unreferenced = source.payments.filter(kind=Kind.COLLECTION, external_id=None, settled_at__lt=end)
+    for day, _, payer, amount in map(row, unreferenced.order_by("settled_at")[:1]):
+        rows.append((day, "NF 123/2026", payer, amount))  # An id that the provider discards, to be linked.
     text = io.StringIO()
     lines = csv.writer(text, delimiter=";")
     lines.writerows(
