@@ -1,14 +1,15 @@
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 from django_filters import CharFilter, ChoiceFilter
 
 from dashboard import badges
 from dashboard.filters.base import FilterSet, SourceFilter
+from ingest.actions.reconciliation.explanations import Explanations
 from ingest.models.reconciliations import Line
 from ingest.rules.matching import Outcome
 
-DIFFERENCES = "differences"
+DIFFERENCES, UNEXPLAINED = "differences", "unexplained"
 
 
 class ReconciliationFilter(FilterSet):
@@ -19,10 +20,29 @@ class ReconciliationFilter(FilterSet):
 
 class LineFilter(FilterSet):
     outcome = ChoiceFilter(
-        label=_("Outcome"), choices=[(DIFFERENCES, _("Any difference")), *badges.choices(Outcome)], method="by_outcome"
+        label=_("Outcome"),
+        choices=[(DIFFERENCES, _("Any difference")), (UNEXPLAINED, _("Not yet explained")), *badges.choices(Outcome)],
+        method="by_outcome",
     )
     external_id = CharFilter(label=_("External id"), lookup_expr="icontains")
     currency = CharFilter(label=_("Currency"), widget=forms.HiddenInput)
 
     def by_outcome(self, lines: QuerySet[Line], name: str, outcome: str) -> QuerySet[Line]:
-        return lines.exclude(outcome=Outcome.MATCHED) if outcome == DIFFERENCES else lines.filter(outcome=outcome)
+        differences = lines.exclude(outcome=Outcome.MATCHED)
+        if outcome == UNEXPLAINED:
+            return differences.exclude(pk__in=_explained(differences))
+        return differences if outcome == DIFFERENCES else lines.filter(outcome=outcome)
+
+
+def _explained(lines: QuerySet[Line]) -> list[int]:
+    """Only lines that share an id, a payment or a place with a noted one are read."""
+    if not (first := lines.first()):
+        return []
+    explanations = Explanations(first.reconciliation)
+    noted = [notes[0].line for notes in explanations.notes.values()]
+    alike = lines.filter(
+        Q(external_id__in=[line.external_id for line in noted])
+        | Q(payment_ids__0__in=[line.payment_ids[0] for line in noted if line.payment_ids])
+        | Q(line__in=[line.line for line in noted])
+    )
+    return [line.pk for line in alike if explanations.of(line)]

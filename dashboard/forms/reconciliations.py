@@ -42,7 +42,10 @@ class PeriodForm(forms.Form):
 
 class UploadForm(forms.Form):
     sources = forms.ModelMultipleChoiceField(
-        Source.objects.order_by("name"), label=_("Sources"), to_field_name="name", widget=forms.CheckboxSelectMultiple
+        Source.objects.order_by("name"),
+        label=_("Sources"),
+        to_field_name="name",
+        widget=forms.CheckboxSelectMultiple({"data-one-needed": _("Choose at least one source.")}),
     )
     file = forms.FileField(
         label=_("Ledger file"),

@@ -40,3 +40,16 @@ def test_finance_uploads_maps_links_and_exports(installation, page_as, tmp_path)
         ("order-1", "matched", "BRL", 100, 100),
         ("123", "matched", "BRL", 1234.56, 1234.56),
     ]
+
+
+def test_forgetting_the_source_does_not_cost_the_chosen_file(installation, page_as):
+    make_source(), make_source("mono", "mono")
+    page = page_as("finance")
+    page.goto("/reconciliations/new/")
+    file = {"name": "novembro.csv", "mimeType": "text/csv", "buffer": LEDGER.encode()}
+    page.get_by_label("Ledger file").set_input_files(file)
+    page.get_by_role("button", name="Continue").click()
+    expect(page.get_by_label("mono")).to_be_focused()
+    page.get_by_label("pix").check()
+    page.get_by_role("button", name="Continue").click()
+    expect(page.get_by_role("heading", name="Check the columns")).to_be_visible()

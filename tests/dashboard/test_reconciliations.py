@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
@@ -99,3 +101,20 @@ def test_changes_since_are_shown_and_reconciling_again_takes_them_in(source, fin
     assert "Waiting for a worker" in finance.post(f"/reconciliations/{done.pk}/repeat/", follow=True).text
     advance(timezone.now())
     assert [outcomes(one)["order-1"] for one in Reconciliation.objects.order_by("id")] == ["matched", "returned"]
+
+
+def test_the_unexplained_leave_out_differences_with_a_note_that_still_holds(source, finance):
+    def unexplained(done):
+        page = finance.get(f"/reconciliations/{done.pk}/", {"outcome": "unexplained"})
+        return [line.external_id for line in page.context["page"].rows]
+
+    receive(source, paid(1), paid(2), paid(3, external_id=None))
+    file = "external_id,amount\norder-1,100\norder-2,90\nnowhere,5\n,7\n"
+    first = reconcile(file, source)
+    assert Counter(unexplained(first)) == {"order-2": 1, "nowhere": 1, None: 2}
+    for line in first.lines.exclude(external_id="nowhere"):
+        finance.post(f"/reconciliations/lines/{line.pk}/", {"text": "Known"})
+    assert unexplained(first) == unexplained(reconcile(file, source)) == ["nowhere"]
+    assert sorted(unexplained(reconcile(file.replace("90", "80"), source))) == ["nowhere", "order-2"]
+    exported = finance.get(f"/reconciliations/{first.pk}/export/?outcome=unexplained&format=csv").getvalue()
+    assert b"nowhere" in exported and b"order-" not in exported
