@@ -1,5 +1,6 @@
 """The search box. What was typed is kept in the session, so that results have an address that does not hold it."""
 
+import re
 import secrets
 from datetime import timedelta
 from typing import Any
@@ -28,6 +29,7 @@ from ingest.rules.signatures import Verdict
 REMEMBERED = 20
 LATELY = timedelta(hours=24)
 SILENCE = timedelta(hours=1)
+RECEIPT_ID = re.compile(r"\b[ED](?: ?[0-9]){20}(?: ?[A-Za-z0-9]){11}")  # An E2E or a return id, with stray spaces.
 
 
 @requires(Permission.READ)
@@ -52,15 +54,23 @@ def results(request: HttpRequest, key: str) -> HttpResponse:
     found = find(text)
     hits = Payment.objects.filter(found.where).prefetch_related("source")
     page = paginate(hits, found.sort, request.GET.get("cursor"), PAGE_SIZE)
+    near = [] if page.rows else _by_receipt_id(text)
     shown = mask_text(f" {text} ,")[1:-2]  # As prose, since a bare number here may well be a document.
     context = {
         "shown": shown,
         "typed": text if shown == text else "",
         "page": page,
-        "table": FoundPaymentTable(page.rows),
+        "table": FoundPaymentTable(page.rows or near),
+        "near": near,
         "strays": stray_events(text).prefetch_related("source").order_by("-id")[:10],
     }
-    return render(request, "search/results.html", context | ({} if page.rows else _reception()))
+    return render(request, "search/results.html", context | ({} if page.rows or near else _reception()))
+
+
+def _by_receipt_id(text: str) -> list[Payment]:
+    """For a pasted receipt. They are listed and not opened, since its name or amount may have been altered."""
+    named = RECEIPT_ID.search(text)
+    return list(Payment.objects.filter(find(named[0]).where).prefetch_related("source")[:PAGE_SIZE]) if named else []
 
 
 def _reception() -> dict[str, Any]:

@@ -164,3 +164,21 @@ def test_an_empty_result_says_whether_webhooks_may_be_missing(support):
 def test_a_blank_search_gets_help_and_a_long_one_a_refusal(support):
     assert "What you can search for" in words(ask(support, " \u200b "))
     assert "at most 200 characters" in words(ask(support, "a" * 201))
+
+
+@pytest.mark.parametrize(
+    "receipt",
+    [
+        f"Pix enviado\nR$ 1.234,56\nJoão da Conceição\nID: {e2e(1)[:9]} {e2e(1)[9:]}\n03/11/2026",
+        f"{e2e(1)} 50,00",
+        f"Devolução {RETURN_ID} João",
+    ],
+)
+def test_a_pasted_receipt_lists_the_payment_of_its_id_with_a_warning(payments, support, receipt):
+    page = words(ask(support, receipt))
+    assert "ped-2026-001" in page and "Compare the amount" in page
+    assert "ped-2026-002" not in page and "No payment matches" not in page
+
+
+def test_a_receipt_with_an_unknown_id_finds_nothing(payments, support):
+    assert "No payment matches" in words(ask(support, f"João 1.234,56 {e2e(77)}"))
