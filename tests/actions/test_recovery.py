@@ -133,3 +133,12 @@ def test_recoveries_at_once_recover_each_delivery_once(night):
         assert sum(pool.map(finish, started)) == 4
     assert Unread.objects.count() == 5
     assert sum(part.deliveries for part in quarantine.usage(night)) == 4
+
+
+def test_the_overview_does_not_call_a_source_healthy_while_genuine_deliveries_wait(night):
+    reader = client_of("support")
+    assert "Deliveries to recover" not in reader.get("/").text
+    sources.add_secret(Actor.system(), night, RIGHT)
+    assert "Deliveries to recover" in reader.get("/").text
+    reverify(night.name)
+    assert "Healthy" in reader.get("/").text

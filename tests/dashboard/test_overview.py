@@ -216,3 +216,7 @@ def test_bars_are_whole_hours_up_to_now_in_any_zone(period, now, zone):
 @pytest.mark.parametrize(("highest", "top"), [(0, 4), (5, 5), (6, 6), (11, 15), (101, 150), (2_000_001, 2_500_000)])
 def test_the_axis_ends_on_a_round_number(highest, top):
     assert charts.axis(highest)[-1] == top
+
+
+def test_todays_money_says_whose_midnight_it_starts_at(clock):
+    assert "Since 00:00 UTC-3" in client_of("support").get("/").text

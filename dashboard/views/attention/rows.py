@@ -86,7 +86,7 @@ def _of_payment(item: Item, payment: Payment) -> tuple[str, str, str]:
     match item.kind:
         case Concern.DISPUTE if not item.closed_at:
             blocked = _("An unknown amount is blocked.") if payment.blocked is None else _("%(blocked)s is blocked.")
-            blocked = _("Nothing of %(amount)s is blocked yet.") if payment.blocked == 0 else blocked
+            blocked = _("Nothing of %(amount)s is blocked now.") if payment.blocked == 0 else blocked
             due = _("Deadline: %(deadline)s.") if payment.deadline else _("Estimated deadline: %(deadline)s.")
             detail = f"{blocked} {due}"
         case Concern.PAID_TWICE:

@@ -10,6 +10,7 @@ from django.urls import path
 from django.utils import timezone
 from django_htmx.middleware import HtmxDetails
 
+from dashboard import formats
 from dashboard.access import Permission, requires
 from dashboard.links import rows_url
 from dashboard.views.attention.rows import TONES
@@ -37,6 +38,7 @@ def overview(request: HttpRequest) -> HttpResponse:
             "traffic": traffic.measure(sources, period, edges, now),
             "uncounted": max(context["backlog"].unread - traffic.MOST_UNREAD, 0),
             "money": payments.money_today(sources, now),
+            "zone": formats.zone(now),
             "payouts": payments.payouts(edges[0]),
         }
     return render(request, "overview/_figures.html" if HtmxDetails(request) else "overview/page.html", context)

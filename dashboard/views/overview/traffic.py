@@ -15,6 +15,7 @@ from dashboard import badges
 from dashboard.links import rows_url
 from dashboard.views.overview.charts import Chart, Column, Figure, stacked
 from dashboard.views.overview.periods import HOUR, Period
+from ingest.actions import recovery
 from ingest.actions.attention.health import Condition, Health, health_of
 from ingest.models.deliveries import Delivery, Tally, Unread
 from ingest.models.sources import Source
@@ -72,7 +73,7 @@ def measure(sources: Sequence[Source], period: Period, edges: Sequence[datetime]
     lines = [
         SourceLine(
             one,
-            badges.badge(one.condition, str(CONDITIONS[one.condition][0]), CONDITIONS[one.condition][1]),
+            _badge(one),
             figure(by_source[one.source.pk, True], verdict=Verdict.VERIFIED, source=one.source.name),
             figure(by_source[one.source.pk, False], refused=1, source=one.source.name),
         )
@@ -80,6 +81,14 @@ def measure(sources: Sequence[Source], period: Period, edges: Sequence[datetime]
     ]
     legend = [figure(by_verdict[verdict], verdict=verdict) for verdict in verdicts]
     return Traffic(figure(by_verdict.total()), legend, dropped, stacked(columns), lines)
+
+
+def _badge(health: Health) -> str:
+    """A corrected secret ends the refusals, but their payments are missing until someone recovers them."""
+    if health.condition in (Condition.HEALTHY, Condition.WAITING) and recovery.is_worthwhile(health.source):
+        return badges.badge("recoverable", str(_("Deliveries to recover")), "warn")
+    word, tone = CONDITIONS[health.condition]
+    return badges.badge(health.condition, str(word), tone)
 
 
 def _hours(start: datetime, end: datetime) -> Iterable[tuple[Any, ...]]:
