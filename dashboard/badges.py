@@ -24,7 +24,7 @@ BADGES: dict[str, tuple[Any, str]] = {
     "collection": (_("Collection"), "neutral"),
     "transfer": (_("Transfer"), "neutral"),
     "card": (_("Card"), "neutral"),
-    "ledger": (_("Ledger"), "neutral"),
+    "ledger": (_("Provider's ledger"), "neutral"),
     "in": (_("Incoming"), "neutral"),
     "out": (_("Outgoing"), "neutral"),
     "reversed": (_("Reversed"), "bad"),

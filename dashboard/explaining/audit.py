@@ -4,8 +4,8 @@ from django.utils.translation import gettext_lazy as _
 
 ACTIONS = {
     "attention.dismiss": _("Dismissed an attention item"),
-    "attention.release": _("Let go of an attention item"),
-    "attention.restore": _("Restored an attention item"),
+    "attention.release": _("Released an attention item"),
+    "attention.restore": _("Put back an attention item"),
     "attention.snooze": _("Snoozed an attention item"),
     "attention.take": _("Took an attention item"),
     "audit.export": _("Exported the audit record"),

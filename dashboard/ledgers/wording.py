@@ -100,11 +100,11 @@ ROLES: dict[str, Any] = {
     Role.DEBIT: _("Debit"),
     Role.CREDIT: _("Credit"),
     Role.SIDE: _("Debit or credit mark"),
-    Role.END_TO_END_ID: _("End-to-end id"),
+    Role.END_TO_END_ID: _("E2E id"),
 }
 
 LIKENESSES: dict[str, Any] = {
-    Likeness.PROVIDER_ID: _("The row has its end-to-end or transaction id"),
+    Likeness.PROVIDER_ID: _("The row has its E2E or transaction id"),
     Likeness.CASE: _("The same id in another case"),
     Likeness.ZEROS: _("The same id but for leading zeros"),
     Likeness.AMOUNT: _("No external id, and the same amount"),

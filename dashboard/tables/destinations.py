@@ -1,4 +1,5 @@
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django_tables2 import A, Column, TemplateColumn
 
 from dashboard.tables.base import NumberColumn, Table
@@ -17,4 +18,4 @@ class DestinationTable(Table):
     rate = TemplateColumn(template_name="destinations/_rate.html", verbose_name=_("Rate limit"), accessor="handler")
     pending = NumberColumn(_("Pending"))
     retrying = NumberColumn(_("Retrying"))
-    failed = NumberColumn(_("Failed"))
+    failed = NumberColumn(pgettext_lazy("number of runs", "Failed"))

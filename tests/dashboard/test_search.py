@@ -145,7 +145,7 @@ def test_an_event_that_joined_no_payment_is_shown(source, support):
 def test_an_empty_result_says_whether_webhooks_may_be_missing(support):
     def says(sentence):
         page = words(ask(support, "nobody"))
-        return sentence in page and "No webhook is not proof of no payment" in page
+        return sentence in page and "A missing webhook is not proof" in page
 
     now = timezone.now()
     assert says("There is no source yet")

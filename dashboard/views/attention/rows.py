@@ -130,7 +130,9 @@ def _of_plumbing(item: Item, now: datetime) -> tuple[str, str, str]:
         case Concern.QUARANTINE:
             text = _("%(share)s of the room for well-formed refusals is used.")
             text = (
-                text if details["allowance"] == Allowance.WELL_FORMED else _("%(share)s of the room for junk is used.")
+                text
+                if details["allowance"] == Allowance.WELL_FORMED
+                else _("%(share)s of the room for other refusals is used.")
             )
             detail = text % {"share": formats.percent(details["percent"] / 100)}
             return source, reverse("source", args=[item.source_id]) + "#quarantine", detail
