@@ -43,7 +43,7 @@ SEARCHES = [
     *("{document}", "{name}", "silva", "conceicao ara", "{amount}", "{name} {amount}", "nobody at all"),
 ]
 ADDRESSES = [
-    *("/", "/attention/", "/sources/", "/handlers/", "/runs/failures/", "/reprocessings/", "/audit/"),
+    *("/", "/attention/", "/sources/", "/sources/1/", "/sources/3/", "/handlers/", "/runs/failures/", "/audit/"),
     *("/payments/{payment}/", "/events/{event}/", "/deliveries/{delivery}/", "/runs/{run}/"),
     *(f"/{name}/" for name in LISTS),
     *(f"/{name}/?cursor={{last_{name}}}" for name in LISTS),

@@ -39,7 +39,7 @@ class TriageForm(KindForm):
     hours = forms.TypedChoiceField(
         choices=SNOOZES,
         coerce=lambda hours: timedelta(hours=int(hours)),
-        empty_value=timedelta(hours=1),
+        empty_value=timedelta(hours=1),  # type: ignore[arg-type]  # The stubs allow only a text.
         required=False,
     )
     note = forms.CharField(label=_("Note"), max_length=2000, required=False)

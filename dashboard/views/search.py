@@ -21,7 +21,7 @@ from ingest.actions.search import LONGEST, find, stray_events
 from ingest.models.deliveries import Tally, Unread
 from ingest.models.events import Event
 from ingest.models.payments import Payment
-from ingest.models.sources import Source
+from ingest.models.sources import Source, newest_first
 from ingest.rules import typed
 from ingest.rules.masking import mask_text
 from ingest.rules.signatures import Verdict
@@ -77,11 +77,9 @@ def _reception() -> dict[str, Any]:
     """Whether webhooks may be missing: no webhook is not proof of no payment."""
     now = timezone.now()
     events = Event.objects.filter(source=OuterRef("pk"))
-    # As a range, so that only the source's index gives the order. By time, a silent source would read every event.
-    latest = Event.objects.filter(source__gte=OuterRef("pk"), source__lte=OuterRef("pk"))
     refused = Tally.objects.filter(source=OuterRef("pk"), hour__gte=now - LATELY).exclude(verdict=Verdict.VERIFIED)
     sources = Source.objects.order_by("name").annotate(
-        heard_at=Subquery(latest.order_by("-source", "-received_at").values("received_at")[:1]),
+        heard_at=Subquery(newest_first(Event.objects.all(), OuterRef("pk")).values("received_at")[:1]),
         refused=Subquery(refused.values("source").annotate(count=Sum("deliveries")).values("count")),
         unread=Exists(Unread.objects.filter(source=OuterRef("pk"))),
         unreadable=Exists(events.filter(problem__isnull=False, received_at__gte=now - LATELY)),

@@ -10,7 +10,7 @@ from django.db.models import Q
 from ingest.actions import audit, projection, rebuilding
 from ingest.actions.audit import Actor
 from ingest.models.events import Event, Rebuild
-from ingest.models.sources import Source
+from ingest.models.sources import Source, newest_first
 from ingest.rules import content, identity
 from ingest.rules.facts import Facts
 from ingest.rules.lifecycle import Entry
@@ -73,8 +73,9 @@ def preview(source: Source, paths: Paths, scale: int | None) -> Preview:
 
 def sample(source: Source, latest: int, odd: int) -> Iterator[tuple[Event, dict[str, Any] | None]]:
     """The latest events and the latest odd ones, each with its payload. Few bodies are held at a time."""
-    ids = source.events.order_by("-received_at", "-id").values_list("id", flat=True)
-    chosen = {*ids[:latest], *ids.filter(Q(problem__isnull=False) | Q(known=False))[:odd]}
+    newest = newest_first(Event.objects.all(), source)[:latest]
+    newest_odd = source.events.filter(Q(problem__isnull=False) | Q(known=False)).order_by("-received_at", "-id")[:odd]
+    chosen = {pk for events in (newest, newest_odd) for pk in events.values_list("id", flat=True)}
     for event in Event.objects.filter(id__any=chosen).select_related("delivery").order_by("-id").iterator(20):
         yield event, content.payload(bytes(event.delivery.body))
 

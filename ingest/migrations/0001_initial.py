@@ -1552,6 +1552,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="payment",
             index=models.Index(
+                condition=models.Q(("standing", True), ("state__in", ["created", "queued", "processing", "held"])),
+                fields=["started_at", "id"],
+                name="payment_open_time",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
                 condition=models.Q(("standing", True), ("flags__contains", ["incomplete"])),
                 fields=["started_at", "id"],
                 name="payment_incomplete",

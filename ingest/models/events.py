@@ -106,7 +106,7 @@ class Event(models.Model):
 
     @property
     def entry(self) -> Entry:
-        return Entry(self.pk, self.facts, self.received_at, self.movement_key and str(self.movement_key))
+        return Entry(self.pk, self.facts, self.received_at, str(self.movement_key) if self.movement_key else None)
 
     @staticmethod
     def columns(source: Source, facts: Facts) -> dict[str, Any]:

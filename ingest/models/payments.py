@@ -11,6 +11,7 @@ from ingest.rules.facts import OPEN, Direction, Dispute, Flag, Kind, State
 from ingest.rules.lifecycle import MovementKind
 
 STANDING = Q(standing=True)
+STILL_OPEN = Q(state__in=[state.value for state in OPEN])
 
 
 def money_field(**options: Any) -> Any:
@@ -75,9 +76,8 @@ class Payment(models.Model):
             models.Index(
                 fields=["settled_at"], name="payment_settled", condition=STANDING & Q(settled_at__isnull=False)
             ),
-            models.Index(
-                fields=["changed_at"], name="payment_open", condition=STANDING & Q(state__in=[s.value for s in OPEN])
-            ),
+            models.Index(fields=["changed_at"], name="payment_open", condition=STANDING & STILL_OPEN),
+            models.Index(fields=["started_at", "id"], name="payment_open_time", condition=STANDING & STILL_OPEN),
             *(
                 models.Index(
                     fields=["started_at", "id"],

@@ -1,5 +1,5 @@
 from ipaddress import ip_network
-from typing import Any
+from typing import Any, TypeVar
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -9,6 +9,8 @@ from ingest.rules.admission import Gate
 from ingest.rules.providers import PROVIDERS
 from ingest.rules.providers.base import Provider
 from ingest.rules.providers.fields import Dialect
+
+Row = TypeVar("Row", bound=models.Model)
 
 
 class Source(models.Model):
@@ -63,3 +65,12 @@ class Secret(models.Model):
 def source_key(**options: Any) -> Any:
     """A source is never deleted, so busy tables spare themselves the constraint and its lock on the source's row."""
     return models.ForeignKey(Source, models.DO_NOTHING, db_constraint=False, db_index=False, **options)
+
+
+def newest_first(rows: models.QuerySet[Row], source: Source | models.OuterRef) -> models.QuerySet[Row]:
+    """A source's deliveries or events, asked for as a range so that only the source's index gives their order.
+
+    With `=`, PostgreSQL may walk the index by time, which for a silent source reads every row.
+    """
+    key = source.pk if isinstance(source, Source) else source
+    return rows.filter(source__gte=key, source__lte=key).order_by("-source_id", "-received_at", "-id")

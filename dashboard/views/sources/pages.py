@@ -13,7 +13,7 @@ from dashboard.forms.sources import SecretForm
 from dashboard.tables.refusals import refusal_groups
 from ingest.actions import quarantine, recovery
 from ingest.models.deliveries import REFUSED, Delivery, Tally
-from ingest.models.sources import Source
+from ingest.models.sources import Source, newest_first
 from ingest.rules.signatures import Verdict
 
 SEARCHED_FOR_AN_AMOUNT = 200  # Events.
@@ -21,7 +21,7 @@ SEARCHED_FOR_AN_AMOUNT = 200  # Events.
 
 @requires(Permission.READ)
 def source_list(request: HttpRequest) -> HttpResponse:
-    latest = Delivery.objects.filter(source=OuterRef("pk")).order_by("-received_at", "-id")[:1]
+    latest = newest_first(Delivery.objects.all(), OuterRef("pk"))[:1]
     today = Tally.objects.filter(source=OuterRef("pk"), hour__gt=timezone.now() - timedelta(days=1))
     totals = today.values("source").annotate(total=Sum("deliveries")).values("total")
     sources = Source.objects.order_by("name").annotate(
@@ -60,7 +60,7 @@ def quarantine_card(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _status(source: Source) -> dict[str, Any]:
-    latest = source.deliveries.defer("body").order_by("-received_at", "-id").first()
+    latest = newest_first(Delivery.objects.defer("body"), source).first()
     setting_up = not source.unit_confirmed_at
     return {
         "source": source,
@@ -73,7 +73,7 @@ def _status(source: Source) -> dict[str, Any]:
 def _first_amount(source: Source) -> dict[str, Any] | None:
     """Read afresh, so that it follows a change of unit before the rebuild has."""
     dialect = source.dialect
-    for event in source.events.order_by("received_at", "id")[:SEARCHED_FOR_AN_AMOUNT]:
+    for event in newest_first(source.events.all(), source).reverse()[:SEARCHED_FOR_AN_AMOUNT]:
         if event.facts.amount:
             facts = source.rules.read(event.payload, event.delivery.headers, dialect)
             if facts.amount:

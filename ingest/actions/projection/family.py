@@ -105,7 +105,8 @@ class Family:
         for pk, facts, received_at, key, payment_id, request_id in events.values_list(
             "id", "stored_facts", "received_at", "movement_key", "payment_id", "request_id"
         ):
-            self.stored[pk] = Member(pk, Facts.from_json(facts), received_at, key and str(key), payment_id, request_id)
+            movement = str(key) if key else None
+            self.stored[pk] = Member(pk, Facts.from_json(facts), received_at, movement, payment_id, request_id)
 
     def _groups(self, *, only_requests: bool = False) -> list[Group]:
         members = (self.stored | self.arrivals).values()

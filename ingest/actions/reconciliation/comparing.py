@@ -19,7 +19,7 @@ from ingest.models import bulk
 from ingest.models.events import Event
 from ingest.models.payments import Payment
 from ingest.models.reconciliations import Line, Reconciliation, Stage
-from ingest.models.sources import Source
+from ingest.models.sources import Source, newest_first
 from ingest.rules.content import storable
 from ingest.rules.ledger.reading import read_ledger
 from ingest.rules.ledger.rows import Row
@@ -155,7 +155,7 @@ class Comparison:
 
 
 def _first_delivery(source: Source) -> date:
-    at = Event.objects.filter(source=source).order_by("received_at").values_list("received_at", flat=True).first()
+    at = newest_first(Event.objects.all(), source).values_list("received_at", flat=True).last()
     return at.astimezone(ZoneInfo(source.time_zone)).date() if at else date.max
 
 
