@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import pytest
+from django.db import connection
 
 from tests.faults.traffic import Traffic
 from tests.harness.waiting import wait_for
@@ -28,6 +29,7 @@ def small_disk(installation):
 
 def test_a_full_disk(small_disk, isolated_installation):
     installation, postgresql = isolated_installation, isolated_installation.postgresql
+    connection.close()
     postgresql.stop()
     subprocess.run(["mv", postgresql.data, small_disk], check=True)
     postgresql.data.symlink_to(small_disk / "postgresql")
