@@ -118,12 +118,20 @@ def test_an_empty_list_shows_its_first_row(installation, page_as):
     assert errors == []
 
 
-def test_a_payment_with_many_badges_does_not_push_columns_off_a_laptops_screen(source, page_as):
+@pytest.mark.parametrize(("language", "width"), [("en", 1366), ("pt-BR", 1440)])
+def test_a_payment_with_many_badges_does_not_push_columns_off_a_laptops_screen(source, page_as, language, width):
     source.payments.update(
-        flags=["paid_twice", "unconfirmed"], dispute="open", counterparty="Sebastián Ospina Restrepo", amount=4_275_100
+        flags=["paid_twice", "unconfirmed"],
+        dispute="open",
+        counterparty="Transportes Guimarães e Conceição do Brasil Ltda",
+        amount=4_275_100,
     )
     source.payments.update(external_id=Concat(Value("tesouraria-"), "external_id"))
+    source.name = "demo-minhakonta"
+    source.save()
     page = page_as("support")
-    page.set_viewport_size({"width": 1366, "height": 768})
+    page.set_viewport_size({"width": width, "height": 768})
+    User.objects.update(language=language.lower())
     page.goto("/payments/")
+    assert page.locator("html").get_attribute("lang").lower() == language.lower()
     assert page.locator("#results > .table-wrap").evaluate("table => table.scrollWidth - table.clientWidth") == 0
