@@ -498,6 +498,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("no_worker", "no_worker"),
                             ("refused", "refused"),
+                            ("recoverable", "recoverable"),
                             ("dispute", "dispute"),
                             ("paid_twice", "paid_twice"),
                             ("reversal", "reversal"),
@@ -1221,6 +1222,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("no_worker", "no_worker"),
                             ("refused", "refused"),
+                            ("recoverable", "recoverable"),
                             ("dispute", "dispute"),
                             ("paid_twice", "paid_twice"),
                             ("reversal", "reversal"),

@@ -17,6 +17,7 @@ class Concern(StrEnum):
 
     NO_WORKER = auto()
     REFUSED = auto()
+    RECOVERABLE = auto()
     DISPUTE = auto()
     PAID_TWICE = auto()
     REVERSAL = auto()

@@ -20,6 +20,7 @@ from ingest.rules.masking import mask_text
 _GRAVE = (
     Concern.NO_WORKER,
     Concern.REFUSED,
+    Concern.RECOVERABLE,
     Concern.DISPUTE,
     Concern.PAID_TWICE,
     Concern.REVERSAL,
@@ -124,6 +125,8 @@ def _of_plumbing(item: Item, now: datetime) -> tuple[str, str, str]:
         case Concern.REFUSED:
             url = rows_url("deliveries", source=source, refused=1, from_time=item.due_at)
             return source, url, _("Nothing but refusals since %(time)s.") % {"time": formats.when(item.due_at)}
+        case Concern.RECOVERABLE:
+            return source, reverse("source", args=[item.source_id]), _("Deliveries that were refused would pass now.")
         case Concern.SILENT:
             detail = _("No delivery since %(time)s.") % {"time": formats.when(item.due_at)}
             return source, reverse("source", args=[item.source_id]), detail

@@ -32,7 +32,12 @@ KINDS = {
     Concern.REFUSED: Kind(
         Few(partial(plumbing.sources_that_are, Condition.REFUSED)),
         _("Every delivery is refused"),
-        _("Open a refused delivery to see the cause. Mend it, then check the quarantine again to recover the rest."),
+        _("Open a refused delivery to see the cause. Fix it, then check the quarantine again to recover the rest."),
+    ),
+    Concern.RECOVERABLE: Kind(
+        Few(plumbing.recoverable),
+        _("Deliveries to recover"),
+        _("They are in no payment and no total, and the quarantine does not keep them for good. Recover them."),
     ),
     Concern.DISPUTE: Kind(
         Many(money.disputed, money.DEADLINE, money.mark_of("deadline", "blocked")),
@@ -62,7 +67,7 @@ KINDS = {
     Concern.FAILURES: Kind(
         Few(plumbing.failure_groups),
         _("Handler failures"),
-        _("Mend the cause and reprocess the group, or mark its runs as handled elsewhere."),
+        _("Fix the cause and reprocess the group, or mark its runs as handled elsewhere."),
     ),
     Concern.PROBLEM: Kind(
         Few(plumbing.events_with_problems),

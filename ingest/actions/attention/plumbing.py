@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db.models import Count, Max, Min, QuerySet
 
-from ingest.actions import backlog, failures, quarantine
+from ingest.actions import backlog, failures, quarantine, recovery
 from ingest.actions.attention.causes import Cause
 from ingest.actions.attention.health import Condition, health_of
 from ingest.models.events import DOUBTFUL, Event, Reading
@@ -42,6 +42,12 @@ def sources_that_are(condition: Condition, now: datetime) -> Iterator[Cause]:
     for source in Source.objects.all():
         if (health := health_of(source, now)).condition == condition:
             yield Cause(source.name, health.since, source_id=source.pk)
+
+
+def recoverable(now: datetime) -> Iterator[Cause]:
+    """Once a secret is fixed the source looks healthy, and nothing else would tell of what was refused meanwhile."""
+    for source in filter(recovery.is_worthwhile, Source.objects.all()):
+        yield Cause(source.name, now, source_id=source.pk)
 
 
 def failure_groups(now: datetime) -> Iterator[Cause]:

@@ -2,11 +2,11 @@
 
 from datetime import timedelta
 
-from ingest.actions import inbox, projection
+from ingest.actions import inbox, projection, recovery
 from ingest.actions.attention.kinds import KINDS
 from ingest.actions.audit import Actor
 from ingest.models.attention import Concern, Item
-from ingest.models.deliveries import Quarantine, Tally
+from ingest.models.deliveries import Delivery, Quarantine, Tally, Unread
 from ingest.models.payments import Payment
 from ingest.models.runs import Handler, Run
 from ingest.models.workers import Worker
@@ -187,6 +187,20 @@ def test_refusals_that_a_full_quarantine_dropped_are_not_silence(clock):
     clock.check(hours=7)
     Tally.objects.create(source=source, hour=clock.now.replace(minute=0), verdict="mismatch", deliveries=9, dropped=9)
     assert clock.check() == ["refused"]
+
+
+def test_recoverable(clock):
+    refused = deliver(clock.source, pix("pix.charge.paid"), clock.now)  # Signed with "secret".
+    Unread.objects.all().delete()
+    Delivery.objects.filter(pk=refused.pk).update(verdict="mismatch", charge=500, allowance="well_formed")
+    assert clock.check() == []
+    clock.source.secrets.create(value="secret")
+    assert clock.check() == ["recoverable"]
+    recovery.start(Actor.cli(), clock.source, clock.now)
+    while recovery.advance(clock.now):
+        pass
+    assert clock.check() == []
+    assert Delivery.objects.get().verified
 
 
 def test_failures_open_one_item_a_group(clock):
