@@ -190,6 +190,7 @@ def test_refusals_that_a_full_quarantine_dropped_are_not_silence(clock):
 
 
 def test_recoverable(clock):
+    clock.source.secrets.update(value="mistyped")
     refused = deliver(clock.source, pix("pix.charge.paid"), clock.now)  # Signed with "secret".
     Unread.objects.all().delete()
     Delivery.objects.filter(pk=refused.pk).update(verdict="mismatch", charge=500, allowance="well_formed")
