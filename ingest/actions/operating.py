@@ -40,7 +40,9 @@ def resume_handler(actor: Actor, handler: Handler) -> None:
 def retire_handler(actor: Actor, handler: Handler, now: datetime) -> None:
     """It gets no more runs. Those that it had not finished fail, so that no event is pending for ever."""
     if hasattr(handler, "destination"):
-        raise Refusal(_("%(handler)s is a destination. An admin can remove it under Destinations.") % {"handler": handler})
+        raise Refusal(
+            _("%(handler)s is a destination. An admin can remove it under Destinations.") % {"handler": handler}
+        )
     if is_served(handler, Worker.objects.alive(now)):
         raise Refusal(
             _("A running worker still has %(handler)s. Remove it from the code first, or pause it.")

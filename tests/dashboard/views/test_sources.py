@@ -11,7 +11,7 @@ from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Unread
 from ingest.models.sources import Source
 from tests.dashboard.routes import client_of
-from tests.dashboard.test_deliveries import arrive
+from tests.dashboard.views.test_deliveries import arrive
 from tests.harness import wire
 from tests.histories import pix, receive
 

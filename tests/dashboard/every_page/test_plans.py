@@ -6,8 +6,8 @@ import pytest
 
 from tests import addresses
 from tests.benchmarks import bench, pages
+from tests.dashboard.every_page.test_payment_plans import queries, rows_read
 from tests.dashboard.routes import client_of
-from tests.dashboard.test_payment_plans import queries, rows_read
 
 EVENTS = 20_000
 MOST_ROWS = EVENTS // 2

@@ -101,4 +101,5 @@ def test_the_two_commands_in_a_fresh_clone_as_an_ordinary_user(newcomer, reposit
     newcomer.program = [*uv_run, "recibo"]
     check_demo(newcomer)
     # What depends on the user: the servers, their folders and their signals.
-    subprocess.run([*uv_run, "pytest", "tests/embedded"], env=newcomer.env, cwd=clone, check=True)
+    starts = ["tests/commands/test_cli.py", "tests/commands/test_up.py", "tests/installing"]
+    subprocess.run([*uv_run, "pytest", *starts], env=newcomer.env, cwd=clone, check=True)
