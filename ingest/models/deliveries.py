@@ -36,6 +36,7 @@ class Delivery(models.Model):
             models.Index(fields=["received_at", "id"], name="delivery_time"),
             models.Index(fields=["source", "received_at", "id"], name="delivery_source"),
             models.Index(fields=["verdict", "received_at", "id"], name="delivery_refused", condition=REFUSED),
+            models.Index(fields=["received_at", "id"], name="delivery_refused_time", condition=REFUSED),
             models.Index(fields=["source", "received_at", "id"], name="delivery_quarantined", condition=REFUSED),
             models.Index(fields=["received_at", "id"], name="delivery_recovered", condition=RECOVERED),
         ]

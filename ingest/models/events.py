@@ -1,9 +1,11 @@
+from collections.abc import Callable
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Case, Exists, OuterRef, Q, Value, When
+from django.db.models import Case, Exists, OuterRef, Q, Subquery, Value, When
+from django.db.models.lookups import IsNull
 
 from ingest.models.deliveries import Delivery
 from ingest.models.payments import Identity, Payment, payment_key, word_field
@@ -13,6 +15,8 @@ from ingest.rules.duplicates import Duplicate
 from ingest.rules.facts import Facts
 from ingest.rules.lifecycle import Entry
 
+FEW_FAILURES = 10_000
+
 
 class Status(StrEnum):
     PENDING = "pending"
@@ -21,12 +25,12 @@ class Status(StrEnum):
     UNREADABLE = "unreadable"
 
 
-def _statuses() -> dict[str, Q]:
+def _statuses(any_of: Callable[[models.QuerySet[Any]], Any] = Exists) -> dict[str, Q]:
     """An event's status is worked out from its runs, so the two can never disagree."""
     from ingest.models.runs import GIVEN_UP, UNFINISHED, Run
 
-    pending = Q(Exists(Run.objects.filter(UNFINISHED, event=OuterRef("pk"))))
-    failed = Q(Exists(Run.objects.filter(GIVEN_UP, event=OuterRef("pk"))))
+    pending = Q(any_of(Run.objects.filter(UNFINISHED, event=OuterRef("pk"))))
+    failed = Q(any_of(Run.objects.filter(GIVEN_UP, event=OuterRef("pk"))))
     return {
         Status.UNREADABLE: Q(type=""),
         Status.PENDING: pending,
@@ -37,9 +41,17 @@ def _statuses() -> dict[str, Q]:
 
 class Events(models.QuerySet["Event"]):
     def with_status(self) -> Self:
-        return self.annotate(status=Case(*(When(test, then=Value(str(word))) for word, test in _statuses().items())))
+        # PostgreSQL would answer an EXISTS here by reading every failed run, however short the page.
+        tests = _statuses(lambda runs: IsNull(Subquery(runs.values("id")[:1]), False))
+        return self.annotate(status=Case(*(When(test, then=Value(str(word))) for word, test in tests.items())))
 
     def in_status(self, status: str) -> Self:
+        from ingest.models.runs import GIVEN_UP, Run
+
+        if status == Status.FAILED:  # Few failures are quicker to sort than to find by walking the events.
+            ids = list(Run.objects.filter(GIVEN_UP).values_list("event_id", flat=True)[: FEW_FAILURES + 1])
+            if len(ids) <= FEW_FAILURES:
+                return self.filter(~_statuses()[Status.PENDING], id__any=ids)
         return self.filter(_statuses()[status])
 
     def trace(self, payment: Payment) -> Self:

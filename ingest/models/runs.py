@@ -77,6 +77,7 @@ class Run(models.Model):
             models.Index(
                 fields=["handler", "cause", "id"], include=["finished_at"], name="run_given_up", condition=GIVEN_UP
             ),
+            models.Index(fields=["created_at", "id"], name="run_handled", condition=Q(handled_at__isnull=False)),
             models.Index(fields=["status", "created_at", "id"], name="run_status"),
             models.Index(fields=["handler", "created_at", "id"], name="run_handler"),
             models.Index(fields=["created_at", "id"], name="run_time"),
