@@ -1456,6 +1456,12 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
+            index=models.Index(
+                condition=models.Q(("handled_at__isnull", False)), fields=["created_at", "id"], name="run_handled"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
             index=models.Index(fields=["status", "created_at", "id"], name="run_status"),
         ),
         migrations.AddIndex(
@@ -1731,6 +1737,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("verdict", "verified"), _negated=True),
                 fields=["verdict", "received_at", "id"],
                 name="delivery_refused",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("verdict", "verified"), _negated=True),
+                fields=["received_at", "id"],
+                name="delivery_refused_time",
             ),
         ),
         migrations.AddIndex(
