@@ -36,10 +36,11 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.EXPORT)
 def export(request: HttpRequest) -> HttpResponseBase:
     found = AuditFilter(request.GET, AuditEntry.objects.order_by("-at", "-id")).checked().values_list(*COLUMNS)
-    audit.record(actor(request), "audit.export", None, filters=request.GET.dict())
     zone = timezone.get_current_timezone()
     rows = ((at.astimezone(zone), *rest, content.dump(mask(details))) for at, *rest, details in found.iterator())
-    return download(request, "audit", Sheet(_("Audit"), COLUMNS, rows, unmasked={"actor", "action", "subject_id"}))
+    response = download(request, "audit", Sheet(_("Audit"), COLUMNS, rows, unmasked={"actor", "action", "subject_id"}))
+    audit.record(actor(request), "audit.export", filters=mask(request.GET.dict()))
+    return response
 
 
 urlpatterns = [

@@ -33,9 +33,10 @@ def accept_stale(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def event_ids(request: HttpRequest, pk: int) -> StreamingHttpResponse:
     source = get_object_or_404(Source, pk=pk)
-    audit.record(actor(request), "quarantine.export", source)
     rows = ([event_id] for event_id in recovery.unverified_event_ids(source).iterator())
-    return download(request, f"{source.name}-unverified-event-ids", Sheet("Event-Ids", ["Event-Id"], rows))
+    response = download(request, f"{source.name}-unverified-event-ids", Sheet("Event-Ids", ["Event-Id"], rows))
+    audit.record(actor(request), "quarantine.export", source)
+    return response
 
 
 @requires(Permission.MANAGE)

@@ -40,6 +40,30 @@ def test_the_export_follows_the_filter_and_is_itself_audited(transactional_db, e
     assert AuditEntry.objects.filter(actor="finance", action__contains="export").exists()
 
 
+EXPORTS = {
+    "/audit/export/": "Exported the audit record",
+    "/events/export/": "Exported events",
+    "/payments/export/": "Exported payments",
+    "/statement/export/": "Exported the statement",
+    "/sources/{source}/event-ids/": "Exported unverified Event-Ids",
+}
+
+
+@pytest.mark.parametrize(("path", "shown"), EXPORTS.items())
+def test_an_export_is_recorded_in_words_and_a_refused_one_is_not(entry, path, shown):
+    client, path = client_of("admin"), path.format(source=entry.subject_id)
+    exports = AuditEntry.objects.filter(action__endswith=".export")
+    assert client.post(f"{path}?format=pdf").status_code == 400
+    assert not exports.exists()
+    assert client.post(path).status_code == 200
+    assert [ACTIONS.get(export.action) for export in exports] == [shown]
+
+
+def test_a_document_number_in_an_exports_filter_stays_out_of_the_record(entry):
+    client_of("finance").get("/audit/export/", {"subject": "529.982.247-25"})
+    assert AuditEntry.objects.get(action="audit.export").details == {"filters": {"subject": "•••25"}}
+
+
 def test_every_action_that_is_recorded_has_words():
     code = "".join(
         file.read_text() for top in ("ingest", "dashboard") for file in (settings.ASSETS / top).rglob("*.py")
