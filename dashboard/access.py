@@ -4,7 +4,6 @@ from collections.abc import Callable
 from enum import StrEnum, auto
 from functools import wraps
 from typing import Any, cast
-from urllib.parse import urlsplit
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
@@ -13,6 +12,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
+from dashboard.htmx import is_htmx, previous_page
 from ingest.actions.audit import Actor
 from ingest.actions.people import use_token
 from ingest.models.audit import Via
@@ -98,15 +98,7 @@ def actor(request: HttpRequest) -> Actor:
     return Actor(user.username, Via.BROWSER, user)
 
 
-def previous_page(request: HttpRequest) -> str:
-    """The path of the page that a form or an htmx request came from."""
-    page = urlsplit(request.headers.get("HX-Current-URL") or request.headers.get("Referer", ""))
-    if page.netloc != request.get_host():
-        return "/"
-    return "/" + page.path.lstrip("/\\") + (f"?{page.query}" if page.query else "")
-
-
 def _ask_to_sign_in(request: HttpRequest) -> HttpResponseBase:
     # A fragment or an action is no place to come back to: return to the page that asked for it.
-    is_page = request.method == "GET" and "HX-Request" not in request.headers
+    is_page = request.method == "GET" and not is_htmx(request)
     return redirect_to_login(request.get_full_path() if is_page else previous_page(request))

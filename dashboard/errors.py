@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
+from dashboard.htmx import is_htmx
 from ingest.actions.refusal import Refusal
 
 
@@ -43,7 +44,7 @@ def failed(request: HttpRequest) -> HttpResponse:
 def _answer(request: HttpRequest, status: int, title: str, advice: str, framed: bool = True) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": advice}, status=status)
-    if "HX-Request" in request.headers:
+    if is_htmx(request):
         return HttpResponse(advice, "text/plain; charset=utf-8", status)
     # The sidebar needs the user, and so the database.
     framed = framed and hasattr(request, "user") and request.user.is_authenticated

@@ -4,9 +4,9 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.cache import patch_vary_headers
 
 from dashboard.filters.base import FilterSet
+from dashboard.htmx import is_htmx
 from dashboard.paging import paginate
 from dashboard.tables.base import Table
 
@@ -28,7 +28,7 @@ def show_list(
     query.pop("cursor", None)
     query.pop("sort", None)
     shared = {
-        "layout": "lists/_results.html" if "HX-Request" in request.headers else "base.html",
+        "layout": "lists/_results.html" if is_htmx(request) else "base.html",
         "filters": filters,
         "filtered": filters.form.has_changed(),
         "query": query.urlencode(),
@@ -37,6 +37,4 @@ def show_list(
         "table": table(page.rows, sort=sort),
         "live": live and not filters.errors,
     }
-    response = render(request, template, shared | (context or {}))
-    patch_vary_headers(response, ["HX-Request"])
-    return response
+    return render(request, template, shared | (context or {}))

@@ -8,12 +8,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils import timezone, translation
+from django.utils.cache import patch_vary_headers
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
 from whitenoise.middleware import WhiteNoiseMiddleware
 
 from dashboard import errors
-from dashboard.access import previous_page
+from dashboard.htmx import is_htmx, previous_page
 from ingest.actions.refusal import Refusal
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -46,7 +47,8 @@ def htmx(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        if "HX-Request" not in request.headers:
+        patch_vary_headers(response, ["HX-Request"])  # One URL may give a page or a part of it.
+        if not is_htmx(request):
             return response
         if response.status_code in (301, 302, 303):
             return HttpResponseClientRedirect(response["Location"])
@@ -62,7 +64,7 @@ class Refusals(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, Refusal):
             return None
-        if request.method == "GET" or "HX-Request" in request.headers:
+        if request.method == "GET" or is_htmx(request):
             return errors.refused(request, error)
         messages.error(request, str(error))
         return redirect(previous_page(request))

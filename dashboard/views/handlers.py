@@ -7,11 +7,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.utils import timezone
-from django.utils.cache import patch_vary_headers
 from django.views.decorators.http import require_POST
 
 from dashboard.access import Permission, actor, requires
 from dashboard.filters.runs import OlderEventFilter, given
+from dashboard.htmx import is_htmx
 from ingest.actions import backlog, operating
 from ingest.actions.reprocessing import selecting
 from ingest.actions.reprocessing.obstacles import obstacle
@@ -39,11 +39,7 @@ def handlers(request: HttpRequest) -> HttpResponse:
         "handlers": rows,
         "obstacles": [why for handler, *_ in rows if not handler.retired_at and (why := obstacle(handler, alive, now))],
     }
-    response = render(
-        request, "handlers/_panel.html" if "HX-Request" in request.headers else "handlers/list.html", context
-    )
-    patch_vary_headers(response, ["HX-Request"])
-    return response
+    return render(request, "handlers/_panel.html" if is_htmx(request) else "handlers/list.html", context)
 
 
 @requires(Permission.OPERATE)

@@ -21,6 +21,7 @@ from dashboard.explaining.trace import Trace
 from dashboard.explaining.verdict import DISPUTES, findings
 from dashboard.filters.payments import PaymentFilter
 from dashboard.forms.payments import NoteForm, OutcomeForm
+from dashboard.htmx import is_htmx
 from dashboard.lists import show_list
 from dashboard.tables.payments import PaymentTable
 from dashboard.veil import Veil, veil_for
@@ -128,10 +129,10 @@ def add_note(request: HttpRequest, payment: Payment) -> HttpResponse:
     form = NoteForm(request.POST)
     if form.is_valid():
         notes.add(actor(request), payment, form.cleaned_data["text"])
-        if "HX-Request" not in request.headers:
+        if not is_htmx(request):
             return redirect(f"{reverse('payment', args=[payment.pk])}#notes")
         form = NoteForm()
-    elif "HX-Request" not in request.headers:
+    elif not is_htmx(request):
         raise Refusal(str(form.errors["text"][0]))
     return render(request, "payments/_notes.html", _facts(payment, Veil()) | {"note_form": form, "posted": True})
 

@@ -3,7 +3,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.utils import timezone
-from django.utils.cache import patch_vary_headers
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -11,6 +10,7 @@ from dashboard import reprocessings as words
 from dashboard.access import Permission, actor, requires
 from dashboard.filters.base import FilterSet
 from dashboard.forms.runs import RateForm, StartForm, chosen_runs
+from dashboard.htmx import is_htmx
 from dashboard.lists import show_list
 from dashboard.tables.reprocessings import ReprocessingTable
 from ingest.actions.reprocessing import selecting, steering
@@ -94,10 +94,8 @@ def _show(request: HttpRequest, reprocessing: Reprocessing, form: RateForm | Non
         "time_left": reprocessing.time_left(now),
         "causes": [] if reprocessing.stage == Stage.RUNNING else new_causes(reprocessing),
     }
-    template = "reprocessings/_progress.html" if "HX-Request" in request.headers else "reprocessings/detail.html"
-    response = render(request, template, context)
-    patch_vary_headers(response, ["HX-Request"])
-    return response
+    template = "reprocessings/_progress.html" if is_htmx(request) else "reprocessings/detail.html"
+    return render(request, template, context)
 
 
 urlpatterns = [

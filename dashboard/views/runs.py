@@ -14,6 +14,7 @@ from dashboard import formats
 from dashboard.access import Permission, actor, allowed, requires
 from dashboard.filters.runs import RunFilter
 from dashboard.forms.runs import MarkForm, chosen_runs
+from dashboard.htmx import is_htmx
 from dashboard.lists import show_list
 from dashboard.reprocessings import verdict
 from dashboard.tables.runs import RunTable, TickedRunTable, status_badge
@@ -50,7 +51,7 @@ def failure_groups(request: HttpRequest) -> HttpResponse:
 def run(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.objects.select_related("handler", "event__source", "event__payment"), pk=pk)
     progress = f"{run.status}-{run.attempts}"
-    if "HX-Request" in request.headers:  # The page of an unfinished run asks whether it is out of date.
+    if is_htmx(request):  # The page of an unfinished run asks whether it is out of date.
         return HttpResponse(status=204) if request.GET.get("seen") == progress else HttpResponseClientRefresh()
     event, payment, now = run.event, run.event.payment, timezone.now()
     selections = SelectedRun.objects.filter(event=event, handler=run.handler).exclude(turn=Turn.SKIPPED)

@@ -18,6 +18,7 @@ from django_htmx.middleware import HtmxDetails
 from dashboard import formats
 from dashboard.access import Permission, actor, requires, signed_in
 from dashboard.forms.attention import SHOWN, SNOOZES, QueueForm, TriageForm
+from dashboard.htmx import is_htmx
 from dashboard.paging import paginate
 from dashboard.views.attention.rows import TONES, Row, rows_of, with_subjects
 from ingest.actions.attention import triage
@@ -48,7 +49,7 @@ def queue(request: HttpRequest) -> HttpResponse:
     items = _shown(request, show, now)
     if request.method == "POST":
         _act(request, items, now)
-        if not HtmxDetails(request):
+        if not is_htmx(request):
             return redirect(request.get_full_path())
 
     context = {"show": show, "concern": concern, "snoozes": SNOOZES, **_standing(request, now)}
@@ -60,7 +61,7 @@ def queue(request: HttpRequest) -> HttpResponse:
         context["rows"] = rows_of(page.rows, now)
     if show != "closed":
         context["sections"] = _sections(items, context.get("rows"), now)
-    return render(request, "attention/_queue.html" if HtmxDetails(request) else "attention/queue.html", context)
+    return render(request, "attention/_queue.html" if is_htmx(request) else "attention/queue.html", context)
 
 
 @requires(Permission.READ)

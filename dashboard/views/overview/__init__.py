@@ -12,6 +12,7 @@ from django_htmx.middleware import HtmxDetails
 
 from dashboard import formats
 from dashboard.access import Permission, requires
+from dashboard.htmx import is_htmx
 from dashboard.links import rows_url
 from dashboard.views.attention.rows import TONES
 from dashboard.views.overview import payments, traffic
@@ -41,7 +42,7 @@ def overview(request: HttpRequest) -> HttpResponse:
             "zone": formats.zone(now),
             "payouts": payments.payouts(edges[0]),
         }
-    return render(request, "overview/_figures.html" if HtmxDetails(request) else "overview/page.html", context)
+    return render(request, "overview/_figures.html" if is_htmx(request) else "overview/page.html", context)
 
 
 def _attention(now: datetime) -> dict[str, Any]:
