@@ -15,11 +15,11 @@ from rest_framework.views import APIView
 from dashboard.access import actor
 from dashboard.api import serializers
 from dashboard.api.paging import ByKey
+from dashboard.exports.bodies import body_response
 from dashboard.filters.deliveries import DeliveryFilter
 from dashboard.filters.events import EventFilter
 from dashboard.filters.payments import PaymentFilter
 from dashboard.filters.runs import RunFilter
-from dashboard.views.deliveries import body_response
 from ingest.actions import backlog
 from ingest.actions.refusal import Refusal
 from ingest.models.deliveries import Delivery

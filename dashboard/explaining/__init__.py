@@ -1,1 +1,1 @@
-"""Puts a payment into words and a drawing."""
+"""Puts payments, deliveries, reprocessings and the like into words and drawings, for pages and commands."""

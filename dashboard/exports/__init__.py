@@ -1,1 +1,1 @@
-"""CSV and XLSX files, in flat memory. Their text is masked, and can never become a formula."""
+"""Files to download. CSV and XLSX take flat memory; their text is masked, and can never become a formula."""

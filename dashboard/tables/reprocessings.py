@@ -1,7 +1,7 @@
 import django_tables2 as tables
 from django.utils.translation import gettext_lazy as _
 
-from dashboard.reprocessings import stage_badge
+from dashboard.explaining.reprocessings import stage_badge
 from dashboard.tables.base import IdColumn, NumberColumn, Table, TextColumn, TimeColumn
 from ingest.models.reprocessings import Reprocessing
 

@@ -12,13 +12,13 @@ from django.views.decorators.http import require_POST
 from dashboard.access import Permission, actor, requires
 from dashboard.explaining.refusals import explain
 from dashboard.explaining.signatures import steps
+from dashboard.exports.bodies import body_response
 from dashboard.filters.deliveries import DeliveryFilter
 from dashboard.lists import show_list
 from dashboard.tables.deliveries import DeliveryTable
-from dashboard.tables.refusals import refusal_groups
 from dashboard.veil import Veil, veil_for
+from dashboard.views.refusals import refusal_groups
 from ingest.actions import deliveries, inbox, recovery
-from ingest.actions.audit import Actor
 from ingest.models.deliveries import Delivery
 from ingest.rules import redaction
 
@@ -70,18 +70,6 @@ def promote(request: HttpRequest, pk: int) -> HttpResponse:
     event = inbox.promote(actor(request), delivery.pk, request.POST.get("reason", ""), timezone.now())
     messages.success(request, _("The delivery is now event %(event)s.") % {"event": event})
     return redirect("delivery", pk)
-
-
-def body_response(who: Actor, delivery: Delivery) -> HttpResponse:
-    """Anyone may have written the body, so no browser is to open it, whatever it claims to be."""
-    headers = {
-        "Content-Type": "application/octet-stream",
-        "Content-Disposition": f'attachment; filename="delivery-{delivery.pk}.bin"',
-        "Content-Security-Policy": "default-src 'none'; sandbox",
-        "X-Content-Type-Options": "nosniff",
-        "Cache-Control": "no-store",
-    }
-    return HttpResponse(deliveries.download(who, delivery), headers=headers)
 
 
 def _outside_text(delivery: Delivery, veil: Veil) -> dict[str, Any]:

@@ -22,7 +22,9 @@ MOST_KEYS = 200
 def events(request: HttpRequest) -> HttpResponse:
     rows = Event.objects.with_status().select_related("source").defer("stored_facts")
     types = sorted(type for provider in PROVIDERS.values() for type in provider.types)
-    return show_list(request, "events/list.html", EventFilter(request.GET, rows), EventTable, {"types": types}, True)
+    return show_list(
+        request, "events/list.html", EventFilter(request.GET, rows), EventTable, {"types": types}, live=True
+    )
 
 
 @requires(Permission.READ)

@@ -6,8 +6,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from dashboard import reprocessings as words
 from dashboard.access import Permission, actor, requires
+from dashboard.explaining import reprocessings as words
 from dashboard.filters.base import FilterSet
 from dashboard.forms.runs import RateForm, StartForm, chosen_runs
 from dashboard.htmx import is_htmx
@@ -90,7 +90,7 @@ def _show(request: HttpRequest, reprocessing: Reprocessing, form: RateForm | Non
         limits = {"trial": steering.TRIAL, "too_many": TOO_MANY, "watched": WATCHED}
         return render(request, "reprocessings/preview.html", context | limits)
     context |= {
-        "verdict": words.verdict(reprocessing),
+        "headline": words.headline(reprocessing),
         "time_left": reprocessing.time_left(now),
         "causes": [] if reprocessing.stage == Stage.RUNNING else new_causes(reprocessing),
     }

@@ -12,11 +12,11 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from dashboard import formats
 from dashboard.access import Permission, actor, allowed, requires
+from dashboard.explaining.reprocessings import headline
 from dashboard.filters.runs import RunFilter
 from dashboard.forms.runs import MarkForm, chosen_runs
 from dashboard.htmx import is_htmx
 from dashboard.lists import show_list
-from dashboard.reprocessings import verdict
 from dashboard.tables.runs import RunTable, TickedRunTable, status_badge
 from ingest.actions import failures, operating
 from ingest.actions.reprocessing.obstacles import obstacle
@@ -103,7 +103,7 @@ def _standing(most: int) -> dict[str, Any]:
         "failed": sum(group.count for group in groups),
         "causes": len(groups),
         "groups": groups[:most],
-        "under_way": [(reprocessing, verdict(reprocessing)) for reprocessing in under_way],
+        "under_way": [(reprocessing, headline(reprocessing)) for reprocessing in under_way],
     }
 
 

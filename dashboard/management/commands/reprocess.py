@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from dashboard import formats
-from dashboard import reprocessings as words
+from dashboard.explaining import reprocessings as words
 from dashboard.filters.runs import RunFilter
 from dashboard.settings import positive
 from dashboard.templatetags.ui import masked
@@ -53,7 +53,7 @@ class Command(BaseCommand):
         try:
             self.watch(reprocessing)
         finally:
-            self.stdout.write(words.verdict(reprocessing).text)
+            self.stdout.write(words.headline(reprocessing).text)
             for cause, count, example in new_causes(reprocessing):
                 self.stdout.write(f"{count:>9,}  {masked(cause)} (run {example})")
             if reprocessing.skipped:

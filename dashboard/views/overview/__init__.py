@@ -12,9 +12,9 @@ from django_htmx.middleware import HtmxDetails
 
 from dashboard import formats
 from dashboard.access import Permission, requires
+from dashboard.explaining.attention import TONES
 from dashboard.htmx import is_htmx
 from dashboard.links import rows_url
-from dashboard.views.attention.rows import TONES
 from dashboard.views.overview import payments, traffic
 from dashboard.views.overview.periods import PERIODS
 from ingest.actions import backlog, failures

@@ -10,7 +10,7 @@ from django.utils import timezone
 from dashboard.access import Permission, requires
 from dashboard.explaining.signatures import steps
 from dashboard.forms.sources import SecretForm
-from dashboard.tables.refusals import refusal_groups
+from dashboard.views.refusals import refusal_groups
 from ingest.actions import quarantine, recovery
 from ingest.models.deliveries import REFUSED, Delivery, Tally
 from ingest.models.sources import Source, newest_first

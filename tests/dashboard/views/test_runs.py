@@ -160,7 +160,7 @@ def rows_read():
 
 def test_no_page_or_preview_reads_the_runs_that_succeeded_long_ago(operator, source, monkeypatch):
     monkeypatch.setattr("ingest.actions.reprocessing.selecting.MOST_COUNTED", 100)
-    monkeypatch.setattr("dashboard.reprocessings.MOST_COUNTED", 100)
+    monkeypatch.setattr("dashboard.explaining.reprocessings.MOST_COUNTED", 100)
     failed, *_ = fail_payouts(source, 3)
     with connection.cursor() as cursor:
         cursor.execute("""

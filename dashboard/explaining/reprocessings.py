@@ -12,31 +12,31 @@ from ingest.models.reprocessings import Pause, Reprocessing, Stage
 from ingest.rules.facts import Direction
 
 
-class Verdict(NamedTuple):
+class Headline(NamedTuple):
     tone: str
     text: str
 
 
-def verdict(reprocessing: Reprocessing) -> Verdict:
+def headline(reprocessing: Reprocessing) -> Headline:
     counts = {
         name: formats.number(getattr(reprocessing, name)) for name in ("total", "ended", "succeeded", "failed", "left")
     }
     match reprocessing.stage, reprocessing.paused_for:
         case Stage.RUNNING, None:
-            return Verdict("info", _("Running: %(ended)s of %(total)s done.") % counts)
+            return Headline("info", _("Running: %(ended)s of %(total)s done.") % counts)
         case Stage.PAUSED, Pause.TRIAL:
             text = _("The trial is over. Succeeded: %(succeeded)s. Failed again: %(failed)s. Waiting: %(left)s.")
-            return Verdict("warn" if reprocessing.failed else "ok", text % counts)
+            return Headline("warn" if reprocessing.failed else "ok", text % counts)
         case Stage.PAUSED, Pause.FAILURES:
             text = _("Paused by itself, because too many runs failed again. Fix the cause, then resume.")
-            return Verdict("bad", text)
+            return Headline("bad", text)
         case Stage.PAUSED, Pause.ASKED:
-            return Verdict("warn", _("Paused after %(ended)s of %(total)s.") % counts)
+            return Headline("warn", _("Paused after %(ended)s of %(total)s.") % counts)
         case Stage.CANCELLED, None:
-            return Verdict("neutral", _("Cancelled after %(ended)s of %(total)s. The rest are as they were.") % counts)
+            return Headline("neutral", _("Cancelled after %(ended)s of %(total)s. The rest are as they were.") % counts)
     if reprocessing.failed:
-        return Verdict("warn", _("Finished. Succeeded: %(succeeded)s. Failed again: %(failed)s.") % counts)
-    return Verdict("ok", _("Finished: %(succeeded)s of %(total)s succeeded.") % counts)
+        return Headline("warn", _("Finished. Succeeded: %(succeeded)s. Failed again: %(failed)s.") % counts)
+    return Headline("ok", _("Finished: %(succeeded)s of %(total)s succeeded.") % counts)
 
 
 def money(reprocessing: Reprocessing) -> list[tuple[str, str]]:
@@ -86,5 +86,5 @@ def left_out(reprocessing: Reprocessing) -> list[tuple[str, str]]:
 
 def stage_badge(reprocessing: Reprocessing) -> str:
     if reprocessing.stage == Stage.FINISHED:
-        return badges.badge(reprocessing.stage, _("Finished"), verdict(reprocessing).tone)
+        return badges.badge(reprocessing.stage, _("Finished"), headline(reprocessing).tone)
     return badges.badge(reprocessing.stage)

@@ -13,14 +13,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
-from django_htmx.middleware import HtmxDetails
 
 from dashboard import formats
 from dashboard.access import Permission, actor, requires, signed_in
+from dashboard.explaining.attention import TONES, Row, rows_of, with_subjects
 from dashboard.forms.attention import SHOWN, SNOOZES, QueueForm, TriageForm
 from dashboard.htmx import is_htmx
 from dashboard.paging import paginate
-from dashboard.views.attention.rows import TONES, Row, rows_of, with_subjects
 from ingest.actions.attention import triage
 from ingest.actions.attention.kinds import KINDS, Kind
 from ingest.actions.attention.plumbing import has_worker
