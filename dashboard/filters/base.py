@@ -12,7 +12,7 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from dashboard.forms.fields import zones
+from dashboard.forms.zones import zones
 from ingest.actions.refusal import Refusal
 from ingest.models.sources import Source
 

@@ -3,7 +3,7 @@ from django.conf import settings
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from dashboard.forms.fields import zones
+from dashboard.forms.zones import zones
 from ingest.models.people import User
 
 

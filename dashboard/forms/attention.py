@@ -1,10 +1,8 @@
 from datetime import timedelta
-from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from ingest.actions.refusal import Refusal
 from ingest.models.attention import Concern
 
 SHOWN = [
@@ -19,11 +17,6 @@ SNOOZES = [(1, _("1 hour")), (4, _("4 hours")), (24, _("1 day")), (168, _("1 wee
 
 class KindForm(forms.Form):
     kind = forms.ChoiceField(choices=[(kind.value, kind.value) for kind in Concern], required=False)
-
-    def checked(self) -> dict[str, Any]:
-        if not self.is_valid():
-            raise Refusal(" ".join(f"{self[name].label}: {errors[0]}" for name, errors in self.errors.items()))
-        return self.cleaned_data
 
 
 class QueueForm(KindForm):

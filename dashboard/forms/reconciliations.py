@@ -1,12 +1,10 @@
 import re
-from datetime import date
 from typing import Any
 
 from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.utils.translation import gettext_lazy as _
 
-from dashboard.filters.base import FIRST_DAY, LAST_DAY
+from dashboard.forms.periods import PeriodForm
 from dashboard.ledgers import wording
 from ingest.models.reconciliations import Reconciliation
 from ingest.models.sources import Source
@@ -18,26 +16,6 @@ from ingest.rules.ledger.preview import Preview
 from ingest.rules.masking import mask_text
 
 LONGEST_PASTE = 2_000_000  # Within what Django takes for a form's text.
-
-
-class DayField(forms.DateField):
-    widget = forms.DateInput({"type": "date", "min": FIRST_DAY, "max": LAST_DAY}, "%Y-%m-%d")
-    input_formats = ["%Y-%m-%d"]
-    default_validators = [MinValueValidator(FIRST_DAY), MaxValueValidator(LAST_DAY)]
-
-
-class PeriodForm(forms.Form):
-    since = DayField(label=_("From"), required=False)
-    until = DayField(label=_("To"), required=False)
-
-    @property
-    def period(self) -> tuple[date | None, date | None]:
-        return self.cleaned_data.get("since"), self.cleaned_data.get("until")
-
-    def clean(self) -> None:
-        since, until = self.period
-        if since and until and since > until:
-            self.add_error("until", _("The period ends before it begins."))
 
 
 class UploadForm(forms.Form):

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from dashboard.forms.fields import zones
+from dashboard.forms.zones import zones
 from ingest.actions.sources import TOLERANCES
 from ingest.rules.providers import PROVIDERS
 

@@ -4,7 +4,7 @@ from django import forms
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from dashboard.forms.reconciliations import PeriodForm
+from dashboard.forms.periods import PeriodForm
 from ingest.models.sources import Source
 
 MOST_DAYS = 366

@@ -18,6 +18,7 @@ from dashboard import formats
 from dashboard.access import Permission, actor, requires, signed_in
 from dashboard.explaining.attention import TONES, Row, rows_of, with_subjects
 from dashboard.forms.attention import SHOWN, SNOOZES, QueueForm, TriageForm
+from dashboard.forms.errors import checked
 from dashboard.htmx import is_htmx
 from dashboard.paging import paginate
 from ingest.actions.attention import triage
@@ -43,7 +44,7 @@ class Section:
 
 @requires(Permission.READ)
 def queue(request: HttpRequest) -> HttpResponse:
-    now, asked = timezone.now(), QueueForm(request.GET).checked()
+    now, asked = timezone.now(), checked(QueueForm(request.GET))
     show, concern = asked["show"] or "waiting", asked["kind"]
     items = _shown(request, show, now)
     if request.method == "POST":
@@ -117,7 +118,7 @@ def _standing(request: HttpRequest, now: datetime) -> dict[str, Any]:
 
 
 def _act(request: HttpRequest, shown: Items, now: datetime) -> None:
-    asked, who = TriageForm(request.POST).checked(), actor(request)
+    asked, who = checked(TriageForm(request.POST)), actor(request)
     if asked["item"]:
         items = Item.objects.filter(pk=asked["item"])
     else:  # Only those that were on the page: one that opened since has been seen by nobody.

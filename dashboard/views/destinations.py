@@ -11,11 +11,11 @@ from django.views.decorators.http import require_POST
 from dashboard.access import Permission, actor, requires
 from dashboard.filters.base import FilterSet
 from dashboard.forms.destinations import DestinationForm, NewDestinationForm
+from dashboard.forms.errors import refusal_shown_on
 from dashboard.lists import show_list
 from dashboard.tables.destinations import DestinationTable
 from ingest.actions.forwarding import destinations as actions
 from ingest.actions.forwarding.standing import standing_of, with_counts
-from ingest.actions.refusal import Refusal
 from ingest.models.destinations import Destination
 from ingest.rules.providers import PROVIDERS
 
@@ -37,11 +37,9 @@ def destination(request: HttpRequest, pk: int) -> HttpResponse:
 def add(request: HttpRequest) -> HttpResponse:
     form = NewDestinationForm(request.POST or None)
     if form.is_valid():
-        try:
+        with refusal_shown_on(form):
             added = actions.add_destination(actor(request), **form.cleaned_data)
             return _show(request, added.pk, secret=added.secret)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
     return _show_form(request, form)
 
 
@@ -51,12 +49,10 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
     initial = {"url": found.url, "patterns": ", ".join(found.handler.patterns), "rate": found.handler.rate}
     form = DestinationForm(request.POST or None, initial=initial)
     if form.is_valid():
-        try:
+        with refusal_shown_on(form):
             actions.change_destination(actor(request), found, **form.cleaned_data)
             messages.success(request, _("The destination is saved."))
             return redirect("destination", pk)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
     return _show_form(request, form, destination=found)
 
 

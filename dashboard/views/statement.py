@@ -8,9 +8,9 @@ from django.utils.http import urlencode
 from dashboard.access import Permission, actor, requires
 from dashboard.exports.download import download
 from dashboard.exports.writers import Sheet
+from dashboard.forms.errors import checked
 from dashboard.forms.statement import StatementForm
 from ingest.actions import audit
-from ingest.actions.refusal import Refusal
 from ingest.actions.statement import Sums, count_unknown, statement, totals_of
 
 
@@ -33,8 +33,7 @@ def show(request: HttpRequest) -> HttpResponse:
 @requires(Permission.EXPORT)
 def export(request: HttpRequest) -> StreamingHttpResponse:
     form = StatementForm(request.GET)
-    if not form.is_valid():
-        raise Refusal(" ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()))
+    checked(form)
     sources, first, last = form.selection
     columns = ["day", "source", "account", "currency", *(field.name for field in fields(Sums))]
     rows = [(*line[:-1], *line[-1]) for line in map(astuple, statement(sources, first, last))]

@@ -10,11 +10,11 @@ from django.views.decorators.http import require_POST
 
 from dashboard.access import Permission, actor, requires
 from dashboard.filters.users import UserFilter
+from dashboard.forms.errors import refusal_shown_on
 from dashboard.forms.users import NewUserForm, PasswordForm, UserForm
 from dashboard.lists import show_list
 from dashboard.tables.users import UserTable
 from ingest.actions import people
-from ingest.actions.refusal import Refusal
 from ingest.models.people import User
 
 
@@ -31,11 +31,8 @@ def users(request: HttpRequest) -> HttpResponse:
 def add(request: HttpRequest) -> HttpResponse:
     form = NewUserForm(request.POST or None)
     if form.is_valid():
-        try:
+        with refusal_shown_on(form):
             person = people.add_user(actor(request), **form.cleaned_data)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
-        else:
             messages.success(request, _("%(name)s can sign in now.") % {"name": person})
             return redirect("users")
     return render(request, "users/add.html", {"form": form})

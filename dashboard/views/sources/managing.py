@@ -6,9 +6,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from dashboard.access import Permission, actor, requires
+from dashboard.forms.errors import refusal_shown_on
 from dashboard.forms.sources import SettingsForm, SourceForm
 from ingest.actions import quarantine, sources
-from ingest.actions.refusal import Refusal
 from ingest.models.sources import Secret, Source
 
 
@@ -17,11 +17,8 @@ def add_source(request: HttpRequest) -> HttpResponse:
     form = SourceForm(request.POST or None)
     if form.is_valid():
         name, provider, secret = (form.cleaned_data[field] for field in ("name", "provider", "secret"))
-        try:
+        with refusal_shown_on(form):
             source = sources.add_source(actor(request), name, provider, secret or None)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
-        else:
             _warn_about(request, source, secret)
             return redirect("source", source.pk)
     return render(request, "sources/add.html", {"form": form})
@@ -34,11 +31,8 @@ def configure(request: HttpRequest, pk: int) -> HttpResponse:
         request.POST or None, initial={name: getattr(source, name) for name in SettingsForm.base_fields}
     )
     if form.is_valid():
-        try:
+        with refusal_shown_on(form):
             sources.configure(actor(request), source, **form.cleaned_data)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
-        else:
             messages.success(request, _("The settings are saved."))
             return redirect("source", pk)
     return render(request, "sources/settings.html", {"source": source, "form": form})

@@ -7,7 +7,7 @@ import pytest
 from django.conf import settings
 from django.utils import translation
 
-from dashboard.forms.fields import zones
+from dashboard.forms.zones import zones
 from ingest.actions.audit import Actor
 from ingest.models.people import User
 from ingest.rules.providers import PROVIDERS

@@ -1,0 +1,25 @@
+"""A form's errors as a refusal, and a refusal as a form's error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.forms import BaseForm
+
+from ingest.actions.refusal import Refusal
+
+
+def checked(form: BaseForm) -> dict[str, Any]:
+    """The values of a form that has no page to show its errors on."""
+    if not form.is_valid():
+        raise Refusal(" ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()))
+    return form.cleaned_data
+
+
+@contextmanager
+def refusal_shown_on(form: BaseForm) -> Iterator[None]:
+    """A refusal ends the block, and the form can be shown again with it and with what was typed."""
+    try:
+        yield
+    except Refusal as refusal:
+        form.add_error(None, str(refusal))
