@@ -3,6 +3,8 @@
 import argparse
 import errno
 import socket
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlsplit
 
 from dashboard.embedded import StartupError
 
@@ -38,3 +40,15 @@ def local_url(host: str, port: int) -> str:
     """Where this machine reaches a server that listens on `host`."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def answers(url: str) -> bool:
+    connection = HTTPConnection(urlsplit(url).netloc, timeout=10)
+    try:
+        connection.request("GET", "/healthz")
+        connection.getresponse()
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()
+    return True

@@ -7,9 +7,7 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from http.client import HTTPConnection, HTTPException
 from typing import Any
-from urllib.parse import urlsplit
 
 import django
 from django.core.management import call_command
@@ -18,7 +16,7 @@ from django.db import connections
 from dashboard.embedded import StartupError
 from dashboard.embedded.children import Child
 from dashboard.embedded.folder import DataFolder
-from dashboard.embedded.ports import add_address_arguments, free_address, local_url
+from dashboard.embedded.ports import add_address_arguments, answers, free_address, local_url
 from dashboard.embedded.supervisor import stop_together, supervise
 
 HELP = "Run everything: PostgreSQL and Redis unless you name your own, migrations, the web server and a worker."
@@ -117,18 +115,6 @@ def welcome(web: Child, url: str, demo: bool) -> None:
             lines += ["Each start of the demo makes a new password." if demo else "The password is shown only once."]
         print("", *lines, "Press Ctrl-C to stop.", "", sep="\n", flush=True)
     connections.close_all()
-
-
-def answers(url: str) -> bool:
-    connection = HTTPConnection(urlsplit(url).netloc, timeout=10)
-    try:
-        connection.request("GET", "/healthz")
-        connection.getresponse()
-    except (OSError, HTTPException):
-        return False
-    finally:
-        connection.close()
-    return True
 
 
 def stop(*_: Any) -> None:

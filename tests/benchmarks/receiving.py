@@ -8,8 +8,8 @@ import uuid
 from itertools import count
 from pathlib import Path
 
+from dashboard.embedded.ports import answers
 from dashboard.embedded.programs import program
-from dashboard.management.up import answers
 from ingest.models.deliveries import Delivery
 from ingest.rules.signatures import sign
 from tests.benchmarks import bench

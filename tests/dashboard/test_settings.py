@@ -3,18 +3,20 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 
-from dashboard import settings
+from dashboard import environment
 from dashboard.embedded import children
 
 ROOT = Path(__file__).parents[2]
 
 
-def check(*flags, **environment):
+def check(*flags, **variables):
     command = [sys.executable, "-m", "django", "check", "--settings=dashboard.settings", *flags]
-    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
 
 
 def test_production_settings_pass_the_deployment_checks():
@@ -25,19 +27,19 @@ def test_production_settings_pass_the_deployment_checks():
 @pytest.mark.parametrize(
     ("parse", "text"),
     [
-        (settings.origin, "recibo.example.com"),
-        (settings.origin, "https://example.com/recibo"),
-        (settings.networks, "10.0.0.0/8, proxy"),
-        (settings.positive, "0"),
-        (settings.flag, "maybe"),
-        (settings.ZoneInfo, "Brasil"),
-        (settings.one_of("en", "pt-br"), "fr"),
+        (environment.origin, "recibo.example.com"),
+        (environment.origin, "https://example.com/recibo"),
+        (environment.networks, "10.0.0.0/8, proxy"),
+        (environment.positive, "0"),
+        (environment.flag, "maybe"),
+        (ZoneInfo, "Brasil"),
+        (environment.one_of("en", "pt-br"), "fr"),
     ],
 )
 def test_a_bad_value_names_its_variable(monkeypatch, parse, text):
     monkeypatch.setenv("RECIBO_EXAMPLE", text)
-    with pytest.raises(settings.ImproperlyConfigured, match="RECIBO_EXAMPLE cannot be used"):
-        settings.read("RECIBO_EXAMPLE", parse)
+    with pytest.raises(ImproperlyConfigured, match="RECIBO_EXAMPLE cannot be used"):
+        environment.read("RECIBO_EXAMPLE", parse)
 
 
 def named_in(*patterns):

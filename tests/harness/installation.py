@@ -18,9 +18,10 @@ from django.db import connection
 from django.test import Client
 
 from dashboard.embedded.children import Child
+from dashboard.embedded.ports import answers
 from dashboard.embedded.servers import PostgreSQL, Redis, database_url, redis_url, socket_folder
 from dashboard.embedded.supervisor import stop_together
-from dashboard.management.up import RECIBO, answers
+from dashboard.management.up import RECIBO
 from tests.harness import wire
 from tests.harness.environment import DATABASE
 from tests.harness.servers import running

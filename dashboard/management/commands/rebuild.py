@@ -1,12 +1,12 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import BaseCommand, CommandParser
 from django.utils import timezone
-from rich.console import Console
-from rich.progress import Progress
 
+from dashboard.management.progress import progress_bar
 from ingest.actions import rebuilding
 from ingest.actions.audit import Actor
+from ingest.actions.sources import named
 from ingest.models.sources import Source
 
 
@@ -17,12 +17,9 @@ class Command(BaseCommand):
         parser.add_argument("--source", help="only this source")
 
     def handle(self, *args: Any, source: str | None, **options: Any) -> None:
-        sources = Source.objects.filter(name=source) if source else Source.objects.order_by("name")
-        if source and not sources:
-            raise CommandError(f"There is no source named {source}.", returncode=2)
-        console = Console(stderr=True)
+        sources = [named(source)] if source else Source.objects.order_by("name")
         for rebuild in [rebuilding.start(Actor.cli(), each) for each in sources]:
-            with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+            with progress_bar() as progress:
                 task = progress.add_task(rebuild.source.name, total=rebuild.total)
                 while rebuilding.step(rebuild, timezone.now()):
                     progress.update(task, completed=rebuild.done)

@@ -9,12 +9,11 @@ from typing import Any
 from babel import Locale, UnknownLocaleError
 from django.core.management import BaseCommand, CommandParser
 from django.utils import timezone
-from rich.console import Console
-from rich.progress import Progress
 
 from dashboard.exports.writers import write_csv, write_xlsx
 from dashboard.filters.base import FIRST_DAY, LAST_DAY
 from dashboard.ledgers import reports, terminal, wording
+from dashboard.management.progress import progress_bar
 from ingest.actions.audit import Actor
 from ingest.actions.reconciliation.uploads import reconcile
 from ingest.actions.refusal import Refusal
@@ -81,7 +80,7 @@ class Command(BaseCommand):
         with nullcontext(sys.stdin.buffer) if file == Path("-") else file.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
         period = options["since"], options["until"]
-        with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        with progress_bar() as bar:
             task = bar.add_task("Reconciling", total=100)
             try:
                 return reconcile(

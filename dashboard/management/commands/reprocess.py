@@ -5,13 +5,13 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
 from django.utils import timezone
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+from rich.progress import BarColumn, TextColumn
 
 from dashboard import formats
+from dashboard.environment import positive
 from dashboard.explaining import reprocessings as words
 from dashboard.filters.runs import RunFilter
-from dashboard.settings import positive
+from dashboard.management.progress import progress_bar
 from dashboard.templatetags.ui import masked
 from ingest.actions.audit import Actor
 from ingest.actions.reasons import required_reason
@@ -118,10 +118,9 @@ class Command(BaseCommand):
             self.stderr.write(f"Warning: {warning}")
 
     def watch(self, reprocessing: Reprocessing) -> None:
-        console = Console(stderr=True, markup=False)
         columns = BarColumn(), TextColumn("{task.description}")
         unhindered_at = logged_at = time.monotonic()
-        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        with progress_bar(*columns) as progress:
             task = progress.add_task("", total=reprocessing.total)
             while reprocessing.stage == Stage.RUNNING:
                 reasons, held_up = obstacles(reprocessing, timezone.now())
@@ -133,7 +132,7 @@ class Command(BaseCommand):
                 if time_left := reprocessing.time_left(timezone.now()):
                     line += f", about {formats.duration(time_left)} left"
                 progress.update(task, completed=reprocessing.ended, description=line)
-                if not console.is_terminal and time.monotonic() - logged_at > LOG_EVERY:
+                if progress.disable and time.monotonic() - logged_at > LOG_EVERY:
                     logged_at = time.monotonic()
                     self.stderr.write(line, style_func=str)
                 time.sleep(0.25)

@@ -2,9 +2,8 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 from django.utils import timezone
-from rich.console import Console
-from rich.progress import Progress
 
+from dashboard.management.progress import progress_bar
 from ingest.actions import recovery, sources
 from ingest.actions.audit import Actor
 from ingest.actions.refusal import Refusal
@@ -42,8 +41,7 @@ class Command(BaseCommand):
 
 
 def _finish(started: Recovery) -> Recovery:
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    with progress_bar() as progress:
         bar = progress.add_task("Checking", total=started.total)
         while recovery.carry_on(started, timezone.now()):
             progress.update(bar, completed=started.checked)

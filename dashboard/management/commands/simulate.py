@@ -7,8 +7,8 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
 from django.utils import timezone
 
-from dashboard.management.up import answers
-from dashboard.settings import positive
+from dashboard.embedded.ports import answers
+from dashboard.environment import positive
 from ingest.actions import sources
 from ingest.actions.audit import Actor, record
 from ingest.actions.refusal import Refusal

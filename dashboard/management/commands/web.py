@@ -12,8 +12,8 @@ from granian.log import LogLevels
 
 from dashboard.embedded.children import stop_with_parent
 from dashboard.embedded.ports import add_address_arguments, free_address, local_url
+from dashboard.environment import positive
 from dashboard.management.readiness import describe_outage, require_ready
-from dashboard.settings import positive
 
 CONNECTIONS = 8192  # For each process: so many that slow senders cannot take them all.
 

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from dashboard.settings import networks
+from dashboard.environment import networks
 from ingest.actions import inbox, sources
 from ingest.actions.audit import Actor
 from ingest.entries.endpoint import bodies, directory, link
