@@ -10,11 +10,6 @@ from tests.histories import deliver, make_source, mono, pix, receive
 
 
 @pytest.fixture
-def source(db):
-    return make_source()
-
-
-@pytest.fixture
 def api(db):
     return token_client_of("operator")
 

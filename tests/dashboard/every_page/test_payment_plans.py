@@ -2,9 +2,9 @@
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from ingest.rules.facts import Flag
+from tests.dashboard.costs import queries, rows_read
 from tests.dashboard.routes import client_of
 from tests.histories import e2e, make_source, pix, receive
 from tests.runs import make_handler
@@ -47,22 +47,6 @@ MULTIPLY = """
       unnest(ARRAY['n:maria', 'n:silva', 'd:11144477735', 'i:E' || n]) term;
     ANALYZE ingest_payment, ingest_event, ingest_term;
 """
-
-
-def queries(ask):
-    with CaptureQueriesContext(connection) as captured:
-        assert ask().status_code == 200
-    return [query["sql"] for query in captured if query["sql"].startswith("SELECT")]
-
-
-def rows_read(sql):
-    def scanned(node):
-        rows = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
-        return (rows if "Relation Name" in node else 0) + sum(map(scanned, node.get("Plans", [])))
-
-    with connection.cursor() as cursor:
-        cursor.execute(f"EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {sql}")
-        return scanned(cursor.fetchone()[0][0]["Plan"])
 
 
 def test_no_search_filter_or_trace_reads_much_of_a_large_table():

@@ -4,24 +4,15 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
 
 from ingest.models.attention import Concern, Item
 from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Quarantine
 from ingest.models.runs import Handler, Run
-from tests.clock import Clock
 from tests.dashboard.routes import client_of
 from tests.histories import deliver, mono, pix
 
 CPF = "52998224725"
-
-
-@pytest.fixture
-def clock(db, monkeypatch):
-    clock = Clock()
-    monkeypatch.setattr(timezone, "now", lambda: clock.now)
-    return clock
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from ingest.actions.audit import Actor
 from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Delivery, Unread
 from ingest.rules.diagnosis import Cause, Finding
-from tests.dashboard.routes import client_of, token_client_of
+from tests.dashboard.routes import token_client_of
 from tests.harness import wire
 from tests.histories import pix, receive
 
@@ -21,11 +21,6 @@ SIGNATURE = "X-MinhaKonta-Signature"
 @pytest.fixture
 def source(db):
     return sources.add_source(Actor.cli(), "konta", "minhakonta", wire.SECRET)
-
-
-@pytest.fixture
-def operator(db):
-    return client_of("operator")
 
 
 def arrive(source, body=BODY, came=None, headers=None, **signing):

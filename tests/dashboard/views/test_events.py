@@ -1,25 +1,13 @@
 from datetime import UTC, datetime
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from ingest.models.audit import AuditEntry
 from ingest.models.runs import Handler, Run
-from tests.dashboard.routes import client_of
+from tests.dashboard.costs import queries
 from tests.histories import make_source, mono, pix, receive
 
 LATE_EVENING = datetime(2026, 3, 2, 2, 30, tzinfo=UTC)  # 23:30 on the first in São Paulo.
-
-
-@pytest.fixture
-def source(db):
-    return make_source()
-
-
-@pytest.fixture
-def support(db):
-    return client_of("support")
 
 
 @pytest.mark.parametrize(
@@ -72,15 +60,10 @@ def test_htmx_gets_only_the_results_from_the_same_url(source, support):
 
 
 def test_the_list_asks_no_more_of_the_database_for_more_rows(source, support):
-    def queries():
-        with CaptureQueriesContext(connection) as captured:
-            support.get("/events/")
-        return len(captured)
-
     receive(source, pix("pix.charge.paid"))
-    for_one = queries()
+    for_one = len(queries(lambda: support.get("/events/")))
     receive(source, *(pix("pix.charge.paid", number) for number in range(2, 60)))
-    assert queries() == for_one
+    assert len(queries(lambda: support.get("/events/"))) == for_one
 
 
 def test_an_event_shows_exact_numbers_its_deliveries_and_its_runs(source, support):

@@ -14,16 +14,6 @@ pytestmark = pytest.mark.django_db
 SURPRISE = {"event_type": "pix.charge.paid", "pix": {"id": "E1", "cpf": "52998224725"}, "amount": 300_000}
 
 
-@pytest.fixture
-def source():
-    return make_source()
-
-
-@pytest.fixture
-def admin():
-    return client_of("admin")
-
-
 def preview(admin, source, scale=4, **paths):
     return admin.get(f"/sources/{source.pk}/reading/", {"scale": scale, **paths})
 

@@ -14,18 +14,12 @@ from dashboard.views.overview.periods import PERIODS
 from ingest.models.deliveries import Tally
 from ingest.models.runs import Handler, Run
 from ingest.models.tallies import BANDS
-from tests.clock import START, Clock
+from tests.clock import START
+from tests.dashboard.costs import rows_read_so_far
 from tests.dashboard.routes import client_of, token_client_of
 from tests.histories import deliver, mono, pix
 
 MIDNIGHT = datetime(2026, 11, 3, 3, tzinfo=UTC)  # In São Paulo.
-
-
-@pytest.fixture
-def clock(db, monkeypatch):
-    clock = Clock()
-    monkeypatch.setattr(timezone, "now", lambda: clock.now)
-    return clock
 
 
 @pytest.fixture
@@ -177,16 +171,12 @@ def test_a_dead_worker_shows_with_no_check(clock):
 def rows_read(work):
     """From the tables that grow with the traffic. These are small, so the planner must be told to use indexes."""
     tables = [f"ingest_{name}" for name in ("delivery", "reading", "event", "payment", "movement", "run")]
-    read = """
-        SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname = ANY(%(tables)s)
-        OR oid IN (SELECT indexrelid FROM pg_index WHERE indrelid::regclass::text = ANY(%(tables)s))
-    """
     with connection.cursor() as cursor:
         cursor.execute(f"ANALYZE {', '.join(tables)}; SET LOCAL enable_seqscan = off")
-        work()  # Passes over the index entries of rows that are gone.
-        before = cursor.execute(read, {"tables": tables}).fetchone()[0]
-        work()
-        return cursor.execute(read, {"tables": tables}).fetchone()[0] - before
+    work()  # Passes over the index entries of rows that are gone.
+    before = rows_read_so_far(*tables)
+    work()
+    return rows_read_so_far(*tables) - before
 
 
 def test_the_overview_the_checks_and_the_metrics_read_none_of_a_healthy_days_rows(clock):

@@ -24,21 +24,6 @@ def reader_in_utc(settings):
     settings.RECIBO_TIME_ZONE = "UTC"
 
 
-@pytest.fixture
-def source():
-    return make_source()
-
-
-@pytest.fixture
-def support():
-    return client_of("support")
-
-
-@pytest.fixture
-def finance():
-    return client_of("finance")
-
-
 def url_of(source, *bodies):
     return f"/payments/{receive(source, *bodies)[0].payment_id}/"
 

@@ -1,6 +1,5 @@
 from collections import Counter
 
-import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
@@ -8,20 +7,10 @@ from ingest.actions.reconciliation import advance
 from ingest.models.reconciliations import Reconciliation
 from ingest.rules.ledger import preview
 from tests.dashboard.routes import client_of
-from tests.histories import make_source, receive
+from tests.histories import receive
 from tests.ledgers import encoded, outcomes, paid, reconcile, returned, workbook
 
 CPF = "529.982.247-25"
-
-
-@pytest.fixture
-def source(db):
-    return make_source()
-
-
-@pytest.fixture
-def finance(db):
-    return client_of("finance")
 
 
 def upload(client, file):

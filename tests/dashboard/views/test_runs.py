@@ -12,6 +12,7 @@ from ingest.models.people import User
 from ingest.models.reprocessings import Reprocessing
 from ingest.models.runs import Handler, Run
 from ingest.models.workers import Worker
+from tests.dashboard.costs import rows_read_so_far
 from tests.histories import make_source, pix, receive
 from tests.runs import FAILURE, SUCCESS, fail_payouts, make_handler, rerun, start, work
 
@@ -148,16 +149,6 @@ def test_the_list_asks_no_query_per_row(operator, source, django_assert_max_num_
         operator.get("/runs/")
 
 
-def rows_read():
-    """From runs and events, in this transaction."""
-    with connection.cursor() as cursor:
-        cursor.execute("""
-            SELECT sum(pg_stat_get_xact_tuples_returned(oid))
-            FROM pg_class, unnest('{ingest_run,ingest_event}'::regclass[]) AS t
-            WHERE oid = t OR oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = t)""")
-        return cursor.fetchone()[0]
-
-
 def test_no_page_or_preview_reads_the_runs_that_succeeded_long_ago(operator, source, monkeypatch):
     monkeypatch.setattr("ingest.actions.reprocessing.selecting.MOST_COUNTED", 100)
     monkeypatch.setattr("dashboard.explaining.reprocessings.MOST_COUNTED", 100)
@@ -181,14 +172,14 @@ def test_no_page_or_preview_reads_the_runs_that_succeeded_long_ago(operator, sou
     filters = ["", group.query, f"cause={group.key}", "status=succeeded", "status=pending", "handler=credit"]
     filters += ["source=pix", "external_id=order-1", "handled=yes", "handled=no", "sort=created_at"]
     paths = ["/runs/failures/", "/handlers/", f"/runs/{failed}/", *(f"/runs/?{query}" for query in filters)]
-    read = {}
+    read, tables = {}, ["ingest_run", "ingest_event"]
     for path in paths:
-        before = rows_read()
+        before = rows_read_so_far(*tables)
         text(operator.get(path))
-        read[path] = rows_read() - before
-    before = rows_read()
+        read[path] = rows_read_so_far(*tables) - before
+    before = rows_read_so_far(*tables)
     assert "Already succeeded Over 100" in text(operator.post("/reprocessings/select/", {"all": ""}, follow=True))
-    read["preview"] = rows_read() - before
+    read["preview"] = rows_read_so_far(*tables) - before
     assert read["/runs/?"] >= 50
     assert {path: count for path, count in read.items() if count > 1000} == {}
 

@@ -49,16 +49,6 @@ PASTES = {
 
 
 @pytest.fixture
-def source():
-    return make_source()
-
-
-@pytest.fixture
-def support():
-    return client_of("support")
-
-
-@pytest.fixture
 def payments(source):
     first = pix("pix.payout.confirmed", 1, external_id="ped-2026-001", amount=12_345_600, **JOAO)
     receive(source, first, event_id=EVENT_ID)

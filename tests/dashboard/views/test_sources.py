@@ -10,17 +10,11 @@ from ingest.actions.audit import Actor
 from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Unread
 from ingest.models.sources import Source
-from tests.dashboard.routes import client_of
 from tests.dashboard.views.test_deliveries import arrive
 from tests.harness import wire
 from tests.histories import pix, receive
 
 SETTINGS = {"time_zone": "America/Manaus", "tolerance": "600", "allowed_networks": ""}
-
-
-@pytest.fixture
-def admin(db):
-    return client_of("admin")
 
 
 @pytest.fixture

@@ -3,12 +3,6 @@ from django.test import Client
 
 from ingest.models.audit import AuditEntry
 from ingest.models.people import Token, User
-from tests.dashboard.routes import client_of
-
-
-@pytest.fixture
-def admin(db):
-    return client_of("admin")
 
 
 def test_an_admin_adds_a_user_and_changes_their_role(admin):

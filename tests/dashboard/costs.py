@@ -1,0 +1,30 @@
+"""What a page costs the database, in queries and rows."""
+
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+
+def queries(ask):
+    with CaptureQueriesContext(connection) as captured:
+        assert ask().status_code == 200
+    return [query["sql"] for query in captured if query["sql"].startswith("SELECT")]
+
+
+def rows_read(sql):
+    def scanned(node):
+        rows = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
+        return (rows if "Relation Name" in node else 0) + sum(map(scanned, node.get("Plans", [])))
+
+    with connection.cursor() as cursor:
+        cursor.execute(f"EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {sql}")
+        return scanned(cursor.fetchone()[0][0]["Plan"])
+
+
+def rows_read_so_far(*tables):
+    """From these tables and their indexes, in this transaction."""
+    read = """
+        SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class, unnest(%s::regclass[]) AS t
+        WHERE oid = t OR oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = t)
+    """
+    with connection.cursor() as cursor:
+        return cursor.execute(read, [list(tables)]).fetchone()[0]
