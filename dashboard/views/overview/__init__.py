@@ -8,7 +8,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
-from django_htmx.middleware import HtmxDetails
 
 from dashboard import formats
 from dashboard.access import Permission, requires
