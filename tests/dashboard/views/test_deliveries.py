@@ -10,25 +10,17 @@ from ingest.actions.audit import Actor
 from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Delivery, Unread
 from ingest.rules.diagnosis import Cause, Finding
+from tests.dashboard.arrivals import BODY, arrive
 from tests.dashboard.routes import token_client_of
 from tests.harness import wire
 from tests.histories import pix, receive
 
-BODY = wire.encode(pix("pix.charge.paid"))
 SIGNATURE = "X-MinhaKonta-Signature"
 
 
 @pytest.fixture
 def source(db):
     return sources.add_source(Actor.cli(), "konta", "minhakonta", wire.SECRET)
-
-
-def arrive(source, body=BODY, came=None, headers=None, **signing):
-    sent = wire.signed_headers(source.provider, body, **signing) | (headers or {})
-    fields = {"headers": {name.lower(): value for name, value in sent.items() if value}, "body": came or body}
-    now = timezone.now()
-    verdict, secret_id = source.gate().judge(**fields, address=None, received=now.timestamp())
-    return source.deliveries.create(received_at=now, verdict=verdict, secret_id=secret_id, **fields)
 
 
 def test_every_cause_has_a_cure(source):

@@ -10,7 +10,7 @@ from ingest.actions.audit import Actor
 from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Unread
 from ingest.models.sources import Source
-from tests.dashboard.views.test_deliveries import arrive
+from tests.dashboard.arrivals import arrive
 from tests.harness import wire
 from tests.histories import pix, receive
 
