@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from ingest.models.attention import Concern, Item
 from ingest.models.audit import AuditEntry
-from ingest.models.deliveries import Quarantine
+from ingest.models.deliveries import Delivery, Quarantine, Unread
 from ingest.models.runs import Handler, Run
 from tests.dashboard.routes import client_of
 from tests.histories import deliver, mono, pix
@@ -24,6 +24,9 @@ def support(clock):
 def every_kind(clock):
     Handler.objects.create(name="credit", patterns=["pix.charge.paid"], retries=0, timeout=30)
     banking, wrong = clock.add_source("banking", "mono", silent_minutes=60), clock.add_source("wrong")
+    genuine = deliver(clock.source, pix("pix.charge.paid", 13), clock.now - timedelta(minutes=1))
+    Unread.objects.filter(pk=genuine.pk).delete()
+    Delivery.objects.filter(pk=genuine.pk).update(verdict="mismatch", charge=500, allowance="well_formed")
     deadline = (clock.now + timedelta(hours=8, minutes=30)).isoformat()
     clock.receive(
         pix("pix.charge.paid", 1),
