@@ -1,10 +1,9 @@
-"""The examples of docs/handlers.md, on a real worker."""
+"""The examples of the README and docs/ that need a real worker."""
 
 import json
 import re
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from django.db.models.functions import Now
@@ -12,21 +11,17 @@ from standardwebhooks import WebhookVerificationError
 
 from ingest.actions.audit import Actor
 from ingest.actions.forwarding.destinations import add_destination
+from ingest.models.reprocessings import Reprocessing
 from ingest.models.runs import Run
 from tests.histories import pix
+from tests.manual import examples, follow
 
-PAGE = (Path(__file__).parents[3] / "docs/handlers.md").read_text()
-
-
-def examples(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
-
-
-WALLET, VERIFIER = examples("python")
+PAGE = "docs/handlers.md"
+WALLET, VERIFIER = examples(PAGE, "python")
 
 
 def test_the_wallet_credits_each_charge_once(shop):
-    [command] = examples("sh")
+    [command] = examples(PAGE, "sh")
     shop.installation.handlers(WALLET, module=re.fullmatch(r"RECIBO_HANDLERS=(\w+) recibo worker\n", command)[1])
     twin = pix("pix.charge.paid", 1, note="announced again")
     shop.send(pix("pix.charge.paid", 1), twin, pix("pix.charge.paid", 2), pix("pix.charge.paid", 3, external_id=None))
@@ -41,7 +36,7 @@ def test_the_wallet_credits_each_charge_once(shop):
 
 
 def test_a_forward_is_as_shown_and_passes_the_verifier(shop, receiver):
-    [shown] = map(json.loads, examples("json"))
+    [shown] = map(json.loads, examples(PAGE, "json"))
     secret = add_destination(Actor.cli(), "erp", receiver.url, ["*"], None).secret
     shop.send(shown["data"])
     shop.start()
@@ -56,3 +51,22 @@ def test_a_forward_is_as_shown_and_passes_the_verifier(shop, receiver):
     }
     with pytest.raises(WebhookVerificationError):
         module["verified"](secret, request.body.replace(b"100.00", b"900.00"), request.headers)
+
+
+def test_the_readmes_handler_is_called(shop):
+    shop.installation.handlers(*examples("README.md", "python"))
+    shop.send(pix("pix.charge.paid", 1))
+    shop.start()
+    event = shop.await_runs(1)[0].event
+    assert f"Credit 100.00 to order-1, once for {event.movement_key}" in shop.installation.log
+
+
+def test_failed_runs_are_previewed_tried_and_resumed_from_the_terminal(shop):
+    preview, trial, resume = examples("docs/operators.md", "sh")[0].splitlines()
+    shop.send(*(pix("pix.charge.paid", number) for number in range(12)))
+    shop.start("handler('*', name='credit-wallet', retries=0)(lambda event: 1 / (event.attempt - 1))")
+    shop.await_runs(12, "failed")
+    follow(shop.installation, f"{preview}\n{trial}")
+    shop.await_runs(10)
+    follow(shop.installation, resume.replace("--resume 1", f"--resume {Reprocessing.objects.get(stage='paused').pk}"))
+    shop.await_runs(12, attempts=2)
