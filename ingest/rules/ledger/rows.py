@@ -22,6 +22,7 @@ _QUALIFIER = "d[aeo]s?|del|of|for|por|e[mn]|a|ge(ne)?ral|anterior|inicial|final|
 TOTAL = re.compile(rf"\W*{_TOTAL}(\W*|\s*[:(].*|\s+(({_QUALIFIER})\b|\d).*)", re.DOTALL)
 # Without a date, a row needs less to be a total: "Total novembro", or Excel's subtotal "po-1001 Total".
 LOOSE_TOTAL = re.compile(rf"\W*{_TOTAL}\s.*|.*\s{_TOTAL}\W*", re.DOTALL)
+JOINED_ID = re.compile(r"[\w.-]+(:[\w.-]+)+")  # "saldo:1001" is an id, and "Saldo: novembro" is not.
 PROSE = re.compile(r".*:(\s.*)?|\S+(\s+\S+){2,}|\D+\s\D+|(pagina|page|pag\.) .*", re.DOTALL)
 
 
@@ -157,6 +158,8 @@ def reason_to_skip(draft: Draft, cells: Cells, rows_read: int) -> Skip | None:
     is_dated = draft.day != NO_DAY
     if not draft.figures and header_rank(cells):
         return Skip.HEADER
+    if draft.figures and JOINED_ID.fullmatch(external_id):
+        return None
     labels = [external_id, "" if is_dated else layout.cell(cells, Role.DATE)]
     if not external_id or (external_id == str(rows_read) and not is_dated and cells[0] != layout.cell(cells, Role.ID)):
         labels = list(cells)  # A total row may hold its count under the ids.

@@ -107,6 +107,11 @@ def test_a_summary_sheet_and_empty_sheets_are_left_out():
     assert entries(workbook(Plan1=[["a"], ["b"]], Plan2=[])) == [("a", None), ("b", None)]
 
 
+def test_an_id_that_begins_like_a_total_is_read():
+    file = "external_id;amount\nsaldo:1001;1\nbalance:top-up:7;2\nSaldo: novembro;3\nTotal:;3\n"
+    assert entries(file) == [("saldo:1001", 1), ("balance:top-up:7", 2)]
+
+
 def test_a_total_with_no_label_must_equal_the_sum():
     assert entries("external_id,amount\na,1\nb,2\n,3\n") == [("a", 1), ("b", 2)]
     assert read("external_id,amount\na,1\nb,2\n,4\n").rows[-1].problem.flaw == "no_id"
