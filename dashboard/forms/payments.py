@@ -11,7 +11,8 @@ from dashboard import badges
 from dashboard.forms.amounts import AmountField
 from ingest.actions.outcomes import ENDINGS
 from ingest.rules.facts import State
-from ingest.rules.lifecycle import ZERO, Recorded
+from ingest.rules.lifecycle import Recorded
+from ingest.rules.money import ZERO
 
 LONGEST_TEXT = 4000
 

@@ -14,7 +14,7 @@ from redis import Redis, RedisError
 
 from dashboard.embedded.folder import DataFolder
 from dashboard.management.readiness import require_migrated, require_supported_server
-from ingest.actions import keys
+from ingest.actions import secret_key
 from ingest.actions.refusal import Refusal
 from ingest.models.deliveries import Delivery
 from ingest.models.runs import Handler
@@ -47,9 +47,9 @@ def migrations(now: datetime) -> str:
 
 
 def key(now: datetime) -> str:
-    keys.require_right_key()
-    if len(settings.SECRET_KEY) < keys.SHORTEST:
-        raise Refusal(f"It has fewer than {keys.SHORTEST} characters. Replace it with `recibo key rotate`.")
+    secret_key.require_right_key()
+    if len(settings.SECRET_KEY) < secret_key.SHORTEST:
+        raise Refusal(f"It has fewer than {secret_key.SHORTEST} characters. Replace it with `recibo key rotate`.")
     return "it is the one that the secrets were encrypted with"
 
 

@@ -9,7 +9,7 @@ OLDEST_POSTGRESQL = 15
 
 
 def require_ready() -> None:
-    from ingest.actions.keys import require_right_key  # Models cannot be imported before Django is set up.
+    from ingest.actions.secret_key import require_right_key  # Models cannot be imported before Django is set up.
 
     require_migrated()
     require_right_key()

@@ -22,7 +22,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 from psycopg.sql import SQL, Composed, Identifier
 
-from ingest.actions import keys
+from ingest.actions import secret_key
 from ingest.actions.audit import Actor, record
 from ingest.actions.refusal import Refusal
 from ingest.models.installation import Installation
@@ -91,7 +91,7 @@ def restore(path: Path, key: str | None, actor: Actor, now: datetime) -> Manifes
     The backup's secrets end up encrypted with this installation's key. A damaged file loads no row.
     """
     manifest = read_manifest(path)
-    if key is not None and keys.fingerprint(key) != manifest.key_fingerprint:
+    if key is not None and secret_key.fingerprint(key) != manifest.key_fingerprint:
         raise Refusal(
             f"{path} was made under another key. Name a file that holds that key with --key-file, "
             "or, if it is lost for good, restore everything but the secrets with --key-lost."
@@ -102,7 +102,7 @@ def restore(path: Path, key: str | None, actor: Actor, now: datetime) -> Manifes
         _load(archive, manifest)
     _migrate(set(MigrationExecutor(connection).loader.graph.nodes))
     with transaction.atomic():
-        keys.adopt(key, now)
+        secret_key.adopt(key, now)
         record(actor, "backup.restore", file=str(path), made_at=manifest.made_at, key_lost=key is None)
     _query("ANALYZE")
     return manifest

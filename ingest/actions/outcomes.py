@@ -11,8 +11,9 @@ from ingest.actions.audit import Actor
 from ingest.actions.refusal import Refusal
 from ingest.models.payments import Outcome, Payment
 from ingest.rules.facts import State
-from ingest.rules.lifecycle import ZERO, Recorded
+from ingest.rules.lifecycle import Recorded
 from ingest.rules.masking import mask_text
+from ingest.rules.money import ZERO
 
 ENDINGS = (State.SETTLED, State.FAILED, State.CANCELLED, State.EXPIRED)
 

@@ -14,7 +14,7 @@ from ingest.models.payments import Movement
 from ingest.models.sources import Source
 from ingest.rules.facts import Direction
 from ingest.rules.lifecycle import MovementKind
-from ingest.rules.matching import ZERO
+from ingest.rules.money import ZERO
 
 
 @dataclass(frozen=True)

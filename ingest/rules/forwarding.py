@@ -1,5 +1,7 @@
-"""What is posted to a destination, and which addresses it may be posted to."""
+"""What is posted to a destination, what signs it, and which addresses it may be posted to."""
 
+import base64
+import secrets
 from collections.abc import Iterable
 from dataclasses import asdict
 from decimal import Decimal
@@ -22,6 +24,10 @@ def may_reach(address: IPv4Address | IPv6Address, allowed: Iterable[IPv4Network 
         return True
     ordinary = address not in _IETF if address.version == 4 else address in _PUBLIC_IPV6
     return ordinary and address.is_global and not address.is_multicast
+
+
+def new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
 def message(event: Event) -> str:

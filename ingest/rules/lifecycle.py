@@ -22,8 +22,8 @@ from ingest.rules.facts import (
     Kind,
     State,
 )
+from ingest.rules.money import ZERO
 
-ZERO = Decimal(0)
 _NO_TIME = datetime.min.replace(tzinfo=UTC)
 _ENDINGS = (State.SETTLED, State.FAILED)
 _DISPUTE_RANK = {dispute: rank for rank, dispute in enumerate(Dispute)}

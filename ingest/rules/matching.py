@@ -13,9 +13,8 @@ from babel.numbers import get_currency_precision
 
 from ingest.rules.facts import OPEN
 from ingest.rules.ledger.rows import Row
-from ingest.rules.money import plain
+from ingest.rules.money import ZERO, plain
 
-ZERO = Decimal(0)
 ROUNDING = "rounding"
 
 

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+ZERO = Decimal(0)
 LARGEST = 2**63 - 1
 FINEST_SCALE = 6  # The most decimal places that a source's unit may have.
 

@@ -19,11 +19,15 @@ def document_term(text: str) -> str:
     return "d:" + "".join(_WORD.findall(text)).upper().lstrip("0")
 
 
-def words_of(text: str) -> list[str]:
-    """Without case or accents."""
+def caseless(text: str) -> str:
+    """Lower case without accents, for comparing words."""
     if not text.isascii():
         text = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
-    return _WORD.findall(text.casefold())
+    return text.casefold()
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(caseless(text))
 
 
 def name_terms(text: str) -> list[str]:

@@ -12,7 +12,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from dashboard.embedded.servers import database_url
-from ingest.actions import backups, keys, sources
+from ingest.actions import backups, secret_key, sources
 from ingest.actions.audit import Actor
 from ingest.actions.refusal import Refusal
 from ingest.models.audit import AuditEntry
@@ -30,7 +30,7 @@ ACTOR = Actor.cli()
 
 @pytest.fixture
 def source(transactional_db):
-    keys.require_right_key()
+    secret_key.require_right_key()
     source = sources.add_source(ACTOR, "konta", "minhakonta", wire.SECRET)
     receive(source, pix("pix.payout.confirmed", 1), bytes(range(256)) + b"\n\\.\n")
     return source
@@ -155,7 +155,7 @@ def test_without_its_key_everything_but_the_secrets_is_restored(backup, new_data
     settings.SECRET_KEY = "new" * 20
     with orm_on(NAME=new_database):
         restore(backup, None)
-        keys.require_right_key()
+        secret_key.require_right_key()
         assert Event.objects.count() == 2
         assert Source.objects.get().active_secrets() == {}
         assert Secret.objects.get().value != wire.SECRET

@@ -8,7 +8,7 @@ from django.utils import timezone
 from dashboard.embedded.folder import DataFolder
 from ingest.actions.audit import Actor
 from ingest.actions.backups import back_up
-from ingest.actions.keys import fingerprint
+from ingest.actions.secret_key import fingerprint
 
 
 class Command(BaseCommand):

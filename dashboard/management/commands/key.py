@@ -8,7 +8,7 @@ from django.utils import timezone
 from dashboard.embedded.folder import DataFolder, generate_key
 from dashboard.management.readiness import require_migrated
 from dashboard.management.secret_files import read_secret
-from ingest.actions import keys
+from ingest.actions import secret_key
 from ingest.actions.audit import Actor
 from ingest.actions.refusal import Refusal
 
@@ -32,7 +32,7 @@ class Command(BaseCommand):
         require_migrated()
         folder = DataFolder()
         if action == "reset":
-            keys.reset(Actor.cli(), options["reason"], timezone.now())
+            secret_key.reset(Actor.cli(), options["reason"], timezone.now())
             self.stdout.write(AFTER_LOSS)
             return
         given = read_secret(options["new_key_file"]).strip() if options["new_key_file"] else None
@@ -42,17 +42,17 @@ class Command(BaseCommand):
         elif given is None:
             raise Refusal("The key is set in RECIBO_SECRET_KEY, so name a file with the new one in --new-key-file.")
         else:
-            keys.rotate(Actor.cli(), given)
+            secret_key.rotate(Actor.cli(), given)
             self.stdout.write("Now set RECIBO_SECRET_KEY to the new key. Earlier backups still need the old one.")
 
 
 def rotate_in_folder(folder: DataFolder, given: str | None) -> None:
     """The new key is on disk before the database takes it, so a rotation that was cut short can be finished."""
     pending = folder.key_file.with_suffix(".new")
-    if not (pending.exists() and keys.fits(read_secret(pending))):
-        keys.require_right_key()
+    if not (pending.exists() and secret_key.fits(read_secret(pending))):
+        secret_key.require_right_key()
         new_key = generate_key() if given is None else given
         folder.write(pending, f"{new_key}\n")
-        keys.rotate(Actor.cli(), new_key)
+        secret_key.rotate(Actor.cli(), new_key)
     folder.write(folder.key_file.with_suffix(f".until-{timezone.now():%Y%m%dT%H%M%SZ}"), f"{settings.SECRET_KEY}\n")
     pending.replace(folder.key_file)

@@ -4,7 +4,7 @@ from django.core.management.commands import migrate
 from django.db import connection
 
 from dashboard.management.readiness import require_supported_server
-from ingest.actions.keys import require_right_key
+from ingest.actions.secret_key import require_right_key
 from ingest.models.installation import Installation
 
 

@@ -21,7 +21,7 @@ from dashboard.views.overview.charts import Figure, shares
 from ingest.models.sources import Source
 from ingest.models.tallies import BANDS, MoneyTally, PayoutTally
 from ingest.rules.facts import Direction, Kind, State
-from ingest.rules.lifecycle import ZERO
+from ingest.rules.money import ZERO
 
 MOST_REASONS = 5
 FEWEST_BANDS = 5  # Empty ones are shown too.

@@ -1,8 +1,6 @@
 """Adding, changing, testing and removing destinations. Workers follow with their next claim."""
 
-import base64
 import re
-import secrets
 import uuid
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -20,6 +18,7 @@ from ingest.actions.runs.recording import Result
 from ingest.actions.waking import wake
 from ingest.models.destinations import Destination
 from ingest.models.runs import Handler
+from ingest.rules.forwarding import new_secret
 from ingest.rules.handling import FORWARD, Event
 
 RETRIES = 40  # About a day.
@@ -38,7 +37,7 @@ def add_destination(actor: Actor, name: str, url: str, patterns: Sequence[str], 
     with transaction.atomic():
         handler = Handler.objects.update_or_create(name=FORWARD + name, defaults=fields | cleared)[0]
         try:
-            destination = Destination.objects.create(handler=handler, url=url, secret=_new_secret())
+            destination = Destination.objects.create(handler=handler, url=url, secret=new_secret())
         except IntegrityError:
             raise Refusal(_("There is already a destination named %(name)s.") % {"name": name}) from None
         record(actor, "destination.add", destination, origin=destination.origin, patterns=patterns, rate=rate)
@@ -63,7 +62,7 @@ def change_destination(
 def replace_secret(actor: Actor, destination: Destination, now: datetime) -> str:
     """Requests are signed with both the new secret and the last one for a while, so none is refused meanwhile."""
     stored = Destination.objects.select_for_update().get(pk=destination.pk)
-    stored.secret, stored.old_secret, stored.old_secret_until = _new_secret(), stored.secret, now + OVERLAP
+    stored.secret, stored.old_secret, stored.old_secret_until = new_secret(), stored.secret, now + OVERLAP
     stored.save()
     record(actor, "destination.replace_secret", stored)
     return stored.secret
@@ -92,10 +91,6 @@ def send_test(actor: Actor, destination: Destination, now: datetime) -> Result:
     result = forward(event, destination.url, destination.secrets(now), now)
     record(actor, "destination.test", destination, outcome=result.outcome.value, status=result.http_status)
     return result
-
-
-def _new_secret() -> str:
-    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
 def _check(text: str) -> None:

@@ -12,7 +12,8 @@ from ingest.models.payments import Movement, Payment
 from ingest.models.sources import Source
 from ingest.rules.facts import MIRRORS, Flag
 from ingest.rules.lifecycle import MovementKind
-from ingest.rules.matching import ZERO, Attempt
+from ingest.rules.matching import Attempt
+from ingest.rules.money import ZERO
 
 COLUMNS = ("id", "source_id", "external_id", "currency", "state", "net", "settled_at")
 MOVING = (MovementKind.SETTLEMENT, MovementKind.REVERSAL, MovementKind.RETURN)

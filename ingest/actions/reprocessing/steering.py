@@ -85,13 +85,8 @@ def check_rate(rate: float | None) -> None:
 
 
 def _run(reprocessing: Reprocessing, now: datetime, rate: float | None, trial: int | None) -> None:
-    reprocessing.stage, reprocessing.paused_for, reprocessing.rate, reprocessing.trial = (
-        Stage.RUNNING,
-        None,
-        rate,
-        trial,
-    )
+    reprocessing.stage, reprocessing.paused_for = Stage.RUNNING, None
+    reprocessing.rate, reprocessing.trial, reprocessing.paced_until = rate, trial, None
     reprocessing.resumed_at, reprocessing.ended_since, reprocessing.latest_results = now, 0, ""
-    reprocessing.paced_until = None
     reprocessing.save()
     wake()

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from babel.numbers import get_decimal_symbol, is_currency
 
-from ingest.rules.ledger.cells import Cell, fold, text_of
+from ingest.rules.ledger.cells import Cell, text_of
 from ingest.rules.ledger.limits import Cause, LedgerRefused
+from ingest.rules.terms import caseless
 
 # Within these bounds the sum of any file is exact in Decimal's 28 digits.
 MAX_AMOUNT = Decimal(10**15)
@@ -52,7 +53,7 @@ class Figure(NamedTuple):
 @lru_cache(maxsize=256)
 def currency_of(text: str) -> str | None:
     """The ISO code; "" if the text names no one currency, as `$` does; None if it is no currency at all."""
-    word = fold(text).strip(" .")
+    word = caseless(text).strip(" .")
     if len(codes := set(CODE.findall(word))) == 1 and not any(map(str.isdigit, word)):  # "COP - Peso colombiano"
         word = codes.pop()
     return CURRENCY_WORDS.get(word, word.upper() if is_currency(word.upper()) else None)

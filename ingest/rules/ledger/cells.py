@@ -1,7 +1,6 @@
 """Cells, and the letters by which spreadsheets name their columns."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
@@ -22,13 +21,6 @@ def text_of(cell: Cell) -> str:
     if kept := KEPT_AS_TEXT.fullmatch(text):
         return (kept[1] or kept[2] or "").strip()
     return text
-
-
-def fold(text: str) -> str:
-    """Lower case without accents, for comparing words."""
-    if text.isascii():
-        return text.lower()
-    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)).casefold()
 
 
 def is_blank(cells: Cells) -> bool:

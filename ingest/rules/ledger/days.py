@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from babel.dates import get_date_format, get_month_names
 
-from ingest.rules.ledger.cells import Cell, fold, text_of
+from ingest.rules.ledger.cells import Cell, text_of
+from ingest.rules.terms import caseless
 
 YEARS = range(2000, 2100)
 SPREADSHEET_EPOCH = date(1899, 12, 30)
@@ -42,7 +43,7 @@ def day_of(cell: Cell, zone: tzinfo) -> Day:
         if parts := YEAR_LAST.match(text):
             first, second, year = map(int, parts.group(1, 3, 4))
             return Day(_date(year, second, first), _date(year, first, second))
-        day = _with_month_name(fold(text))
+        day = _with_month_name(caseless(text))
     return Day(day, day)
 
 
@@ -72,7 +73,7 @@ def _date(year: int, month: int, day: int) -> date | None:
 @cache
 def _months() -> dict[str, int]:
     return {
-        fold(name).rstrip(".")[:length]: month
+        caseless(name).rstrip(".")[:length]: month
         for locale in ("en", "pt_BR", "es_CO")
         for month, name in get_month_names("wide", locale=locale).items()
         for length in (3, 4, None)

@@ -8,8 +8,9 @@ from enum import StrEnum
 from itertools import zip_longest
 
 from ingest.rules.ledger.amounts import currency_of, figure_of
-from ingest.rules.ledger.cells import Cell, Cells, column_index, column_letter, fold, is_blank, text_of
+from ingest.rules.ledger.cells import Cell, Cells, column_index, column_letter, is_blank, text_of
 from ingest.rules.ledger.limits import Cause, LedgerRefused
+from ingest.rules.terms import caseless
 
 HEADER_SEARCH_ROWS = 100
 NO_COLUMN = "-"
@@ -138,8 +139,8 @@ def find_header(top: Sequence[tuple[int, Cells]], choices: Choices) -> tuple[int
     rows = {line: [text_of(cell) for cell in cells] for line, cells in top if not is_blank(cells)}
     line = choices.header_line
     if line is None:
-        chosen = {fold(name) for name in choices.columns.values() if len(name) > 1}
-        likely = [line for line, names in rows.items() if chosen and chosen <= set(map(fold, names))]
+        chosen = {caseless(name) for name in choices.columns.values() if len(name) > 1}
+        likely = [line for line, names in rows.items() if chosen and chosen <= set(map(caseless, names))]
         best = max(rows, key=lambda line: header_rank(rows[line]), default=0)
         line = likely[0] if likely else best if header_rank(rows.get(best, ())) else _unknown_header(rows)
     return (line, rows[line]) if line in rows else (0, [""] * max(map(len, rows.values()), default=0))
@@ -183,13 +184,13 @@ def lay_out(line: int, names: list[str], choices: Choices) -> Layout:
     money = [columns[role] for role in MONEY if role in columns]
     if not money and Role.AMOUNT not in choices.columns:
         raise LedgerRefused(Cause.NO_AMOUNT_COLUMN, columns=listed)
-    units = UNIT.findall(fold(names[money[0]])) if money else []
+    units = UNIT.findall(caseless(names[money[0]])) if money else []
     currency = next(filter(None, map(currency_of, units)), "")
     return Layout(line, names, columns, currency, next((SCALES[unit] for unit in units if unit in SCALES), Decimal(1)))
 
 
 def _chosen(names: list[str], choice: str) -> int:
-    for spelling in (fold, _key):
+    for spelling in (caseless, _key):
         found = [index for index, name in enumerate(names) if name and spelling(name) == spelling(choice)]
         if len(found) == 1:
             return found[0]
@@ -199,7 +200,7 @@ def _chosen(names: list[str], choice: str) -> int:
 
 
 def _key(name: str) -> str:
-    return re.sub("[^a-z0-9]", "", UNIT.sub("", BRACKETED.sub("", fold(name[:100]))))
+    return re.sub("[^a-z0-9]", "", UNIT.sub("", BRACKETED.sub("", caseless(name[:100]))))
 
 
 def _named(keys: list[str], patterns: list[re.Pattern[str]]) -> list[int]:

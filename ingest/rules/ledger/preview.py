@@ -7,11 +7,12 @@ from functools import partial
 from itertools import islice
 
 from ingest.rules.content import digest
-from ingest.rules.ledger.cells import Cells, fold, is_blank, text_of
+from ingest.rules.ledger.cells import Cells, is_blank, text_of
 from ingest.rules.ledger.headers import HEADER_SEARCH_ROWS, Choices, Layout, find_header, header_rank
 from ingest.rules.ledger.limits import LedgerRefused
 from ingest.rules.ledger.reading import Ledger, read_sheets
 from ingest.rules.ledger.sheet import Sheet
+from ingest.rules.terms import caseless
 
 ROWS_READ = 5000
 ROWS_SHOWN = 8
@@ -48,7 +49,7 @@ def preview(sheets: Sequence[Sheet], choices: Choices, zone: tzinfo) -> Preview:
 def signature_of(sheets: Sequence[Sheet]) -> str:
     """The same for every file that has this header, by which a mapping is remembered. Empty if there is no header."""
     line, names = find_header(_top(_likeliest(sheets)), Choices())
-    return digest("header", *map(fold, names)) if line else ""
+    return digest("header", *map(caseless, names)) if line else ""
 
 
 def _likeliest(sheets: Sequence[Sheet]) -> Sheet:

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from ingest.rules.ledger.amounts import NumberFormat
-from ingest.rules.ledger.cells import Cells, column_letter, fold, is_blank, text_of
+from ingest.rules.ledger.cells import Cells, column_letter, is_blank, text_of
 from ingest.rules.ledger.days import is_month_first
 from ingest.rules.ledger.files import open_sheets
 from ingest.rules.ledger.headers import (
@@ -25,6 +25,7 @@ from ingest.rules.ledger.headers import (
 from ingest.rules.ledger.limits import MAX_ROWS, Cause, LedgerRefused
 from ingest.rules.ledger.rows import Draft, Flaw, Row, Skip, draft_row, is_shifted, reason_to_skip
 from ingest.rules.ledger.sheet import Sheet
+from ingest.rules.terms import caseless
 
 SKIPPED_ROWS_LISTED = 100
 
@@ -88,13 +89,13 @@ def read_ledger(data: bytes, choices: Choices, zone: tzinfo) -> Ledger:
 
 def read_sheets(sheets: list[Sheet], choices: Choices, zone: tzinfo) -> Ledger:
     """Read the chosen sheets; with no choice, every visible one that has the columns."""
-    names = {fold(sheet.name): sheet.name for sheet in sheets}
-    chosen = {fold(name) for name in choices.sheets}
+    names = {caseless(sheet.name): sheet.name for sheet in sheets}
+    chosen = {caseless(name) for name in choices.sheets}
     if unknown := chosen - names.keys():
         raise LedgerRefused(Cause.NO_SUCH_SHEET, sheet=min(unknown), sheets=", ".join(names.values()))
 
     opened = [(sheet, rows, list(islice(rows, HEADER_SEARCH_ROWS))) for sheet in sheets for rows in [sheet.rows()]]
-    wanted = {s.name: top for s, _, top in opened if (fold(s.name) in chosen if chosen else not s.hidden)}
+    wanted = {s.name: top for s, _, top in opened if (caseless(s.name) in chosen if chosen else not s.hidden)}
     ledger, layouts = Ledger(), _layouts(wanted, choices)
     for sheet, rest, top in opened:
         if sheet.name in layouts:

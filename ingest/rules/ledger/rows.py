@@ -7,9 +7,10 @@ from decimal import Decimal
 from enum import StrEnum
 
 from ingest.rules.ledger.amounts import DEBIT_MARKS, Figure, currency_of, figure_of
-from ingest.rules.ledger.cells import Cell, Cells, column_letter, fold, is_blank, text_of
+from ingest.rules.ledger.cells import Cell, Cells, column_letter, is_blank, text_of
 from ingest.rules.ledger.days import NO_DAY, Day, day_of
 from ingest.rules.ledger.headers import MONEY, Layout, Role, header_rank
+from ingest.rules.terms import caseless
 
 MAX_ID_LENGTH = 255
 RUINED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
@@ -92,7 +93,7 @@ class Draft:
 def draft_row(sheet: str, line: int, cells: Cells, layout: Layout, zone: tzinfo) -> Draft:
     row = Row(sheet, line, "", end_to_end_id=text_of(layout.cell(cells, Role.END_TO_END_ID))[:MAX_ID_LENGTH])
     day = day_of(layout.cell(cells, Role.DATE), zone)
-    draft = Draft(row, layout, (), day, fold(text_of(layout.cell(cells, Role.SIDE))) in DEBITS, is_bare=False)
+    draft = Draft(row, layout, (), day, caseless(text_of(layout.cell(cells, Role.SIDE))) in DEBITS, is_bare=False)
     _read_id(draft, layout.cell(cells, Role.ID))
     if layout.has_amounts:
         _read_money(draft, cells)
@@ -164,7 +165,7 @@ def reason_to_skip(draft: Draft, cells: Cells, rows_read: int) -> Skip | None:
     if not external_id or (external_id == str(rows_read) and not is_dated and cells[0] != layout.cell(cells, Role.ID)):
         labels = list(cells)  # A total row may hold its count under the ids.
     for label in labels:
-        word = fold(text_of(label)[:100])
+        word = caseless(text_of(label)[:100])
         if TOTAL.fullmatch(word) or (not is_dated and LOOSE_TOTAL.fullmatch(word)):
             return Skip.TOTAL
     return Skip.TEXT if layout.has_amounts and not draft.figures and _is_text(draft, cells, rows_read) else None
@@ -172,7 +173,7 @@ def reason_to_skip(draft: Draft, cells: Cells, rows_read: int) -> Skip | None:
 
 def _is_text(draft: Draft, cells: Cells, rows_read: int) -> bool:
     """Whether a row with no readable amount is a heading, a footer or a row of units."""
-    filled = [fold(text_of(cell)[:200]) for cell in cells if not is_blank([cell])]
+    filled = [caseless(text_of(cell)[:200]) for cell in cells if not is_blank([cell])]
     if filled[0].endswith(":"):
         return True
     if not is_blank([draft.layout.cell(cells, Role.ID)]):

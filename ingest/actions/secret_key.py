@@ -1,7 +1,5 @@
 """The key that encrypts stored secrets: noticing a wrong one, changing it, and going on after it is lost."""
 
-import base64
-import secrets
 from collections.abc import Callable
 from datetime import datetime
 
@@ -20,6 +18,7 @@ from ingest.models.encryption import EncryptedTextField, decrypt, encrypt
 from ingest.models.installation import Installation
 from ingest.models.runs import Handler
 from ingest.models.sources import Secret
+from ingest.rules.forwarding import new_secret
 
 SHORTEST = 50  # What Django's `check --deploy` asks for.
 LOST_URL = "https://lost-with-the-key.invalid/"
@@ -75,7 +74,7 @@ def adopt(old_key: str | None, now: datetime) -> None:
     Authenticator.objects.all().delete()
     Secret.objects.filter(retired_at=None).update(retired_at=now)
     Handler.objects.filter(destination__isnull=False, paused_at=None).update(paused_at=now)
-    _rewrite(lambda _: encrypt(f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"), settings.SECRET_KEY)
+    _rewrite(lambda _: encrypt(new_secret()), settings.SECRET_KEY)
     Destination.objects.update(url=LOST_URL)
 
 

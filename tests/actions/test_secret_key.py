@@ -7,7 +7,7 @@ from allauth.mfa.utils import decrypt
 from django.utils import timezone
 
 from dashboard.embedded.servers import database_url
-from ingest.actions import keys, sources
+from ingest.actions import secret_key, sources
 from ingest.actions.audit import Actor
 from ingest.actions.refusal import Refusal
 from ingest.models.audit import AuditEntry
@@ -28,7 +28,7 @@ TOTP_SECRET = "JBSWY3DPEHPK3PXP"
 @pytest.fixture
 def recovery_codes(db):
     """Stores a secret of each kind."""
-    keys.require_right_key()
+    secret_key.require_right_key()
     sources.add_source(ACTOR, "konta", "minhakonta", wire.SECRET)
     handler = Handler.objects.create(name="erp", patterns=["*"], retries=1, timeout=1)
     Destination.objects.create(handler=handler, url="https://erp.example.com/", secret="whsec_c2lnbmluZw==")
@@ -38,11 +38,11 @@ def recovery_codes(db):
 
 
 def test_after_a_rotation_every_secret_reads_with_the_new_key_and_the_old_is_refused(recovery_codes, settings):
-    keys.rotate(ACTOR, NEW_KEY)
+    secret_key.rotate(ACTOR, NEW_KEY)
     with pytest.raises(Refusal, match="encrypted with another key"):
-        keys.require_right_key()
+        secret_key.require_right_key()
     settings.SECRET_KEY = NEW_KEY
-    keys.require_right_key()
+    secret_key.require_right_key()
     assert list(Source.objects.get().active_secrets().values()) == [wire.SECRET]
     assert Destination.objects.get().secret == "whsec_c2lnbmluZw=="
     assert decrypt(Authenticator.objects.get(type="totp").data["secret"]) == TOTP_SECRET
@@ -52,22 +52,22 @@ def test_after_a_rotation_every_secret_reads_with_the_new_key_and_the_old_is_ref
 
 def test_a_rotation_refuses_a_short_key_and_a_running_installation(recovery_codes):
     with pytest.raises(Refusal, match="at least 50 characters"):
-        keys.rotate(ACTOR, "short")
+        secret_key.rotate(ACTOR, "short")
     with psycopg.connect(database_url(FOLDER, DATABASE)), pytest.raises(Refusal, match="still running"):
-        keys.rotate(ACTOR, NEW_KEY)
-    keys.require_right_key()
+        secret_key.rotate(ACTOR, NEW_KEY)
+    secret_key.require_right_key()
 
 
 def test_only_a_lost_key_can_be_reset_and_that_gives_up_the_secrets(recovery_codes, settings):
     with pytest.raises(Refusal, match="not lost"):
-        keys.reset(ACTOR, "Lost", timezone.now())
+        secret_key.reset(ACTOR, "Lost", timezone.now())
     settings.SECRET_KEY = NEW_KEY
-    keys.reset(ACTOR, "Lost", timezone.now())
-    keys.require_right_key()
+    secret_key.reset(ACTOR, "Lost", timezone.now())
+    secret_key.require_right_key()
     assert Source.objects.get().active_secrets() == {}
     assert not Authenticator.objects.exists()
     assert Destination.objects.get().secret != "whsec_c2lnbmluZw=="
-    assert Destination.objects.get().url == keys.LOST_URL
+    assert Destination.objects.get().url == secret_key.LOST_URL
     assert Handler.objects.get().paused_at
 
 
