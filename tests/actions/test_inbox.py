@@ -145,3 +145,23 @@ def test_queries_do_not_grow_with_the_batch(source, django_assert_max_num_querie
     with django_assert_max_num_queries(25):
         inbox.read_unread(timezone.now())
     assert source.payments.count() == 100
+
+
+@pytest.mark.parametrize("few", [1, 10])
+def test_an_events_status_follows_its_runs_however_many_failed(few, monkeypatch):
+    monkeypatch.setattr("ingest.models.events.FEW_FAILURES", few)
+    for name in ("first", "second"):
+        Handler.objects.create(name=name, patterns=["*"], retries=0, timeout=1)
+    wanted = {
+        ("failed", "succeeded"): "failed",
+        ("failed", "failed"): "failed",
+        ("failed", "retrying"): "pending",
+        ("succeeded", "succeeded"): "done",
+    }
+    events = receive(make_source(), *(pix("pix.charge.paid", number) for number in range(len(wanted))))
+    for event, statuses in zip(events, wanted, strict=True):
+        for name, status in zip(("first", "second"), statuses, strict=True):
+            event.runs.filter(handler__name=name).update(status=status)
+    shown = dict(Event.objects.with_status().values_list("id", "status"))
+    assert [shown[event.id] for event in events] == list(wanted.values())
+    assert {event.id: word for word in wanted.values() for event in Event.objects.in_status(word)} == shown
