@@ -1,6 +1,7 @@
 """Unique 1 KB deliveries over 32 connections, workers stopped, beside the usual design, dj-stripe and pgbench."""
 
 import json
+import os
 import re
 import subprocess
 import time
@@ -41,6 +42,7 @@ def wrk(server, path, signed, seconds, most_per_second, paced=0):
             lines += [f"{name}: {value}" for name, value in headers.items()]
             file.write("\r\n".join([*lines, "", ""]).encode() + body + b"\0")
     bench.sql("CHECKPOINT")
+    os.sync()  # Or the commits would share the disk with this file.
     script = Path(__file__).with_name("paced.lua" if paced else "load.lua")
     command = ["wrk", "-t1", "-c32", f"-d{seconds}s", "--timeout=30s", "-s", script, server.url, "--", requests]
     command.append(str(paced))
@@ -49,22 +51,24 @@ def wrk(server, path, signed, seconds, most_per_second, paced=0):
     return result
 
 
-def median(load, seconds):
-    load(1)  # Warm up.
-    return sorted((load(seconds) for _ in range(ROUNDS)), key=lambda result: result["per_second"])[ROUNDS // 2]
+def median(server, path, signed, seconds, rounds=ROUNDS):
+    """A warm-up tells how many requests to prepare."""
+    most = 3 * max(1000, wrk(server, path, signed, 1, 50_000)["per_second"])
+    results = [wrk(server, path, signed, seconds, most) for _ in range(rounds)]
+    return sorted(results, key=lambda result: result["per_second"])[rounds // 2]
 
 
 def baseline(theirs, path, signed, seconds):
-    def served(threads, measuring):
+    def served(threads, seconds, rounds):
         server = theirs.spawn("serve", theirs.port, threads)
         theirs.wait_until(server, "the baseline", lambda: answers(theirs.url))
-        result = measuring(lambda seconds: wrk(theirs, path, signed, seconds, 5000))
+        result = median(theirs, path, signed, seconds, rounds)
         server.stop()
         return result | {"threads": threads}
 
-    trials = [served(threads, lambda load: load(1) and load(max(1, seconds // 3))) for threads in THREADS]
+    trials = [served(threads, max(1, seconds // 3), 1) for threads in THREADS]
     best = max(trials, key=lambda result: result["per_second"])["threads"]
-    return served(best, lambda load: median(load, seconds))
+    return served(best, seconds, ROUNDS)
 
 
 def pgbench(installation, seconds):
@@ -90,7 +94,7 @@ def measure(scale=1):
         stripe = baseline(theirs, f"/stripe/webhook/{STRIPE_ENDPOINT}/", as_stripe, seconds)
         installation.redis.stop()
         installation.start_web(processes=2)
-        ours = median(lambda seconds: wrk(installation, "/webhooks/pix", as_minha_konta, seconds, 40_000), seconds)
+        ours = median(installation, "/webhooks/pix", as_minha_konta, seconds)
         assert Delivery.objects.count() > ours["answered"]
         limit = pgbench(installation, seconds)
     return {
