@@ -86,5 +86,5 @@ class LineTable(Table):
             parts.append(format_html("{} {}", explained, ui.masked(notes[-1].text)[:200]))
         elif record.outcome == Outcome.ONLY_IN_LEDGER:
             url = reverse(self.row_url, args=[record.pk])
-            parts.append(format_html('<a href="{}">{}</a>', url, _("See candidates")))
+            parts.append(format_html('<a href="{}">{}</a>', url, _("Look for candidates")))
         return format_html_join(" ", "{}", ([part] for part in parts))

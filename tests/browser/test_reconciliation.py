@@ -25,7 +25,7 @@ def test_finance_uploads_maps_links_and_exports(installation, page_as, tmp_path)
 
     page.get_by_role("link", name="Show the differences").click()
     expect(page.locator("#results tbody tr")).to_have_count(2)
-    page.get_by_role("link", name="See candidates").click()
+    page.get_by_role("link", name="Look for candidates").click()
     page.get_by_role("button", name="Link", exact=True).click()
     page.get_by_role("link", name="Back to the differences").click()
     page.get_by_role("button", name="Reconcile again").click()
