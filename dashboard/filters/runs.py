@@ -45,7 +45,7 @@ class RunFilter(FilterSet):
     def by_reprocessing(self, runs: QuerySet[Run], name: str, pk: int) -> QuerySet[Run]:
         selected = SelectedRun.objects.filter(reprocessing=pk)
         return runs.filter(
-            pk__in=(selected.filter(turn=Turn.FAILED) if name == "failed_in" else selected).values("run")
+            pk__any=(selected.filter(turn=Turn.FAILED) if name == "failed_in" else selected).values("run")
         )
 
 

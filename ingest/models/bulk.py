@@ -6,7 +6,8 @@ from typing import Any
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import Field, ForeignObject, Lookup, Model
+from django.db.models import Exists, Field, ForeignObject, Lookup, Model
+from django.db.models.sql import Query
 
 Rows = Sequence[Mapping[str, Any]]  # By column name, the same in every row. Other columns take their db_default.
 
@@ -14,7 +15,10 @@ Rows = Sequence[Mapping[str, Any]]  # By column name, the same in every row. Oth
 @Field.register_lookup
 @ForeignObject.register_lookup
 class AnyOf(Lookup):
-    """`field__any=values` is `field__in=values`, for plain numbers, texts and UUIDs."""
+    """`field__any=values` is `field__in=values`, for plain numbers, texts and UUIDs.
+
+    A queryset is read first, and so is never joined: see `ExistsByRow`.
+    """
 
     lookup_name = "any"
     prepare_rhs = False
@@ -26,8 +30,21 @@ class AnyOf(Lookup):
         if not self.rhs:
             raise EmptyResultSet
         column, params = self.process_lhs(compiler, connection)
+        if isinstance(self.rhs, Query):
+            rows, more = compiler.compile(self.rhs)
+            return f"{column} = ANY(ARRAY{rows})", [*params, *more]
         values = ",".join('"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"' for value in self.rhs)
         return f"{column} = ANY(%s)", [*params, "{" + values + "}"]
+
+
+class ExistsByRow(Exists):
+    """One look-up for each outer row, never a join.
+
+    Statistics know nothing of rows that have only just come in bulk, and a join planned for one of them compares
+    each with each.
+    """
+
+    template = "EXISTS(%(subquery)s OFFSET 0)"
 
 
 def next_ids(model: type[Model], count: int) -> list[int]:

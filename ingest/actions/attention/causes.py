@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Exists, Expression, F, OuterRef, QuerySet, Subquery, TextField, Value
+from django.db.models import Expression, F, OuterRef, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Cast
 
 from ingest.models.attention import Items
+from ingest.models.bulk import ExistsByRow
 from ingest.models.payments import Payment
 
 
@@ -47,12 +48,12 @@ class Many:
 
     def compare(self, items: Items, now: datetime) -> tuple[Items, Iterable[Cause]]:
         payments = self.find(now)
-        return items.exclude(Exists(payments.filter(pk=OuterRef("payment")))), self._changed(payments, items)
+        return items.exclude(ExistsByRow(payments.filter(pk=OuterRef("payment")))), self._changed(payments, items)
 
     def _changed(self, payments: QuerySet[Payment], items: Items) -> Iterator[Cause]:
         same = items.filter(key=OuterRef("key"), mark=OuterRef("mark"), due_at=OuterRef("due_at"))
         described = payments.annotate(
             key=Cast("pk", TextField()), mark=Cast(self.mark, TextField()), due_at=self.due_at
         )
-        for row in described.exclude(Exists(same)).values_list("key", "due_at", "mark", "source", "pk").iterator():
+        for row in described.exclude(ExistsByRow(same)).values_list("key", "due_at", "mark", "source", "pk").iterator():
             yield Cause(*row)

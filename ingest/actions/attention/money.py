@@ -3,9 +3,10 @@
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Count, DateTimeField, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value
+from django.db.models import Count, DateTimeField, F, OuterRef, Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Coalesce, Concat
 
+from ingest.models.bulk import ExistsByRow
 from ingest.models.payments import Payment
 from ingest.rules.facts import MIRRORS, Dispute, Flag, Kind, State
 
@@ -55,7 +56,7 @@ def unconfirmed(now: datetime) -> QuerySet[Payment]:
 
 def paid_twice(now: datetime) -> QuerySet[Payment]:
     """The first of those that share an external_id stands for all."""
-    return _flagged(Flag.PAID_TWICE).exclude(Exists(_twins().filter(pk__lt=OuterRef("pk"))))
+    return _flagged(Flag.PAID_TWICE).exclude(ExistsByRow(_twins().filter(pk__lt=OuterRef("pk"))))
 
 
 def times_paid() -> Subquery:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from django.db import connection
-from django.db.models import Q
+from django.db.models import F, OuterRef
 
 from ingest.actions.reconciliation.attempts import payments_of, within
+from ingest.models.bulk import ExistsByRow
 from ingest.models.payments import Payment
 from ingest.models.reconciliations import Line, Reconciliation
 
@@ -43,9 +44,12 @@ def changes_since(reconciliation: Reconciliation, limit: int) -> list[Change]:
         changes = beside_now(cursor.fetchall())
 
     sources = list(reconciliation.sources.all())
-    belongs = Q(external_id__in=reconciliation.lines.filter(rows__gt=0).values("external_id"))
-    newer = payments_of(sources).filter(pk__gt=reconciliation.last_payment_id).order_by("id")
-    late = list(newer.filter(belongs)[:limit])
+    payments, last = payments_of(sources), reconciliation.last_payment_id
+    newer = payments.filter(pk__gt=last).order_by("id")
+    # The sum keeps each look-up on the index of external ids.
+    answers = payments.alias(number=F("pk") + 0).filter(external_id=OuterRef("external_id"), number__gt=last)
+    answered = reconciliation.lines.filter(ExistsByRow(answers), rows__gt=0).values_list("external_id", flat=True)
+    late = list(newer.filter(external_id__any=list(answered[:limit]))[:limit]) if newer.exists() else []
     if reconciliation.last_day:
         late += newer.filter(within("settled_at", sources, reconciliation.first_day, reconciliation.last_day))[:limit]
     return [*changes, *map(Change, dict.fromkeys(late))][:limit]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Case, Count, OuterRef, Q, QuerySet, When
+from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, When
 
 from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing
@@ -22,7 +22,7 @@ def describe(reprocessing: Reprocessing, left_out: dict[str, int]) -> dict[str, 
         "first_runs": selected.filter(run=None).count(),
         "superseded": _superseded(reprocessing),
         "left_out": {why: count for why, count in left_out.items() if count},
-        **_money(Event.objects.filter(pk__in=selected.values("event"))),
+        **_money(Event.objects.filter(pk__any=selected.values("event"))),
     }
 
 
@@ -41,15 +41,16 @@ def _superseded(reprocessing: Reprocessing) -> int:
 def _money(events: QuerySet[Event]) -> dict[str, Any]:
     """Each movement once, however many events announce it and however many handlers run on them."""
     moving = events.exclude(movement_key=None)
-    twins = Event.objects.filter(payment__in=moving.values("payment"), movement_key__in=moving.values("movement_key"))
+    twins = Event.objects.filter(payment=OuterRef("payment"), movement_key=OuterRef("movement_key"))
     # A dispute's result announces the refund that it confirms, but only the refund states the amount.
     is_result = Q(stored_facts__effect__in=[Effect.DISPUTE, Effect.BLOCK])
     refunds = Event.objects.filter(payment=OuterRef("payment"), stored_facts__effect=Effect.REFUND_OR_RELEASE)
     stating = Case(When(is_result, then=refunds.order_by("pk").values("stored_facts")[:1]), default="stored_facts")
+    first = Subquery(twins.order_by(Case(When(is_result, then=1), default=0), "pk").values_list(stating)[:1])
     movements = (
-        twins.order_by("movement_key", Case(When(is_result, then=1), default=0), "pk")
+        moving.order_by("movement_key", "pk")
         .distinct("movement_key")
-        .values_list(stating, "payment__direction", "payment__currency", "payment__amount")
+        .values_list(first, "payment__direction", "payment__currency", "payment__amount")
     )
     sums = defaultdict[tuple[str, str], Decimal](Decimal)
     priced = 0

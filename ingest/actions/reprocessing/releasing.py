@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.db import connection, transaction
-from django.db.models import Count, Exists, F, OuterRef, Q
+from django.db.models import Count, F, Q
 
 from ingest.actions.audit import Actor, record
 from ingest.actions.waking import wake
@@ -49,12 +49,9 @@ def advance(now: datetime) -> bool:
 def take_back(reprocessing: Reprocessing) -> None:
     """Restore the released runs that have not started."""
     released = reprocessing.selected.filter(turn=Turn.RELEASED)
-    untouched = Run.objects.filter(
-        Exists(released.filter(run=OuterRef("pk"), attempts=OuterRef("attempts"))),
-        pk__in=released.values("run"),
-        status=RunStatus.PENDING,
-    )
-    run_ids = list(untouched.select_for_update(skip_locked=True).values_list("pk", flat=True))
+    attempts = dict(released.exclude(run=None).values_list("run", "attempts"))
+    pending = Run.objects.filter(pk__any=attempts, status=RunStatus.PENDING).select_for_update(skip_locked=True)
+    run_ids = [pk for pk, made in pending.values_list("pk", "attempts") if made == attempts[pk]]
     taken = released.filter(run__in=run_ids)
     restored = [
         {"id": one.run_id, "status": one.status, "finished_at": one.finished_at, "due_at": None, "rerun": False}

@@ -5,12 +5,13 @@ from datetime import datetime
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import DateTimeField, Exists, F, IntegerField, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models import DateTimeField, F, IntegerField, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
 
 from ingest.actions.refusal import Refusal
 from ingest.actions.reprocessing import preview
+from ingest.models.bulk import ExistsByRow
 from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing, SelectedRun, Stage, Turn
 from ingest.models.runs import GIVEN_UP, UNFINISHED, Handler, Run, RunStatus
@@ -45,7 +46,7 @@ def select_older_events(
     if handler.retired_at:
         raise Refusal(_("%(handler)s is retired, so it runs on nothing.") % {"handler": handler})
     types = [kind for kind in events.order_by().values_list("type", flat=True).distinct() if handler.matches(kind)]
-    lacking = events.filter(~Exists(handler.runs.filter(event=OuterRef("pk"))), type__any=types).exclude(type="")
+    lacking = events.filter(~ExistsByRow(handler.runs.filter(event=OuterRef("pk"))), type__any=types).exclude(type="")
     taken = _taken("pk", handler)
     nothing = [Cast(Value(None), field) for field in (IntegerField(), TextField(), DateTimeField())]
     rows = lacking.filter(~taken).values_list(F("pk"), Value(handler.pk), *nothing[:2], Value(0), nothing[2])
@@ -55,7 +56,7 @@ def select_older_events(
 def _taken(event: str, handler: Any) -> Q:
     """A paused reprocessing gives way to a newer one. A running one keeps its runs, at its own pace."""
     waiting = SelectedRun.objects.filter(reprocessing__stage=Stage.RUNNING, turn=Turn.WAITING)
-    return Q(Exists(waiting.filter(event=OuterRef(event), handler=handler)))
+    return Q(ExistsByRow(waiting.filter(event=OuterRef(event), handler=handler)))
 
 
 @transaction.atomic

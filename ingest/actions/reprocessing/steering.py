@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models import OuterRef, Q, Subquery
 from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
@@ -10,6 +10,7 @@ from ingest.actions.reasons import required_reason
 from ingest.actions.refusal import Refusal
 from ingest.actions.reprocessing.releasing import PREVIEW_LIFE, exclusively, take_back
 from ingest.actions.waking import wake
+from ingest.models.bulk import ExistsByRow
 from ingest.models.reprocessings import Pause, Reprocessing, SelectedRun, Stage, Turn
 
 TRIAL = 10
@@ -36,7 +37,7 @@ def start(
         )
         theirs = SelectedRun.objects.filter(reprocessing__in=rivals).exclude(turn=Turn.SKIPPED)
         twin = theirs.filter(event=OuterRef("event"), handler=OuterRef("handler"), attempts=OuterRef("attempts"))
-        taken = preview.selected.filter(Exists(twin))
+        taken = preview.selected.filter(ExistsByRow(twin))
         if taken.count() == preview.total:
             rival = Subquery(twin.values("reprocessing")[:1])
             return Reprocessing.objects.get(pk=taken.values_list(rival, flat=True)[0])

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from ingest.rules.facts import Flag
-from tests.dashboard.costs import queries, rows_read
+from tests.costs import queries, rows_read
 from tests.dashboard.routes import client_of
 from tests.histories import e2e, make_source, pix, receive
 from tests.runs import make_handler

@@ -6,7 +6,7 @@ import pytest
 
 from tests import addresses
 from tests.benchmarks import bench, pages
-from tests.dashboard.costs import queries, rows_read
+from tests.costs import queries, rows_read
 from tests.dashboard.routes import client_of
 
 EVENTS = 20_000

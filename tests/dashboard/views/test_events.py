@@ -4,7 +4,7 @@ import pytest
 
 from ingest.models.audit import AuditEntry
 from ingest.models.runs import Handler, Run
-from tests.dashboard.costs import queries
+from tests.costs import queries
 from tests.histories import make_source, mono, pix, receive
 
 LATE_EVENING = datetime(2026, 3, 2, 2, 30, tzinfo=UTC)  # 23:30 on the first in São Paulo.

@@ -15,7 +15,7 @@ from ingest.models.deliveries import Tally
 from ingest.models.runs import Handler, Run
 from ingest.models.tallies import BANDS
 from tests.clock import START
-from tests.dashboard.costs import rows_read_so_far
+from tests.costs import rows_read_so_far
 from tests.dashboard.routes import client_of, token_client_of
 from tests.histories import deliver, mono, pix
 

@@ -12,7 +12,7 @@ from ingest.models.people import User
 from ingest.models.reprocessings import Reprocessing
 from ingest.models.runs import Handler, Run
 from ingest.models.workers import Worker
-from tests.dashboard.costs import rows_read_so_far
+from tests.costs import rows_read_so_far
 from tests.histories import make_source, pix, receive
 from tests.runs import FAILURE, SUCCESS, fail_payouts, make_handler, rerun, start, work
 

@@ -1,4 +1,4 @@
-"""What a page costs the database, in queries and rows."""
+"""What a page or an action costs the database, in queries and rows."""
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -13,11 +13,22 @@ def queries(ask):
 def rows_read(sql):
     def scanned(node):
         rows = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
-        return (rows if "Relation Name" in node else 0) + sum(map(scanned, node.get("Plans", [])))
+        compared = node.get("Rows Removed by Join Filter", 0) * node["Actual Loops"]
+        return (rows if "Relation Name" in node else compared) + sum(map(scanned, node.get("Plans", [])))
 
     with connection.cursor() as cursor:
         cursor.execute(f"EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {sql}")
         return scanned(cursor.fetchone()[0][0]["Plan"])
+
+
+def most_rows_read(act):
+    """By any query of the action, if it were asked again now."""
+    with CaptureQueriesContext(connection) as captured:
+        act()
+    reads = [query["sql"] for query in captured if query["sql"].startswith(("SELECT", "DECLARE"))]
+    rows, sql = max((rows_read(sql), sql) for sql in reads)
+    print(sql)  # pytest shows it if the test failed.
+    return rows
 
 
 def rows_read_so_far(*tables):
