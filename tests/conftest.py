@@ -8,6 +8,7 @@ pytest_plugins = [
     "tests.harness.newcomer",
     "tests.harness.browser",
     "tests.harness.door",
+    "tests.costs",
 ]
 
 

@@ -1,7 +1,16 @@
 """What a page or an action costs the database, in queries and rows."""
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+
+
+@pytest.fixture
+def new_tables(db):
+    """Without the dead rows of earlier tests, which would be counted, and would sway the planner."""
+    tables = ["delivery", "reading", "event", "payment", "identity", "term", "movement", "run", "attempt"]
+    with connection.cursor() as cursor:
+        cursor.execute(f"TRUNCATE {', '.join(f'ingest_{table}' for table in tables)} CASCADE")
 
 
 def queries(ask):

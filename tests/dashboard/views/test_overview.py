@@ -179,6 +179,7 @@ def rows_read(work):
     return rows_read_so_far(*tables) - before
 
 
+@pytest.mark.usefixtures("new_tables")
 def test_the_overview_the_checks_and_the_metrics_read_none_of_a_healthy_days_rows(clock):
     types = ["pix.payout.confirmed", "pix.payout.failed", "pix.charge.paid"]
     clock.receive(*(pix(types[number % 3], number) for number in range(900)))

@@ -149,6 +149,7 @@ def test_the_list_asks_no_query_per_row(operator, source, django_assert_max_num_
         operator.get("/runs/")
 
 
+@pytest.mark.usefixtures("new_tables")
 def test_no_page_or_preview_reads_the_runs_that_succeeded_long_ago(operator, source, monkeypatch):
     monkeypatch.setattr("ingest.actions.reprocessing.selecting.MOST_COUNTED", 100)
     monkeypatch.setattr("dashboard.explaining.reprocessings.MOST_COUNTED", 100)
