@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import and_, or_
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from ingest.models.events import Event
@@ -89,8 +89,15 @@ def _named(text: str, unfinished: bool = False) -> Q:
     terms = name_terms(text)[:MOST_WORDS]
     if not terms or not re.search(r"[^\W\d_]", text) or (unfinished and len(terms[-1]) < len("n:abc")):
         return NOTHING
-    last = _has(term__startswith=terms[-1]) if unfinished else _has(term=terms[-1])
+    last = _completed(terms[-1]) if unfinished else _has(term=terms[-1])
     return reduce(and_, (_has(term=term) for term in terms[:-1]), last)
+
+
+def _completed(start: str) -> Q:
+    """Longer words only, since the word itself was tried first. The index gives one word's payments in order."""
+    longer = {"term__gt": start, "term__startswith": start}
+    first, last = Term.objects.filter(**longer).aggregate(Min("term"), Max("term")).values()
+    return _has(term=first) if first and first == last else _has(**longer)
 
 
 def _has(**term: str) -> Q:

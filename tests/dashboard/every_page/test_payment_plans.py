@@ -2,7 +2,9 @@
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
+from ingest.actions import search
 from ingest.rules.facts import Flag
 from tests.costs import queries, rows_read
 from tests.dashboard.routes import client_of
@@ -70,6 +72,18 @@ def test_no_search_filter_or_trace_reads_much_of_a_large_table():
         if costs.get(sql, 0) > MOST_ROWS
     }
     assert not heavy, "\n".join(map(str, sorted(heavy)))
+
+
+@pytest.mark.usefixtures("new_tables")
+def test_two_common_words_that_nobody_has_together_are_read_once():
+    [event] = receive(make_source(), pix("pix.payout.confirmed"))
+    with connection.cursor() as cursor:
+        cursor.execute(MULTIPLY.format(copies=COPIES, first=event.payment_id))
+        cursor.execute("UPDATE ingest_term SET term = 'n:joao' WHERE term = 'n:maria' AND mod(payment_id, 2) = 0")
+        cursor.execute("ANALYZE ingest_term")
+    with CaptureQueriesContext(connection) as captured:
+        assert search.find("maria joao").where == search.NOTHING
+    assert sum(rows_read(query["sql"]) > MOST_ROWS for query in captured) == 1
 
 
 def test_more_events_and_payments_take_no_more_queries():

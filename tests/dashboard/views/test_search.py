@@ -92,6 +92,12 @@ def test_a_whole_external_id_beats_those_that_it_starts(source):
     assert (found("order-1"), found("order-")) == ("order-1", "order-1 order-10 order-11")
 
 
+def test_the_start_of_a_name_finds_every_word_that_it_starts(source):
+    names = ["Ana Silva", "Ana Silveira", "Ana Souza", "Rui Silva"]
+    receive(source, *(pix("pix.charge.paid", n, counterparty_name=name) for n, name in enumerate(names, 1)))
+    assert (found("ana silv"), found("ana silve"), found("ana silx")) == ("order-1 order-2", "order-2", "")
+
+
 def test_an_amount_with_two_readings_finds_both(source):
     receive(source, pix("pix.charge.paid", 1, amount=15_000), pix("pix.charge.paid", 2, amount=15_000_000))
     assert found("1.500") == "order-1 order-2"
