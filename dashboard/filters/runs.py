@@ -20,7 +20,7 @@ class RunFilter(FilterSet):
         to_field_name="name",
         error_messages={"invalid_choice": _("There is no handler with this name.")},
     )
-    source = SourceFilter(field_name="event__source")
+    source = SourceFilter()
     external_id = CharFilter("event__external_id", label=_("External id"))
     handled = ChoiceFilter(
         label=_("Handled elsewhere"), choices=[("yes", _("Yes")), ("no", _("No"))], method="by_handled"

@@ -146,7 +146,7 @@ def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: Re
         for delivery, member in new
     ]
     bulk.insert(Event, events)
-    create_runs([(member.id, member.facts.type) for _delivery, member in new if member.facts.type], now)
+    create_runs(source, [(member.id, member.facts.type) for _delivery, member in new if member.facts.type], now)
 
 
 def _seen(source: Source, messages: Sequence[Message]) -> Seen:

@@ -904,6 +904,16 @@ class Migration(migrations.Migration):
                         to="ingest.handler",
                     ),
                 ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.source",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -1467,6 +1477,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["handler", "created_at", "id"], name="run_handler"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["source", "created_at", "id"], name="run_source"),
         ),
         migrations.AddIndex(
             model_name="run",

@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from ingest.models.events import Event
 from ingest.models.payments import word_field
+from ingest.models.sources import source_key
 
 
 class RunStatus(StrEnum):
@@ -56,6 +57,7 @@ class Run(models.Model):
 
     event = models.ForeignKey(Event, models.PROTECT, db_constraint=False, db_index=False, related_name="runs")
     handler = models.ForeignKey(Handler, models.PROTECT, db_constraint=False, db_index=False, related_name="runs")
+    source = source_key(related_name="+")  # The event's, so that an index can list a source's runs.
     status = word_field(RunStatus, default="pending", db_default="pending")
     attempts = models.PositiveIntegerField(default=0, db_default=0)
     retries_used = models.PositiveIntegerField(default=0, db_default=0)  # Since it was last reprocessed.
@@ -80,6 +82,7 @@ class Run(models.Model):
             models.Index(fields=["created_at", "id"], name="run_handled", condition=Q(handled_at__isnull=False)),
             models.Index(fields=["status", "created_at", "id"], name="run_status"),
             models.Index(fields=["handler", "created_at", "id"], name="run_handler"),
+            models.Index(fields=["source", "created_at", "id"], name="run_source"),
             models.Index(fields=["created_at", "id"], name="run_time"),
         ]
 

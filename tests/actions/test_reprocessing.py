@@ -309,6 +309,7 @@ def test_a_later_handler_runs_on_older_events_only_when_asked(db):
     steering.resume(OPERATOR, first, timezone.now(), None)
     ran = Run.objects.filter(pk__in=rerun(first))
     assert ({run.event for run in ran}, first.stage, first.succeeded) == (set(older[:2]), "finished", 2)
+    assert set(ran.values_list("source", flat=True)) == {source.pk}
 
 
 def test_an_old_preview_cannot_start_and_is_discarded(source):

@@ -203,8 +203,8 @@ def test_a_claim_reads_the_same_few_pages_whatever_the_backlog(source, analyzed)
             """INSERT INTO ingest_event
                 (source_id, delivery_id, received_at, fingerprint, type, known, stored_facts, payment_id)
             SELECT 0, 0, now(), gen_random_uuid(), 'pix.x', true, '{}', 1000000 + n FROM generate_series(1, 30000) AS n;
-            INSERT INTO ingest_run (event_id, handler_id, status, rerun, due_at, created_at)
-            SELECT event.id, handler.id, (ARRAY['pending', 'retrying', 'failed'])[1 + mod(event.id, 3)],
+            INSERT INTO ingest_run (event_id, handler_id, source_id, status, rerun, due_at, created_at)
+            SELECT event.id, handler.id, source_id, (ARRAY['pending', 'retrying', 'failed'])[1 + mod(event.id, 3)],
                    mod(event.id, 2) = 0, now() + mod(event.id, 3) * interval '1 hour', now()
             FROM ingest_event AS event, ingest_handler AS handler WHERE type = 'pix.x'"""
         )

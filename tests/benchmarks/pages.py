@@ -22,8 +22,9 @@ SLICES = 73  # Of five days.
 # One run an event, of which one in 500 failed; and one delivery in 500 refused.
 HISTORY = """
 INSERT INTO ingest_handler (name, patterns, retries, timeout, created_at) VALUES ('benchmark', '{*}', 0, 30, now());
-INSERT INTO ingest_run (event_id, handler_id, status, attempts, error, cause, created_at, started_at, finished_at)
-SELECT id, 1, CASE WHEN failed THEN 'failed' ELSE 'succeeded' END, 1, error, error,
+INSERT INTO ingest_run
+    (event_id, handler_id, source_id, status, attempts, error, cause, created_at, started_at, finished_at)
+SELECT id, 1, source_id, CASE WHEN failed THEN 'failed' ELSE 'succeeded' END, 1, error, error,
        received_at, received_at, received_at
 FROM ingest_event, LATERAL (SELECT mod(id, 500) = 0 AS failed) AS f,
      LATERAL (SELECT CASE WHEN failed THEN 'RuntimeError: wallet is down' ELSE '' END AS error) AS e ORDER BY id;

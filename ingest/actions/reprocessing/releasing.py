@@ -11,6 +11,7 @@ from django.db.models import Count, F, Q
 from ingest.actions.audit import Actor, record
 from ingest.actions.waking import wake
 from ingest.models import bulk
+from ingest.models.events import Event
 from ingest.models.reprocessings import Pause, Reprocessing, SelectedRun, Stage, Turn
 from ingest.models.runs import Handler, Run, RunStatus
 
@@ -143,8 +144,10 @@ def _put_back(reprocessing: Reprocessing, handler: Handler, turn: list[SelectedR
     due = {"status": RunStatus.PENDING, "rerun": True, "retries_used": 0, "due_at": now, "finished_at": None}
     Run.objects.filter(pk__in=[one.run_id for one in unchanged]).update(**due)
     first = [one for one in unchanged if not one.run_id]
+    sources = dict(Event.objects.filter(pk__in=[one.event_id for one in first]).values_list("pk", "source"))
     created = Run.objects.bulk_create(
-        Run(event_id=one.event_id, handler=handler, created_at=now, **due) for one in first
+        Run(event_id=one.event_id, handler=handler, source_id=sources[one.event_id], created_at=now, **due)
+        for one in first
     )
     bulk.update(SelectedRun, [{"id": one.pk, "run_id": run.pk} for one, run in zip(first, created, strict=True)])
     released = {one.pk for one in unchanged}

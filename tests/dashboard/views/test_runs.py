@@ -154,24 +154,26 @@ def test_no_page_or_preview_reads_the_runs_that_succeeded_long_ago(operator, sou
     monkeypatch.setattr("ingest.actions.reprocessing.selecting.MOST_COUNTED", 100)
     monkeypatch.setattr("dashboard.explaining.reprocessings.MOST_COUNTED", 100)
     failed, *_ = fail_payouts(source, 3)
+    retired = make_source("retired")  # The older half is its.
     with connection.cursor() as cursor:
-        cursor.execute("""
+        cursor.execute(f"""
             WITH old AS (
                 INSERT INTO ingest_event (
                     source_id, delivery_id, received_at, fingerprint, type, known, stored_facts, external_id
                 )
-                SELECT source_id, delivery_id, received_at - n * interval '1 s', gen_random_uuid(), type, true, '{}', n
+                SELECT CASE WHEN n > 10000 THEN {retired.pk} ELSE source_id END, delivery_id,
+                       received_at - n * interval '1 s', gen_random_uuid(), type, true, '{{}}', n
                 FROM (SELECT * FROM ingest_event LIMIT 1) AS one, generate_series(1, 20000) AS n
-                RETURNING id, received_at
+                RETURNING id, source_id, received_at
             )
-            INSERT INTO ingest_run (event_id, handler_id, status, created_at)
-            SELECT old.id, handler.id, 'succeeded', received_at FROM old, ingest_handler AS handler;
+            INSERT INTO ingest_run (event_id, handler_id, source_id, status, created_at)
+            SELECT old.id, handler.id, source_id, 'succeeded', received_at FROM old, ingest_handler AS handler;
             ANALYZE ingest_run, ingest_event;
             -- The worker's statements switch plans off until the transaction ends, and here that is the test's.
             SELECT set_config(name, reset_val, true) FROM pg_settings WHERE name LIKE 'enable%'""")
     [group] = failures.groups()
     filters = ["", group.query, f"cause={group.key}", "status=succeeded", "status=pending", "handler=credit"]
-    filters += ["source=pix", "external_id=order-1", "handled=yes", "handled=no", "sort=created_at"]
+    filters += ["source=pix", "source=retired", "external_id=order-1", "handled=yes", "handled=no", "sort=created_at"]
     paths = ["/runs/failures/", "/handlers/", f"/runs/{failed}/", *(f"/runs/?{query}" for query in filters)]
     read, tables = {}, ["ingest_run", "ingest_event"]
     for path in paths:
