@@ -1,12 +1,11 @@
-from collections.abc import Callable
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Case, Exists, OuterRef, Q, Subquery, Value, When
-from django.db.models.lookups import IsNull
+from django.db.models import Case, Exists, OuterRef, Q, Value, When
 
+from ingest.models.bulk import ExistsByRow
 from ingest.models.deliveries import Delivery
 from ingest.models.payments import Identity, Payment, payment_key, word_field
 from ingest.models.sources import Source, source_key
@@ -25,7 +24,7 @@ class Status(StrEnum):
     UNREADABLE = "unreadable"
 
 
-def _statuses(any_of: Callable[[models.QuerySet[Any]], Any] = Exists) -> dict[str, Q]:
+def _statuses(any_of: type[Exists] = Exists) -> dict[str, Q]:
     """An event's status is worked out from its runs, so the two can never disagree."""
     from ingest.models.runs import GIVEN_UP, UNFINISHED, Run
 
@@ -41,8 +40,8 @@ def _statuses(any_of: Callable[[models.QuerySet[Any]], Any] = Exists) -> dict[st
 
 class Events(models.QuerySet["Event"]):
     def with_status(self) -> Self:
-        # PostgreSQL would answer an EXISTS here by reading every failed run, however short the page.
-        tests = _statuses(lambda runs: IsNull(Subquery(runs.values("id")[:1]), False))
+        # PostgreSQL would answer a plain EXISTS here by reading every failed run, however short the page.
+        tests = _statuses(ExistsByRow)
         return self.annotate(status=Case(*(When(test, then=Value(str(word))) for word, test in tests.items())))
 
     def in_status(self, status: str) -> Self:
