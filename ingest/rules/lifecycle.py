@@ -274,7 +274,10 @@ class _Tie:
 
 
 def _first(values: Iterable[Any]) -> Any:
-    return next((value for value in values if value is not None and value != ""), None)
+    for value in values:
+        if value is not None and value != "":
+            return value
+    return None
 
 
 def _ending(steps: Sequence[Entry], reverses: bool) -> tuple[State, list[datetime]]:

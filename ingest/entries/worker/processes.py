@@ -1,5 +1,6 @@
 """Forked processes that do not outlive their parent."""
 
+import gc
 import logging
 import os
 import signal
@@ -66,6 +67,7 @@ class Process:
                 signal.signal(number, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
             _disown_connections()
+            gc.freeze()  # Or every full collection walks all that was imported, and copies the pages that it shares.
             main()
             code = 0
         except Exception:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property
 from typing import Any
 
 from ingest.rules import money
@@ -22,6 +22,12 @@ class Dialect:
     scale: int
     zone: tzinfo  # Of a time that states none.
 
+    @cached_property
+    def keys(self) -> dict[str, list[tuple[str, list[str]]]]:
+        """Each path as its first key and the rest. Most paths end at the first, which the body lacks."""
+        split = {name: [path.split(".") for path in paths] for name, paths in self.paths.items()}
+        return {name: [(first, rest) for first, *rest in paths] for name, paths in split.items()}
+
 
 @dataclass
 class Fields:
@@ -30,13 +36,13 @@ class Fields:
     problems: list[str] = field(default_factory=list)
 
     def raw(self, name: str) -> Any:
-        for path in self.dialect.paths[name]:
-            value: Any = self.payload
-            for key in _keys(path):
-                if (value := value.get(key) if type(value) is dict else None) is None:
-                    break
-            if value is not None and value != "":
-                return value
+        for first, rest in self.dialect.keys[name]:
+            if first in self.payload:
+                value = self.payload[first]
+                for key in rest:
+                    value = value.get(key) if type(value) is dict else None
+                if value is not None and value != "":
+                    return value
         return None
 
     def text(self, name: str) -> str:
@@ -44,7 +50,8 @@ class Fields:
 
     def texts(self, name: str) -> list[str]:
         """The values at all of the field's paths, which may lead through lists."""
-        found = (_text(value) for path in self.dialect.paths[name] for value in _walk(self.payload, _keys(path)))
+        starts = [(self.payload[first], rest) for first, rest in self.dialect.keys[name] if first in self.payload]
+        found = [_text(value) for start, rest in starts for value in _walk(start, rest)]
         return [text for text in dict.fromkeys(found) if text][:MOST_PEOPLE]
 
     def ids(self, *names: str) -> dict[str, str]:
@@ -74,16 +81,11 @@ class Fields:
         return (time if time.tzinfo else time.replace(tzinfo=self.dialect.zone)).astimezone(UTC)
 
 
-@lru_cache(maxsize=2048)
-def _keys(path: str) -> tuple[str, ...]:
-    return tuple(path.split("."))
-
-
 def _text(value: Any) -> str:
     return storable(str(value).strip()) if type(value) in (str, int, Decimal) else ""
 
 
-def _walk(value: Any, keys: tuple[str, ...]) -> Iterator[Any]:
+def _walk(value: Any, keys: list[str]) -> Iterator[Any]:
     if type(value) is list:
         for item in value:
             yield from _walk(item, keys)
