@@ -34,7 +34,9 @@ class AnyOf(Lookup):
             rows, more = compiler.compile(self.rhs)
             return f"{column} = ANY(ARRAY{rows})", [*params, *more]
         values = ",".join('"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"' for value in self.rhs)
-        return f"{column} = ANY(%s)", [*params, "{" + values + "}"]
+        # In a subquery, the planner cannot count them. With no statistics, it would take 200 for the whole table.
+        array = self.lhs.output_field.cast_db_type(connection).partition("(")[0] + "[]"
+        return f"{column} = ANY((SELECT %s::{array})::{array})", [*params, "{" + values + "}"]
 
 
 class ExistsByRow(Exists):

@@ -28,6 +28,20 @@ def analyze():
         cursor.execute("ANALYZE")
 
 
+def test_reading_before_there_are_statistics(source):
+    receive(source, *map(paid, range(5 * BURST)))
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM pg_statistic WHERE starelid::regclass::text LIKE 'ingest%'")
+    assert most_rows_read(lambda: receive(source, *map(paid, range(5 * BURST, 6 * BURST)))) < 2 * BURST
+
+
+def test_reading_for_a_source_that_the_statistics_lack(source):
+    receive(source, *map(paid, range(BURST)))
+    analyze()
+    receive(new := make_source("new"), *map(paid, range(BURST)))
+    assert most_rows_read(lambda: receive(new, *map(paid, range(BURST, BURST + 5)))) < BURST / 2
+
+
 @pytest.mark.parametrize("known", [10, BURST])
 def test_previewing_and_starting_a_reprocessing(source, known):
     make_handler()

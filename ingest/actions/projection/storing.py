@@ -18,6 +18,7 @@ from ingest.rules.lifecycle import Folded
 from ingest.rules.terms import terms_of
 
 _COLUMNS = [field.name for field in fields(Folded) if field.name != "movements"]
+_KEPT = (State.SETTLED, State.PARTIALLY_RETURNED)
 
 
 def store(family: Family) -> None:
@@ -130,9 +131,15 @@ def _store_movements(family: Family, standing: list[tuple[Group, Folded]]) -> No
 
 def _flag_paid_twice(source: Source, external_ids: Collection[str | None]) -> None:
     """The one fact that looks across payments."""
-    named = Payment.objects.filter(source=source, external_id__any=external_ids, kind__in=source.rules.paid_once)
-    paid = named.filter(state__in=[State.SETTLED, State.PARTIALLY_RETURNED])
-    rows = list(paid.values_list("id", "kind", "external_id", "flags"))
+    # The query names nothing else: while statistics lag, PostgreSQL would walk the index of the source or the state.
+    named = Payment.objects.filter(external_id__any=external_ids)
+    rows = [
+        (pk, kind, external_id, flags)
+        for pk, kind, external_id, flags, state, source_id in named.values_list(
+            "id", "kind", "external_id", "flags", "state", "source"
+        )
+        if source_id == source.id and kind in source.rules.paid_once and state in _KEPT
+    ]
     counts = Counter((kind, external_id) for _, kind, external_id, _ in rows)
     flipped = [
         {"id": pk, "flags": sorted({*flags} ^ {Flag.PAID_TWICE})}
