@@ -1,9 +1,13 @@
 """A backlog to events and payments, beside a job an event; and handlers that wait, on 1, 2 and 4 workers."""
 
+from statistics import median
+
 from ingest.models.deliveries import Unread
 from ingest.models.events import Event
 from ingest.models.runs import Run
 from tests.benchmarks import bench
+
+ROUNDS = 3
 
 
 def rate(count, handler=None, workers=1):
@@ -21,16 +25,25 @@ def rate(count, handler=None, workers=1):
     return round(count / seconds)
 
 
-def measure(scale=1):
+def usual_rate(count):
     with bench.fresh() as installation:
-        usual = round(float(bench.baselines(installation).cli("work", round(5000 * scale)).stdout))
-    reading, handling = rate(round(100_000 * scale)), rate(round(30_000 * scale), "pass")
+        return round(float(bench.baselines(installation).cli("work", count).stdout))
+
+
+def measure(scale=1):
+    """The three take turns, so that noise falls on all."""
+    rounds = [
+        (usual_rate(round(5000 * scale)), rate(round(100_000 * scale)), rate(round(30_000 * scale), "pass"))
+        for _ in range(ROUNDS)
+    ]
+    usual, reading, handling = map(median, zip(*rounds, strict=True))
     return {
         "a job an event, per second": usual,
         "to events and payments, per second": reading,
         "times a job an event": round(reading / usual, 1),
         "with a handler, per second": handling,
         "with a handler, times a job an event": round(handling / usual, 1),
+        "each round: a job an event, events and payments, with a handler": list(map(str, rounds)),
         "a handler that waits 50 ms, per second, by workers": {
             workers: rate(round(1000 * workers * scale), "time.sleep(0.05)", workers) for workers in (1, 2, 4)
         },
