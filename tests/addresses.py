@@ -3,6 +3,8 @@
 from datetime import timedelta
 from urllib.parse import urlencode
 
+from django.utils import timezone
+
 from dashboard import paging
 from dashboard.lists import PAGE_SIZE
 from ingest.models.deliveries import Delivery
@@ -18,6 +20,8 @@ FILTERS = {
         *("status=pending", "status=failed", "status=done", "status=unreadable", "trouble=problem"),
         *("trouble=unknown_type", "source=pix", "source=quiet", "external_id={external_id}", "payment={payment}"),
         *("since={day}&until={day}", "until={day}", "source=pix&type=pix.payout.failed&until={day}"),
+        *("type=pix.charge.paid&provider_status=confirmed", "source=former", "source=former&type=pix.charge.paid"),
+        *("source=pix&problem=amount", "type_key=0", "status=failed&type=pix.charge.paid"),
     ],
     "payments": [
         *("sort=id", "sort=amount", "sort=-amount", "sort=started_at", "source=pix", "source=quiet"),
@@ -25,15 +29,24 @@ FILTERS = {
         *("kind=payout", "kind=card", "flag=paid_twice", "dispute=any", "dispute=undecided"),
         *("amount={amount}", "amount_min=4000", "amount_min=100&amount_max=200", "amount_min=1000000"),
         *("external_id={external_id}", "since={day}&until={day}", "state=failed&kind=payout&until={day}"),
+        *("state=failed&kind=collection", "state=settled&kind=payout", "source=former", "source=former&state=settled"),
+        *("amount_min=100&amount_max=101", "amount_min=100&amount_max=120", "currency=COP", "direction=in"),
+        *("kind=payout&direction=in", "q={external_id}"),
+        # As the overview links to them.
+        *("moved_after={day}&moved_before={next_day}&movement=settlement&currency=BRL&direction=in",),
+        *(f"kind=payout&from_time={{week}}&{one}" for one in ("settled_in=over-1d", "state=failed&reason=AC07")),
+        *("kind=payout&from_time={week}&state=failed&reason_key=0",),
     ],
     "deliveries": [
         *("sort=id", "source=pix", "source=quiet", "verdict=verified", "verdict=mismatch", "verdict=stale"),
         *("refused=1", "doubtful=1", "recovered=1", "event={event}", "since={day}&until={day}"),
+        *("source=former", "source=former&verdict=mismatch"),
     ],
     "runs": [
         *("status=failed", "status=succeeded", "status=pending", "handler=benchmark", "source=pix", "source=quiet"),
         *("external_id={external_id}", "handled=yes", "handled=no", "event={event}", "payment={payment}"),
-        *("type=pix.payout.held", "since={day}&until={day}"),
+        *("type=pix.payout.held", "since={day}&until={day}", "source=former", "handler=benchmark&source=pix-2"),
+        *("handler=benchmark&status=failed", "handler=benchmark&cause=0", "reprocessing=1", "failed_in=1"),
     ],
 }
 LISTS = {"events": (Event, "received_at"), "payments": (Payment, "started_at")}
@@ -41,6 +54,7 @@ LISTS |= {"deliveries": (Delivery, "received_at"), "runs": (Run, "created_at")}
 SEARCHES = [
     *("{external_id}", "{external_id:.12}", "order-", "{end_to_end_id}", "{transaction_id}", "{event_id}"),
     *("{document}", "{name}", "silva", "conceicao ara", "{amount}", "{name} {amount}", "nobody at all"),
+    *("maria paulo",),
 ]
 ADDRESSES = [
     *("/", "/attention/", "/sources/", "/sources/1/", "/sources/3/", "/handlers/", "/runs/failures/", "/audit/"),
@@ -69,6 +83,8 @@ def words(dice):
         "delivery": event.delivery_id,
         "run": event.runs.get().id,
         "day": (event.received_at - timedelta(days=1)).date(),
+        "next_day": event.received_at.date(),
+        "week": timezone.localdate() - timedelta(days=7),
         "amount": f"{event.payment.amount:.2f}",
         "event_id": event.provider_event_id,
         "name": event.payload["counterparty_name"],

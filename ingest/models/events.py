@@ -94,6 +94,7 @@ class Event(models.Model):
             models.Index(fields=["source", "received_at", "id"], name="event_source"),
             models.Index(fields=["type", "received_at", "id"], name="event_type"),
             models.Index(fields=["provider_status", "received_at", "id"], name="event_provider_status"),
+            models.Index(fields=["type", "provider_status", "source"], name="event_filters"),  # As payment_filters.
             models.Index(fields=["external_id"], name="event_external_id"),
             models.Index(fields=["payment"], name="event_payment"),
             models.Index(fields=["provider_event_id"], name="event_provider_id", condition=~Q(provider_event_id=None)),

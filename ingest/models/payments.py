@@ -71,6 +71,10 @@ class Payment(models.Model):
             models.Index(fields=["source", "started_at", "id"], name="payment_source", condition=STANDING),
             models.Index(fields=["state", "started_at", "id"], name="payment_state", condition=STANDING),
             models.Index(fields=["kind", "started_at", "id"], name="payment_kind", condition=STANDING),
+            # With the statistics of the same name, for common values that few rows or none have together.
+            models.Index(
+                fields=["state", "kind", "source", "currency", "direction"], name="payment_filters", condition=STANDING
+            ),
             models.Index(fields=["amount", "id"], name="payment_amount", condition=STANDING),
             models.Index(fields=["external_id"], name="payment_external_id", condition=STANDING),
             models.Index(

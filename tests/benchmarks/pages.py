@@ -19,12 +19,13 @@ from tests.harness.installation import Installation, orm_on
 
 ROUNDS = 40
 SLICES = 73  # Of five days.
-# One run an event, of which one in 500 failed; and one delivery in 500 refused.
+# One run an event, of which one in 500 failed; and one delivery in 500 refused. The first source has its own handler.
 HISTORY = """
-INSERT INTO ingest_handler (name, patterns, retries, timeout, created_at) VALUES ('benchmark', '{*}', 0, 30, now());
+INSERT INTO ingest_handler (name, patterns, retries, timeout, created_at)
+VALUES ('benchmark', '{*}', 0, 30, now()), ('other', '{*}', 0, 30, now());
 INSERT INTO ingest_run
     (event_id, handler_id, source_id, status, attempts, error, cause, created_at, started_at, finished_at)
-SELECT id, 1, source_id, CASE WHEN failed THEN 'failed' ELSE 'succeeded' END, 1, error, error,
+SELECT id, least(source_id, 2), source_id, CASE WHEN failed THEN 'failed' ELSE 'succeeded' END, 1, error, error,
        received_at, received_at, received_at
 FROM ingest_event, LATERAL (SELECT mod(id, 500) = 0 AS failed) AS f,
      LATERAL (SELECT CASE WHEN failed THEN 'RuntimeError: wallet is down' ELSE '' END AS error) AS e ORDER BY id;
@@ -37,17 +38,19 @@ FROM ingest_delivery WHERE mod(id, 500) = 0
 
 
 def add_sources():
-    """Two busy ones, and one that has been silent."""
-    return [sources.add_source(Actor.cli(), name, "minhakonta", wire.SECRET) for name in ("pix", "pix-2", "quiet")][:2]
+    """Gives the two that were busy so many days ago: `pix-2` took over from `former`, and `quiet` has been silent."""
+    names = ("pix", "pix-2", "quiet", "former")
+    pix, later, _quiet, former = (sources.add_source(Actor.cli(), name, "minhakonta", wire.SECRET) for name in names)
+    return lambda ago: (pix, former if ago >= 290 else later)
 
 
 def build(installation, count):
     """The deliveries are read by real workers. Runs are written directly, to save an hour."""
     call_command("migrate", verbosity=0)
     busy = add_sources()
-    workers = [installation.start_worker() for _ in busy]
+    workers = [installation.start_worker() for _ in range(2)]
     for ago in reversed(range(SLICES)):
-        for source in busy:
+        for source in busy(5 * ago):
             bench.fill(source, -(-count // (2 * SLICES)), seed=f"{source} {ago}", days=5, ago=5 * ago)
         bench.seconds_until(lambda: Unread.objects.count() < 5000)
     bench.seconds_until(bench.drained)

@@ -18,7 +18,7 @@ MOST_QUERIES = 45  # A list shows 50 rows.
 def test_every_list_filter_search_and_trace_reads_few_rows_in_few_queries():
     busy = pages.add_sources()
     for ago in reversed(range(5)):
-        for source in busy:
+        for source in busy(73 * ago):
             bench.fill(source, EVENTS // 10, seed=f"{source} {ago}", days=73, ago=73 * ago)
         bench.read_all()
     bench.sql(pages.HISTORY)
