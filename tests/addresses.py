@@ -30,7 +30,7 @@ FILTERS = {
         *("amount={amount}", "amount_min=4000", "amount_min=100&amount_max=200", "amount_min=1000000"),
         *("external_id={external_id}", "since={day}&until={day}", "state=failed&kind=payout&until={day}"),
         *("state=failed&kind=collection", "state=settled&kind=payout", "source=former", "source=former&state=settled"),
-        *("amount_min=100&amount_max=101", "amount_min=100&amount_max=120", "currency=COP", "direction=in"),
+        *("amount_min=100&amount_max=104", "amount_min=100&amount_max=120", "currency=COP", "direction=in"),
         *("kind=payout&direction=in", "q={external_id}"),
         # As the overview links to them.
         *("moved_after={day}&moved_before={next_day}&movement=settlement&currency=BRL&direction=in",),

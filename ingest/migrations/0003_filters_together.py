@@ -31,7 +31,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["source", "handler", "status"], name="run_filters"),
+            index=models.Index(fields=["source", "handler", "created_at", "id"], name="run_filters"),
         ),
         migrations.RunSQL(STATISTICS, "DROP STATISTICS event_filters, payment_filters, run_filters"),
     ]

@@ -1,4 +1,4 @@
-"""Django finds the models here. Import each from its own module."""
+"""Django finds the models here, and `planning` connects itself. Import each from its own module."""
 
 from ingest.models import (  # noqa: F401
     attention,
@@ -9,6 +9,7 @@ from ingest.models import (  # noqa: F401
     installation,
     payments,
     people,
+    planning,
     reconciliations,
     reprocessings,
     runs,

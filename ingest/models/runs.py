@@ -84,7 +84,7 @@ class Run(models.Model):
             models.Index(fields=["handler", "created_at", "id"], name="run_handler"),
             models.Index(fields=["source", "created_at", "id"], name="run_source"),
             models.Index(fields=["created_at", "id"], name="run_time"),
-            models.Index(fields=["source", "handler", "status"], name="run_filters"),  # As payment_filters.
+            models.Index(fields=["source", "handler", "created_at", "id"], name="run_filters"),
         ]
 
 

@@ -35,3 +35,5 @@ def test_every_list_filter_search_and_trace_reads_few_rows_in_few_queries():
     del asked["/runs/?type=pix.payout.held"]  # One row in 70 fits, so at this size a scan is the cheaper way to 50.
     read = {address: max(map(rows_read, sqls)) for address, sqls in asked.items()}
     assert {address: rows for address, rows in read.items() if rows > MOST_ROWS} == {}
+    silent = {address: rows for address, rows in read.items() if address.endswith("source=former")}
+    assert max(silent.values()) < EVENTS // 20, silent
