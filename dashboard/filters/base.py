@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from dashboard.forms.zones import zones
 from ingest.actions.refusal import Refusal
+from ingest.actions.search import FEW
 from ingest.models.sources import Source
 
 FIRST_DAY, LAST_DAY = date(1970, 1, 1), date(2999, 12, 31)
@@ -58,6 +59,7 @@ class DayFilter(django_filters.DateFilter):
 
 class FilterSet(django_filters.FilterSet):
     time_field = ""
+    together: tuple[str, ...] = ()  # The columns of one index, in its order. Each has a filter of its name.
 
     def __init__(self, data: Any = None, *args: Any, **options: Any) -> None:
         super().__init__(QueryDict() if data is None else data, *args, **options)
@@ -84,7 +86,22 @@ class FilterSet(django_filters.FilterSet):
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
         # Dropping a bad value would widen the selection without a word.
-        return queryset.none() if self.errors else super().filter_queryset(queryset)
+        return queryset.none() if self.errors else super().filter_queryset(self._narrowed(queryset))
+
+    def _narrowed(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        """Common values that few rows have together become those rows' ids.
+
+        Otherwise PostgreSQL expects them to meet soon, and walks a whole list. Asking in the order of their index
+        keeps it on that index, whatever it estimates.
+        """
+        chosen = {name: value for name in self.together if (value := self.form.cleaned_data.get(name))}
+        if len(chosen) < 2:
+            return rows
+        hits = rows.order_by(*(rows.model._meta.get_field(name).attname for name in self.together))
+        for name, value in chosen.items():
+            hits = self.filters[name].filter(hits, value)
+        ids = list(hits.values_list("pk", flat=True)[: FEW + 1])
+        return rows if len(ids) > FEW else rows.filter(pk__in=ids)
 
     def checked(self) -> QuerySet[Any]:
         if self.errors:

@@ -16,6 +16,7 @@ TROUBLES = {
 
 class EventFilter(FilterSet):
     time_field = "received_at"
+    together = ("type", "provider_status", "source")
 
     external_id = CharFilter(label=_("External id"))
     type = CharFilter(label=_("Type"), widget=forms.TextInput({"list": "event-types"}))

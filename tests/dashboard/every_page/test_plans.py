@@ -12,6 +12,11 @@ from tests.dashboard.routes import client_of
 EVENTS = 20_000
 MOST_ROWS = EVENTS // 2
 MOST_QUERIES = 45  # A list shows 50 rows.
+APART = [  # Common values that no row has together.
+    "/payments/?state=failed&kind=collection",
+    "/payments/?kind=payout&direction=in",
+    "/events/?type=pix.charge.paid&provider_status=confirmed",
+]
 
 
 @pytest.mark.django_db(transaction=True, reset_sequences=True)
@@ -37,3 +42,8 @@ def test_every_list_filter_search_and_trace_reads_few_rows_in_few_queries():
     assert {address: rows for address, rows in read.items() if rows > MOST_ROWS} == {}
     silent = {address: rows for address, rows in read.items() if address.endswith("source=former")}
     assert max(silent.values()) < EVENTS // 20, silent
+
+    # A large table's statistics never rule a pair out, since rare pairs are missing from them too.
+    bench.sql("DELETE FROM pg_statistic_ext_data")
+    apart = {address: max(map(rows_read, queries(lambda address=address: ask(address)))) for address in APART}
+    assert max(apart.values()) < 100, apart
