@@ -8,8 +8,7 @@ from django_filters import CharFilter, ChoiceFilter, IsoDateTimeFilter
 
 from dashboard import badges
 from dashboard.filters.base import FilterSet
-from ingest.models.payments import Movement, Payment
-from ingest.models.tallies import in_band
+from ingest.models.payments import Movement, Payment, in_band
 from ingest.rules.lifecycle import MovementKind
 
 Payments = QuerySet[Payment]

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.db import migrations, models
 
 # Which values occur together. Otherwise PostgreSQL expects two common ones to meet soon, and walks a whole list.
@@ -27,6 +29,21 @@ class Migration(migrations.Migration):
                 condition=models.Q(("standing", True)),
                 fields=["state", "kind", "source", "currency", "direction"],
                 name="payment_filters",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="payment",
+            index=models.Index(
+                models.Func(
+                    models.F("settled_at") - models.F("started_at"),
+                    models.Value([timedelta(seconds=seconds) for seconds in (0.000001, 5, 30, 300, 3600, 86400)]),
+                    function="width_bucket",
+                    output_field=models.IntegerField(),
+                ),
+                models.F("started_at"),
+                models.F("id"),
+                condition=models.Q(("standing", True), ("kind", "payout")),
+                name="payment_band",
             ),
         ),
         migrations.AddIndex(

@@ -1,17 +1,30 @@
+from datetime import timedelta
 from enum import StrEnum
 from typing import Any
 
 from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Func, Q, Value
+from django.db.models.lookups import Exact
 
 from ingest.models.sources import source_key
-from ingest.rules.facts import OPEN, Direction, Dispute, Flag, Kind, State
+from ingest.rules.facts import OPEN, PAID, Direction, Dispute, Flag, Kind, State
 from ingest.rules.lifecycle import MovementKind
 
 STANDING = Q(standing=True)
 STILL_OPEN = Q(state__in=[state.value for state in OPEN])
+# A payout's band is how many of these its time to settle reached. Stored tallies depend on them.
+# One whose first event was its last took no time that we could see, and is in band 0 with the unsettled.
+BANDS = [timedelta(seconds=seconds) for seconds in (0.000001, 5, 30, 300, 3600, 86400)]
+_BAND = Func(
+    F("settled_at") - F("started_at"), Value(BANDS), function="width_bucket", output_field=models.IntegerField()
+)
+
+
+def in_band(band: int) -> Q:
+    """The payments that a band above 0 holds."""
+    return Q(Exact(_BAND, band), state__in=PAID)
 
 
 def money_field(**options: Any) -> Any:
@@ -79,6 +92,9 @@ class Payment(models.Model):
             models.Index(fields=["external_id"], name="payment_external_id", condition=STANDING),
             models.Index(
                 fields=["settled_at"], name="payment_settled", condition=STANDING & Q(settled_at__isnull=False)
+            ),
+            models.Index(
+                _BAND, "started_at", "id", name="payment_band", condition=STANDING & Q(kind=Kind.PAYOUT.value)
             ),
             models.Index(fields=["changed_at"], name="payment_open", condition=STANDING & STILL_OPEN),
             models.Index(fields=["started_at", "id"], name="payment_open_time", condition=STANDING & STILL_OPEN),

@@ -1,26 +1,14 @@
 """Running sums of payments and movements, so that the overview costs the same however busy the day was."""
 
-from datetime import timedelta
 from typing import Any
 
 from django.db import models
-from django.db.models import F, Q
 from django.db.models.functions import MD5
 
 from ingest.models.payments import word_field
 from ingest.models.sources import source_key
-from ingest.rules.facts import PAID, Direction, State
+from ingest.rules.facts import Direction, State
 from ingest.rules.lifecycle import MovementKind
-
-# A payout's band is how many of these its time to settle reached. Stored tallies depend on them.
-# One whose first event was its last took no time that we could see, and is in band 0 with the unsettled.
-BANDS = [timedelta(seconds=seconds) for seconds in (0.000001, 5, 30, 300, 3600, 86400)]
-
-
-def in_band(band: int) -> Q:
-    """The payments that a band above 0 holds."""
-    reached = Q(state__in=PAID, settled_at__gte=F("started_at") + BANDS[band - 1])
-    return reached & Q(settled_at__lt=F("started_at") + BANDS[band]) if band < len(BANDS) else reached
 
 
 def _sum_field() -> Any:

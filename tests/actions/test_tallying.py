@@ -7,8 +7,8 @@ import pytest
 from ingest.actions.inbox import read_unread
 from ingest.entries.simulator.histories import Teller
 from ingest.entries.simulator.posts import Disorder
-from ingest.models.payments import Movement, Payment
-from ingest.models.tallies import BANDS, MoneyTally, PayoutTally, in_band
+from ingest.models.payments import BANDS, Movement, Payment, in_band
+from ingest.models.tallies import MoneyTally, PayoutTally
 from tests.clock import START
 from tests.histories import deliver, make_source, pix, rebuild, receive
 

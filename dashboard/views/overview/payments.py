@@ -18,8 +18,9 @@ from dashboard.explaining.reasons import reason_words
 from dashboard.filters.figures import MOVEMENTS, SPANS
 from dashboard.links import naming, rows_url
 from dashboard.views.overview.charts import Figure, shares
+from ingest.models.payments import BANDS
 from ingest.models.sources import Source
-from ingest.models.tallies import BANDS, MoneyTally, PayoutTally
+from ingest.models.tallies import MoneyTally, PayoutTally
 from ingest.rules.facts import Direction, Kind, State
 from ingest.rules.money import ZERO
 

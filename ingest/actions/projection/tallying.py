@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from django.db import connection
 
-from ingest.models.tallies import BANDS
+from ingest.models.payments import BANDS
 from ingest.rules.facts import PAID
 
 # SQL, because it runs twice in every batch of the inbox and no row has to leave the database.

@@ -15,6 +15,7 @@ MOST_QUERIES = 45  # A list shows 50 rows.
 APART = [  # Common values that no row has together.
     "/payments/?state=failed&kind=collection",
     "/payments/?kind=payout&direction=in",
+    "/payments/?kind=payout&settled_in=over-1d",
     "/events/?type=pix.charge.paid&provider_status=confirmed",
 ]
 

@@ -12,8 +12,8 @@ from django.utils import timezone
 from dashboard.views.overview import charts, payments, traffic
 from dashboard.views.overview.periods import PERIODS
 from ingest.models.deliveries import Tally
+from ingest.models.payments import BANDS
 from ingest.models.runs import Handler, Run
-from ingest.models.tallies import BANDS
 from tests.clock import START
 from tests.costs import rows_read_so_far
 from tests.dashboard.routes import client_of, token_client_of
