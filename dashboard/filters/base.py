@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from dashboard.forms.zones import zones
 from ingest.actions.refusal import Refusal
 from ingest.actions.search import FEW
+from ingest.models.planning import off_their_index
 from ingest.models.sources import Source
 
 FIRST_DAY, LAST_DAY = date(1970, 1, 1), date(2999, 12, 31)
@@ -91,8 +92,7 @@ class FilterSet(django_filters.FilterSet):
     def _narrowed(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         """Common values that few rows have together become those rows' ids.
 
-        Otherwise PostgreSQL expects them to meet soon, and walks a whole list. Asking in the order of their index
-        keeps it on that index, whatever it estimates.
+        Otherwise PostgreSQL expects them to meet soon, and walks a whole list.
         """
         chosen = {name: value for name in self.together if (value := self.form.cleaned_data.get(name))}
         if len(chosen) < 2:
@@ -100,7 +100,7 @@ class FilterSet(django_filters.FilterSet):
         hits = rows.order_by(*(rows.model._meta.get_field(name).attname for name in self.together))
         for name, value in chosen.items():
             hits = self.filters[name].filter(hits, value)
-        ids = list(hits.values_list("pk", flat=True)[: FEW + 1])
+        ids = off_their_index(hits.values_list("pk", flat=True)[: FEW + 1])
         return rows if len(ids) > FEW else rows.filter(pk__in=ids)
 
     def checked(self) -> QuerySet[Any]:

@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 
 from dashboard.filters import base
 from dashboard.filters.events import EventFilter
@@ -23,3 +24,9 @@ def test_filters_together_give_every_row_whether_few_or_many(db, monkeypatch, fe
     assert found(PaymentFilter, Payment, state="paid", kind="collection", external_id="order-3") == ["order-3"]
     assert found(PaymentFilter, Payment, state="open", kind="payout") == []
     assert found(EventFilter, Event, type="pix.charge.paid", source=source.name) == paid
+
+
+def test_filters_together_leave_the_planner_as_it_was(db):
+    PaymentFilter({"state": "paid", "kind": "payout"}, Payment.objects.all()).checked()
+    with connection.cursor() as cursor:
+        assert cursor.execute("SHOW enable_sort").fetchone() == ("on",)

@@ -3,10 +3,11 @@
 from random import Random
 
 import pytest
+from django.db import transaction
 
 from tests import addresses
 from tests.benchmarks import bench, pages
-from tests.costs import queries, rows_read
+from tests.costs import queries, rows_read, rows_read_so_far
 from tests.dashboard.routes import client_of
 
 EVENTS = 20_000
@@ -44,7 +45,13 @@ def test_every_list_filter_search_and_trace_reads_few_rows_in_few_queries():
     silent = {address: rows for address, rows in read.items() if address.endswith("source=former")}
     assert max(silent.values()) < EVENTS // 20, silent
 
+    def read_for(address):
+        with transaction.atomic():
+            before = rows_read_so_far("ingest_payment", "ingest_event")
+            ask(address)
+            return rows_read_so_far("ingest_payment", "ingest_event") - before
+
+    assert {address: rows for address in APART if (rows := read_for(address)) >= 100} == {}
     # A large table's statistics never rule a pair out, since rare pairs are missing from them too.
     bench.sql("DELETE FROM pg_statistic_ext_data")
-    apart = {address: max(map(rows_read, queries(lambda address=address: ask(address)))) for address in APART}
-    assert max(apart.values()) < 100, apart
+    assert {address: rows for address in APART if (rows := read_for(address)) >= 100} == {}
