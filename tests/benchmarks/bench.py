@@ -168,10 +168,10 @@ def start_idle_workers(installation, count=1):
     for _ in range(count):
         installation.start_worker()
 
-    def idle():
-        return sum(bool(w.queues) and all(queue["state"] == "idle" for queue in w.queues) for w in Worker.objects.all())
+    def started():
+        return sum(bool(w.queues) and all(queue["jobs_done"] for queue in w.queues) for w in Worker.objects.all())
 
-    seconds_until(lambda: idle() == count, limit=120)
+    seconds_until(lambda: started() == count, limit=120)
 
 
 def baselines(installation):

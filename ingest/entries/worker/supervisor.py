@@ -92,8 +92,8 @@ class Supervisor:
                     logger.info("The worker has started.", extra={"handlers": len(definitions)})
                 self._listen()
                 self._feed()
-                self._beat()
                 self._wait()
+                self._beat()  # Straight after feeding, it would find an idle worker busy with the timer's jobs.
             except (Error, psycopg.Error) as error:
                 logger.warning("The worker waits for PostgreSQL: %s", error)
                 self.listening = False

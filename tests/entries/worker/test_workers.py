@@ -301,3 +301,15 @@ def test_a_module_that_breaks_later_costs_no_run_an_attempt(shop):
     shop.await_runs(1, "pending", attempts=0)
     (shop.installation.folder / "broken").unlink()
     assert outcomes(*shop.await_runs(1)) == ["succeeded"]
+
+
+def test_a_worker_with_nothing_to_do_reports_idle_queues(shop):
+    beats = {}
+
+    def at_rest():
+        worker = Worker.objects.get()
+        beats[worker.seen_at] = {(queue["state"], queue["waiting"]) for queue in worker.queues}
+        return [*beats.values()][-3:] == [{("idle", 0)}] * 3
+
+    shop.start(NOTING)
+    wait_for("three heartbeats in a row without the timer's own jobs", at_rest)
