@@ -61,7 +61,7 @@ def test_the_demo_fills_once_trickles_and_can_be_mended(installation):
     assert Payment.objects.filter(state="failed", reason="AC07").exists()
     assert Payment.objects.filter(flags__contains=["paid_twice"]).count() == 2
     assert Event.objects.filter(problem="amount").count() == 1
-    assert Reading.objects.filter(DOUBTFUL).count() == 1
+    assert Reading.objects.filter(DOUBTFUL).values("event").distinct().count() == 1  # Its delivery may come twice.
 
     wait_for("the reconciliation", Reconciliation.objects.filter(stage="finished").exists)
     outcomes = Reconciliation.objects.get().stored_totals["BRL"]["outcomes"]
