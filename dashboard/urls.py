@@ -1,30 +1,23 @@
-"""Each page's module brings its own `urlpatterns`."""
-
 from django.urls import include, path
 
-from dashboard import errors
+from dashboard.api.metrics import metrics
+from dashboard.common import errors
 
 urlpatterns = [
-    path("", include("dashboard.views.account")),
-    path("", include("dashboard.views.attention")),
-    path("", include("dashboard.views.audit")),
-    path("", include("dashboard.views.deliveries")),
-    path("", include("dashboard.views.destinations")),
-    path("", include("dashboard.views.events")),
-    path("", include("dashboard.views.exports")),
-    path("", include("dashboard.views.handlers")),
-    path("", include("dashboard.views.metrics")),
-    path("", include("dashboard.views.overrides")),
-    path("", include("dashboard.views.overview")),
-    path("", include("dashboard.views.payments")),
-    path("", include("dashboard.views.reconciliations")),
-    path("", include("dashboard.views.reprocessings")),
-    path("", include("dashboard.views.runs")),
-    path("", include("dashboard.views.search")),
-    path("", include("dashboard.views.sources")),
-    path("", include("dashboard.views.statement")),
-    path("", include("dashboard.views.tokens")),
-    path("", include("dashboard.views.users")),
+    path("", include("dashboard.accounts.urls")),
+    path("", include("dashboard.attention.urls")),
+    path("", include("dashboard.audit.urls")),
+    path("", include("dashboard.deliveries.urls")),
+    path("", include("dashboard.destinations.urls")),
+    path("", include("dashboard.events.urls")),
+    path("", include("dashboard.overview.urls")),
+    path("", include("dashboard.payments.urls")),
+    path("", include("dashboard.reconciliations.urls")),
+    path("", include("dashboard.reprocessings.urls")),
+    path("", include("dashboard.runs.urls")),
+    path("", include("dashboard.sources.urls")),
+    path("", include("dashboard.statement.urls")),
+    path("metrics", metrics, name="metrics"),
     path("api/v1/", include("dashboard.api.urls")),
 ]
 

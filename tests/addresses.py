@@ -5,8 +5,8 @@ from urllib.parse import urlencode
 
 from django.utils import timezone
 
-from dashboard import paging
-from dashboard.lists import PAGE_SIZE
+from dashboard.common import paging
+from dashboard.common.lists import PAGE_SIZE
 from ingest.models.deliveries import Delivery
 from ingest.models.events import Event
 from ingest.models.payments import Payment

@@ -11,7 +11,7 @@ from ingest.actions.audit import Actor
 from ingest.models.deliveries import Delivery, Unread
 from ingest.models.events import Event
 from ingest.models.sources import Source
-from ingest.rules.providers import PROVIDERS
+from ingest.providers import PROVIDERS
 
 CASES = json.loads((Path(__file__).parent / "cases/payments.json").read_text())
 MONEY = ("amount", "fee", "returned", "net")

@@ -26,8 +26,8 @@ from ingest.models.attention import Item
 from ingest.models.payments import Payment
 from ingest.models.people import User
 from ingest.models.runs import Handler, Run
-from ingest.rules.providers import PROVIDERS
-from tests.dashboard.routes import routes
+from ingest.providers import PROVIDERS
+from tests.db.dashboard.routes import routes
 from tests.harness import wire
 from tests.histories import mono, pix
 from tests.ledgers import reconcile

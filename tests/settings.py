@@ -4,4 +4,4 @@ from tests.harness.environment import isolate
 
 isolate()
 
-from dashboard.settings import *  # noqa: E402, F403
+from recibo.settings import *  # noqa: E402, F403

@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from dashboard.paging import paginate
+from dashboard.common.paging import paginate
 from ingest.actions.refusal import Refusal
 
 DEFAULT_LIMIT, LARGEST_LIMIT = 100, 1000

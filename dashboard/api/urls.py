@@ -1,8 +1,8 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from dashboard.access import Permission, requires_token
 from dashboard.api import views
+from dashboard.common.access import Permission, requires_token
 
 read, operate = requires_token(Permission.READ), requires_token(Permission.OPERATE)
 

@@ -12,14 +12,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from dashboard.access import actor
 from dashboard.api import serializers
 from dashboard.api.paging import ByKey
-from dashboard.exports.bodies import body_response
-from dashboard.filters.deliveries import DeliveryFilter
-from dashboard.filters.events import EventFilter
-from dashboard.filters.payments import PaymentFilter
-from dashboard.filters.runs import RunFilter
+from dashboard.common.access import actor
+from dashboard.common.bodies import body_response
+from dashboard.deliveries.filters import DeliveryFilter
+from dashboard.events.filters import EventFilter
+from dashboard.payments.filters import PaymentFilter
+from dashboard.runs.filters import RunFilter
 from ingest.actions import backlog
 from ingest.actions.refusal import Refusal
 from ingest.models.deliveries import Delivery

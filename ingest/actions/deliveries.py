@@ -1,8 +1,8 @@
 from ingest.actions.audit import Actor, record
 from ingest.models.deliveries import Delivery
 from ingest.models.sources import Secret
-from ingest.rules import diagnosis, redaction
-from ingest.rules.providers import PROVIDERS
+from ingest.providers import PROVIDERS, diagnosis
+from ingest.rules import redaction
 
 
 def download(actor: Actor, delivery: Delivery) -> bytes:

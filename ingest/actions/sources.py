@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from ingest.actions.audit import Actor, record
 from ingest.actions.refusal import Refusal
 from ingest.models.sources import Secret, Source
-from ingest.rules.providers import PROVIDERS
+from ingest.providers import PROVIDERS
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 LONGEST_SECRET = 1024

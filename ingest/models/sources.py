@@ -5,8 +5,8 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from ingest.models.encryption import EncryptedTextField
+from ingest.providers import PROVIDERS
 from ingest.rules.admission import Gate
-from ingest.rules.providers import PROVIDERS
 from ingest.rules.providers.base import Provider
 from ingest.rules.providers.fields import Dialect
 

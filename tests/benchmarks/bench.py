@@ -16,12 +16,12 @@ from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
 
-from dashboard.embedded.servers import PostgreSQL, Redis, database_url
 from ingest.actions import inbox, sources
 from ingest.actions.audit import Actor
 from ingest.models.deliveries import Unread
 from ingest.models.runs import UNFINISHED, Run
 from ingest.models.workers import Worker
+from recibo.embedded.servers import PostgreSQL, Redis, database_url
 from tests.harness import wire
 from tests.harness.environment import DATABASE, FOLDER, open_folder
 from tests.harness.installation import Installation

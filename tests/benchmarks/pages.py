@@ -7,11 +7,11 @@ from random import Random
 from django.conf import settings
 from django.core.management import call_command
 
-from dashboard.embedded.servers import database_url, redis_url
 from ingest.actions import sources
 from ingest.actions.audit import Actor
 from ingest.models.deliveries import Unread
 from ingest.models.events import Event
+from recibo.embedded.servers import database_url, redis_url
 from tests import addresses
 from tests.benchmarks import bench
 from tests.harness import wire

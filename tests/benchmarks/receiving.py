@@ -9,10 +9,10 @@ import uuid
 from itertools import count
 from pathlib import Path
 
-from dashboard.embedded.ports import answers
-from dashboard.embedded.programs import program
 from ingest.models.deliveries import Delivery
 from ingest.rules.signatures import sign
+from recibo.embedded.ports import answers
+from recibo.embedded.programs import program
 from tests.benchmarks import bench
 from tests.benchmarks.baselines import STRIPE_ENDPOINT
 from tests.harness import wire

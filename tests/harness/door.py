@@ -7,7 +7,7 @@ import pytest
 
 from ingest.actions import sources
 from ingest.actions.audit import Actor
-from ingest.entries.endpoint import Endpoint
+from ingest.endpoint import Endpoint
 from tests.harness import wire
 
 

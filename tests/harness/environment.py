@@ -8,7 +8,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from dashboard.embedded.servers import database_url, redis_url, socket_folder
+from recibo.embedded.servers import database_url, redis_url, socket_folder
 
 FOLDER = Path(tempfile.gettempdir()).resolve() / f"recibo-tests-{secrets.token_hex(6)}"
 DATABASE = "recibo"

@@ -17,11 +17,11 @@ from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 
-from dashboard.embedded.children import Child
-from dashboard.embedded.ports import answers
-from dashboard.embedded.servers import PostgreSQL, Redis, database_url, redis_url, socket_folder
-from dashboard.embedded.supervisor import stop_together
-from dashboard.management.up import RECIBO
+from recibo.embedded.children import Child
+from recibo.embedded.ports import answers
+from recibo.embedded.servers import PostgreSQL, Redis, database_url, redis_url, socket_folder
+from recibo.embedded.supervisor import stop_together
+from recibo.up import RECIBO
 from tests.harness import wire
 from tests.harness.environment import DATABASE
 from tests.harness.servers import running

@@ -7,8 +7,8 @@ import pytest
 from django.core.management import call_command
 from redis import Redis as RedisClient
 
-from dashboard.embedded.servers import PostgreSQL, Redis, redis_url
-from dashboard.management.readiness import OLDEST_POSTGRESQL
+from recibo.embedded.servers import PostgreSQL, Redis, redis_url
+from recibo.management.readiness import OLDEST_POSTGRESQL
 from tests.harness.environment import DATABASE, FOLDER, open_folder
 
 

@@ -12,13 +12,12 @@ from io import StringIO
 from django.core.management import get_commands, load_command_class
 from django.utils import timezone
 
-from dashboard import cli, settings
-from dashboard.management import up
 from ingest import handlers
 from ingest.actions.audit import Actor
 from ingest.actions.forwarding.destinations import add_destination
-from ingest.entries.worker.attempts import attempt
-from tests.dashboard.routes import routes, token_client_of
+from ingest.worker.attempts import attempt
+from recibo import cli, settings, up
+from tests.db.dashboard.routes import routes, token_client_of
 from tests.harness.receiver import receiving
 from tests.histories import make_source, pix, receive
 from tests.runs import claim_due

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 from ingest.models.destinations import Destination
 from ingest.models.runs import GIVEN_UP, Attempt, Run, RunStatus
 from ingest.models.workers import Worker
-from ingest.rules.providers import PROVIDERS
+from ingest.providers import PROVIDERS
 
 LATEST = 20
 

@@ -1,0 +1,17 @@
+"""A user's own preferences."""
+
+from allauth.mfa.utils import is_mfa_enabled
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from dashboard.accounts.forms.account import PreferencesForm
+from dashboard.common.access import Permission, requires, signed_in
+
+
+@requires(Permission.READ)
+def account(request: HttpRequest) -> HttpResponse:
+    form = PreferencesForm(request.POST or None, instance=signed_in(request))
+    if form.is_valid():
+        form.save(commit=False).save(update_fields=form.Meta.fields)
+        return redirect("account")
+    return render(request, "account/detail.html", {"form": form, "has_second_factor": is_mfa_enabled(request.user)})

@@ -1,0 +1,35 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from dashboard.accounts.forms.users import TokenForm
+from dashboard.accounts.tables import TokenTable
+from dashboard.common.access import Permission, actor, requires
+from dashboard.common.filters import FilterSet
+from dashboard.common.lists import show_list
+from ingest.actions import people
+from ingest.models.people import Token
+
+
+@requires(Permission.MANAGE)
+def tokens(request: HttpRequest) -> HttpResponse:
+    return show_list(request, "accounts/tokens/list.html", FilterSet(request.GET, Token.objects.all()), TokenTable)
+
+
+@requires(Permission.MANAGE)
+def add(request: HttpRequest) -> HttpResponse:
+    form = TokenForm(request.POST or None)
+    secret = people.add_token(actor(request), **form.cleaned_data) if form.is_valid() else None
+    return render(request, "accounts/tokens/add.html", {"form": form, "secret": secret})
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def revoke(request: HttpRequest, pk: int) -> HttpResponse:
+    token = get_object_or_404(Token, pk=pk)
+    people.revoke_token(actor(request), token, timezone.now())
+    messages.success(request, _("The token %(name)s is revoked.") % {"name": token})
+    return redirect("tokens")

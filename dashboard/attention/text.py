@@ -1,0 +1,151 @@
+"""An item in words: what it is about, where its rows are, and how long it has been or has left."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from dashboard.common import badges, formats
+from dashboard.common.links import naming, rows_url
+from ingest.actions.attention.kinds import KINDS, Kind
+from ingest.models.attention import Concern, Item, Items
+from ingest.models.payments import Payment
+from ingest.rules.admission import Allowance
+from ingest.rules.masking import mask_text
+
+_GRAVE = (
+    Concern.NO_WORKER,
+    Concern.REFUSED,
+    Concern.RECOVERABLE,
+    Concern.DISPUTE,
+    Concern.PAID_TWICE,
+    Concern.REVERSAL,
+    Concern.CONFLICT,
+)
+_MILD = (Concern.DOUBTFUL, Concern.UNREADABLE, Concern.UNKNOWN_TYPE)
+TONES = {concern: "bad" if concern in _GRAVE else "info" if concern in _MILD else "warn" for concern in Concern}
+
+
+@dataclass(frozen=True)
+class Row:
+    item: Item
+    kind: Kind
+    tone: str
+    subject: str
+    url: str
+    detail: str
+    clock: str
+    pressing: bool
+    snoozed: bool
+
+
+def with_subjects(items: Items) -> Items:
+    return items.select_related("payment", "source", "taken_by")
+
+
+def rows_of(items: Iterable[Item], now: datetime) -> list[Row]:
+    near = now + timedelta(hours=settings.RECIBO_DEADLINE_HOURS)
+    return [
+        Row(
+            item,
+            KINDS[Concern(item.kind)],
+            TONES[Concern(item.kind)],
+            *(_of_payment(item, item.payment) if item.payment else _of_plumbing(item, now)),
+            clock=_clock(item, now),
+            pressing=item.kind == Concern.DISPUTE and not item.closed_at and item.due_at <= near,
+            snoozed=bool(item.snoozed_until and item.snoozed_until > now),
+        )
+        for item in items
+    ]
+
+
+def _clock(item: Item, now: datetime) -> str:
+    if item.closed_at:
+        return _("Cleared %(ago)s") % {"ago": formats.ago(item.closed_at)}
+    span = abs(now - (item.due_at if item.kind == Concern.DISPUTE else min(item.due_at, item.opened_at)))
+    time = {"time": formats.duration(max(span // timedelta(minutes=1), 1) * 60)}
+    if item.kind != Concern.DISPUTE:
+        return _("For %(time)s") % time
+    return (_("%(time)s left") if item.due_at > now else _("%(time)s overdue")) % time
+
+
+def _of_payment(item: Item, payment: Payment) -> tuple[str, str, str]:
+    subject = mask_text(payment.external_id or "") or _("Payment %(id)s") % {"id": payment.pk}
+    url = reverse("payment", args=[payment.pk])
+    words = {
+        "amount": formats.money(payment.amount, payment.currency),
+        "blocked": formats.money(payment.blocked, payment.currency),
+        "returned": formats.money(payment.returned, payment.currency),
+        "deadline": formats.when(item.due_at),
+        "state": badges.word(payment.state),
+        "times": item.mark,
+    }
+    match item.kind:
+        case Concern.DISPUTE if not item.closed_at:
+            blocked = _("An unknown amount is blocked.") if payment.blocked is None else _("%(blocked)s is blocked.")
+            blocked = _("Nothing of %(amount)s is blocked now.") if payment.blocked == 0 else blocked
+            due = _("Deadline: %(deadline)s.") if payment.deadline else _("Estimated deadline: %(deadline)s.")
+            detail = f"{blocked} {due}"
+        case Concern.PAID_TWICE:
+            detail = _("%(times)s payments settled under this id, the first of %(amount)s.")
+            if subject == payment.external_id:  # A masked one stays out of the address; its page lists the others.
+                url = rows_url("payments", source=str(item.source), external_id=subject, flag="paid_twice")
+        case Concern.UNKNOWN_NET if payment.amount is None:
+            detail = _("No event gives its amount. State: %(state)s.")
+        case _:
+            detail = _("%(amount)s. State: %(state)s.")
+    return subject, url, detail % words
+
+
+def _of_plumbing(item: Item, now: datetime) -> tuple[str, str, str]:
+    source, details = item.source.name if item.source else "", item.details
+    count: int = details.get("count", 0)
+    number = {"count": formats.number(count)}
+    events = ngettext("%(count)s event.", "%(count)s events.", count) % number
+    lately = (item.closed_at or now) - timedelta(days=settings.RECIBO_ODD_EVENT_DAYS)
+    match Concern(item.kind):
+        case Concern.NO_WORKER if details["redis_away"]:
+            return _("Workers"), reverse("handlers"), _("No worker can reach Redis.")
+        case Concern.NO_WORKER:
+            return _("Workers"), reverse("handlers"), _("No worker has been heard from.")
+        case Concern.BACKLOG if "handler" in details:
+            text = ngettext("%(count)s run is waiting.", "%(count)s runs are waiting.", count)
+            return details["handler"], reverse("handlers"), text % number
+        case Concern.BACKLOG:
+            text = ngettext("%(count)s delivery is not yet read.", "%(count)s deliveries are not yet read.", count)
+            return _("Inbox"), reverse("handlers"), text % number
+        case Concern.FAILURES:
+            text = ngettext("%(count)s run failed: %(cause)s", "%(count)s runs failed: %(cause)s", count)
+            detail = text % {**number, "cause": mask_text(details["cause"])}
+            return details["handler"], rows_url("runs", **details["runs"]), detail
+        case Concern.REFUSED:
+            url = rows_url("deliveries", source=source, refused=1, from_time=item.due_at)
+            return source, url, _("Nothing but refusals since %(time)s.") % {"time": formats.when(item.due_at)}
+        case Concern.RECOVERABLE:
+            return source, reverse("source", args=[item.source_id]), _("Deliveries that were refused would pass now.")
+        case Concern.SILENT:
+            detail = _("No delivery since %(time)s.") % {"time": formats.when(item.due_at)}
+            return source, reverse("source", args=[item.source_id]), detail
+        case Concern.QUARANTINE:
+            text = _("%(share)s of the room for well-formed refusals is used.")
+            text = (
+                text
+                if details["allowance"] == Allowance.WELL_FORMED
+                else _("%(share)s of the room for other refusals is used.")
+            )
+            detail = text % {"share": formats.percent(details["percent"] / 100)}
+            return source, reverse("source", args=[item.source_id]) + "#quarantine", detail
+        case Concern.DOUBTFUL:
+            text = ngettext("%(count)s delivery may be new.", "%(count)s deliveries may be new.", count)
+            return source, rows_url("deliveries", source=source, doubtful=1), text % number
+        case Concern.PROBLEM:
+            return mask_text(details["problem"]), rows_url("events", source=source, problem=details["problem"]), events
+        case Concern.UNKNOWN_TYPE:
+            url = rows_url("events", source=source, from_time=lately, **naming("type", details["type"]))
+            return mask_text(details["type"]), url, events
+        case _:
+            return source, rows_url("events", source=source, status="unreadable", from_time=lately), events

@@ -1,0 +1,113 @@
+"""What the filters of every list share. Page, API and export use the same FilterSet."""
+
+from datetime import date, datetime, time
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import django_filters
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import QuerySet
+from django.http import QueryDict
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from dashboard.common.zones import zones
+from ingest.actions.refusal import Refusal
+from ingest.actions.search import FEW
+from ingest.models.planning import off_their_index
+from ingest.models.sources import Source
+
+FIRST_DAY, LAST_DAY = date(1970, 1, 1), date(2999, 12, 31)
+
+
+class SourceFilter(django_filters.ModelChoiceFilter):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(
+            queryset=Source.objects.order_by("name"),
+            to_field_name="name",
+            label=_("Source"),
+            error_messages={"invalid_choice": _("There is no source with this name.")},
+            **options,
+        )
+
+
+class IdFilter(django_filters.NumberFilter):
+    """Set by a link from the row with this id."""
+
+    field_class = forms.IntegerField
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=1, max_value=2**63 - 1, widget=forms.HiddenInput, **options)
+
+
+class DayFilter(django_filters.DateFilter):
+    """Bounds the list's `time_field` by a local day, itself included."""
+
+    def __init__(self, edge: time, **options: Any) -> None:
+        self.edge = edge
+        super().__init__(
+            widget=forms.DateInput({"type": "date", "min": FIRST_DAY, "max": LAST_DAY}, "%Y-%m-%d"),
+            input_formats=["%Y-%m-%d"],
+            validators=[MinValueValidator(FIRST_DAY), MaxValueValidator(LAST_DAY)],
+            error_messages={"invalid": _("Write a day as 2026-12-31.")},
+            **options,
+        )
+
+    def filter(self, rows: QuerySet[Any], day: date | None) -> QuerySet[Any]:
+        return super().filter(rows, day and datetime.combine(day, self.edge, self.parent.day_zone()))
+
+
+class FilterSet(django_filters.FilterSet):
+    time_field = ""
+    together: tuple[str, ...] = ()  # The columns of one index, in its order. Each has a filter of its name.
+
+    def __init__(self, data: Any = None, *args: Any, **options: Any) -> None:
+        super().__init__(QueryDict() if data is None else data, *args, **options)
+
+    @classmethod
+    def get_filters(cls) -> dict[str, django_filters.Filter]:
+        filters = super().get_filters()
+        if not cls.time_field:
+            return filters
+        start = {"field_name": cls.time_field, "lookup_expr": "gte"}
+        hidden = {"widget": forms.HiddenInput}
+        period = {
+            "since": DayFilter(time.min, label=_("From"), **start),
+            "until": DayFilter(time.max, label=_("To"), field_name=cls.time_field, lookup_expr="lte"),
+            "zone": django_filters.ChoiceFilter(label=_("Time zone"), choices=zones, method=_unchanged, **hidden),
+            "from_time": django_filters.IsoDateTimeFilter(label=_("From"), **start, **hidden),
+            "to_time": django_filters.IsoDateTimeFilter(cls.time_field, "lt", label=_("Before"), **hidden),
+        }
+        return filters | {name: bound for name, bound in period.items() if name not in filters}
+
+    def day_zone(self) -> Any:
+        name = self.form.cleaned_data.get("zone")
+        return ZoneInfo(name) if name else timezone.get_current_timezone()
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        # Dropping a bad value would widen the selection without a word.
+        return queryset.none() if self.errors else super().filter_queryset(self._narrowed(queryset))
+
+    def _narrowed(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        """Common values that few rows have together become those rows' ids.
+
+        Otherwise PostgreSQL expects them to meet soon, and walks a whole list.
+        """
+        chosen = {name: value for name in self.together if (value := self.form.cleaned_data.get(name))}
+        if len(chosen) < 2:
+            return rows
+        hits = rows.order_by(*(rows.model._meta.get_field(name).attname for name in self.together))
+        for name, value in chosen.items():
+            hits = self.filters[name].filter(hits, value)
+        ids = off_their_index(hits.values_list("pk", flat=True)[: FEW + 1])
+        return rows if len(ids) > FEW else rows.filter(pk__in=ids)
+
+    def checked(self) -> QuerySet[Any]:
+        if self.errors:
+            raise Refusal(" ".join(f"{self.form[name].label}: {errors[0]}" for name, errors in self.errors.items()))
+        return self.qs
+
+
+def _unchanged(rows: QuerySet[Any], name: str, value: str) -> QuerySet[Any]:
+    return rows

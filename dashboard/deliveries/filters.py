@@ -1,0 +1,31 @@
+from django import forms
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+from django_filters import ChoiceFilter
+
+from dashboard.common import badges
+from dashboard.common.filters import FilterSet, IdFilter, SourceFilter
+from ingest.models.deliveries import RECOVERED, REFUSED, Delivery
+from ingest.models.events import DOUBTFUL, Reading
+from ingest.rules.signatures import Verdict
+
+YES = [("1", _("Yes"))]
+
+
+class DeliveryFilter(FilterSet):
+    time_field = "received_at"
+
+    source = SourceFilter()
+    verdict = ChoiceFilter(label=_("Verdict"), choices=badges.choices(Verdict))
+    refused = ChoiceFilter(label=_("Refused"), choices=YES, method="only", widget=forms.HiddenInput)
+    doubtful = ChoiceFilter(label=_("Doubtful duplicate"), choices=YES, method="only", widget=forms.HiddenInput)
+    recovered = ChoiceFilter(label=_("Recovered"), choices=YES, method="only", widget=forms.HiddenInput)
+    event = IdFilter(field_name="reading__event", label=_("Event"))
+
+    def only(self, deliveries: QuerySet[Delivery], name: str, value: str) -> QuerySet[Delivery]:
+        tests = {
+            "refused": REFUSED,
+            "doubtful": Q(pk__in=Reading.objects.filter(DOUBTFUL).values("delivery")),
+            "recovered": RECOVERED,
+        }
+        return deliveries.filter(tests[name])

@@ -1,0 +1,89 @@
+from typing import Any
+
+from django.contrib import messages
+from django.db.models.functions import Length
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from dashboard.common.access import Permission, actor, requires
+from dashboard.common.bodies import body_response
+from dashboard.common.lists import show_list
+from dashboard.common.masking import Veil, veil_for
+from dashboard.deliveries.filters import DeliveryFilter
+from dashboard.deliveries.tables import DeliveryTable
+from dashboard.deliveries.text.refusals import explain
+from dashboard.deliveries.text.signatures import steps
+from ingest.actions import deliveries, inbox, recovery
+from ingest.actions.refusals import refusal_groups
+from ingest.models.deliveries import Delivery
+from ingest.rules import redaction
+
+LONGEST_SHOWN = 200_000  # Characters of a body.
+
+
+@requires(Permission.READ)
+def delivery_list(request: HttpRequest) -> HttpResponse:
+    rows = Delivery.objects.defer("body", "headers").annotate(size=Length("body"))
+    filters = DeliveryFilter(request.GET, rows.prefetch_related("source", "reading__event"))
+    context = {"refusals": lambda: refusal_groups(timezone.now())}  # Only the whole page asks for them.
+    return show_list(request, "deliveries/list.html", filters, DeliveryTable, context, live=True)
+
+
+@requires(Permission.READ)
+def delivery_page(request: HttpRequest, pk: int) -> HttpResponse:
+    delivery = get_object_or_404(Delivery.objects.select_related("source"), pk=pk)
+    veil = veil_for(request, delivery)
+    context = {
+        "delivery": delivery,
+        "source": delivery.source,
+        "reading": getattr(delivery, "reading", None),
+        "steps": steps(delivery),
+        "veil": veil,
+        **_outside_text(delivery, veil),
+    }
+    return render(request, "deliveries/detail.html", context)
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def download(request: HttpRequest, pk: int) -> HttpResponse:
+    return body_response(actor(request), get_object_or_404(Delivery, pk=pk))
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def accept(request: HttpRequest, pk: int) -> HttpResponse:
+    delivery = get_object_or_404(Delivery, pk=pk)
+    recovery.accept_stale(actor(request), delivery, request.POST.get("reason", ""), timezone.now())
+    messages.success(request, _("The delivery is accepted."))
+    return redirect("delivery", pk)
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def promote(request: HttpRequest, pk: int) -> HttpResponse:
+    delivery = get_object_or_404(Delivery.objects.only("pk"), pk=pk)
+    event = inbox.promote(actor(request), delivery.pk, request.POST.get("reason", ""), timezone.now())
+    messages.success(request, _("The delivery is now event %(event)s.") % {"event": event})
+    return redirect("delivery", pk)
+
+
+def _outside_text(delivery: Delivery, veil: Veil) -> dict[str, Any]:
+    """What the sender wrote. Revealing lifts the masks from personal data, never from secrets or signatures."""
+    secrets = deliveries.secrets_to_hide()
+    body = veil.body(redaction.without_secrets(bytes(delivery.body), secrets))
+    if not delivery.verified:
+        body = redaction.shown_text(body, secrets)
+    findings = [] if delivery.verified else deliveries.diagnose(delivery)
+    redacted = redaction.shown_headers(delivery.headers, secrets)
+    headers = [(veil.text(name), veil.text(value)) for name, value in redacted]
+    return {
+        "findings": [explain(finding, delivery.source, dict(headers)) for finding in findings],
+        "headers": headers,
+        "size": len(delivery.body),
+        "body": body[:LONGEST_SHOWN],
+        "body_is_cut": len(body) > LONGEST_SHOWN,
+    }

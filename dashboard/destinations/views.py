@@ -1,0 +1,88 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from dashboard.common.access import Permission, actor, requires
+from dashboard.common.filters import FilterSet
+from dashboard.common.form_errors import refusal_shown_on
+from dashboard.common.lists import show_list
+from dashboard.destinations.forms import DestinationForm, NewDestinationForm
+from dashboard.destinations.tables import DestinationTable
+from ingest.actions.forwarding import destinations as actions
+from ingest.actions.forwarding.standing import standing_of, with_counts
+from ingest.models.destinations import Destination
+from ingest.providers import PROVIDERS
+
+DESTINATIONS = Destination.objects.select_related("handler")
+
+
+@requires(Permission.READ)
+def destinations(request: HttpRequest) -> HttpResponse:
+    filters = FilterSet(request.GET, with_counts(DESTINATIONS))
+    return show_list(request, "destinations/list.html", filters, DestinationTable)
+
+
+@requires(Permission.READ)
+def destination(request: HttpRequest, pk: int) -> HttpResponse:
+    return _show(request, pk)
+
+
+@requires(Permission.MANAGE)
+def add(request: HttpRequest) -> HttpResponse:
+    form = NewDestinationForm(request.POST or None)
+    if form.is_valid():
+        with refusal_shown_on(form):
+            added = actions.add_destination(actor(request), **form.cleaned_data)
+            return _show(request, added.pk, secret=added.secret)
+    return _show_form(request, form)
+
+
+@requires(Permission.MANAGE)
+def change(request: HttpRequest, pk: int) -> HttpResponse:
+    found = get_object_or_404(DESTINATIONS, pk=pk)
+    initial = {"url": found.url, "patterns": ", ".join(found.handler.patterns), "rate": found.handler.rate}
+    form = DestinationForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        with refusal_shown_on(form):
+            actions.change_destination(actor(request), found, **form.cleaned_data)
+            messages.success(request, _("The destination is saved."))
+            return redirect("destination", pk)
+    return _show_form(request, form, destination=found)
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def send_test(request: HttpRequest, pk: int) -> HttpResponse:
+    result = actions.send_test(actor(request), get_object_or_404(DESTINATIONS, pk=pk), timezone.now())
+    return render(request, "destinations/_test.html", {"result": result})
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def replace_secret(request: HttpRequest, pk: int) -> HttpResponse:
+    secret = actions.replace_secret(actor(request), get_object_or_404(DESTINATIONS, pk=pk), timezone.now())
+    return render(request, "destinations/_secret.html", {"secret": secret, "replaced": True})
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def remove(request: HttpRequest, pk: int) -> HttpResponse:
+    found = get_object_or_404(DESTINATIONS, pk=pk)
+    actions.remove_destination(actor(request), found, timezone.now())
+    messages.success(request, _("The destination %(name)s is removed.") % {"name": found})
+    return redirect("destinations")
+
+
+def _show_form(request: HttpRequest, form: DestinationForm, **more: Any) -> HttpResponse:
+    return render(request, "destinations/form.html", {"form": form, "providers": PROVIDERS.values(), **more})
+
+
+def _show(request: HttpRequest, pk: int, **more: Any) -> HttpResponse:
+    found = get_object_or_404(with_counts(DESTINATIONS), pk=pk)
+    context = {"destination": found, "handler": found.handler, "standing": standing_of(found, timezone.now())}
+    return render(request, "destinations/detail.html", context | more)

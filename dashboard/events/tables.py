@@ -1,0 +1,27 @@
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+from django_tables2 import Column
+
+from dashboard.common.badges import badge
+from dashboard.common.tables import CopyColumn, IdColumn, Table, TextColumn, TimeColumn
+from ingest.models.events import Event
+
+
+class EventTable(Table):
+    row_url = "event"
+    default_sort = "-received_at"
+
+    id = IdColumn(_("Event"), orderable=True)
+    type = TextColumn(_("Type"))
+    status = Column(_("Status"))
+    external_id = CopyColumn(_("External id"), orderable=True)
+    provider_status = TextColumn(_("Provider status"))
+    source = Column(_("Source"))
+    payment_id = IdColumn(_("Payment"), url="payment")
+    received_at = TimeColumn(_("Received"), orderable=True)
+
+    def render_status(self, value: str, record: Event) -> str:
+        if record.type and (record.problem or not record.known):
+            trouble = _("Problem") if record.problem else _("Unknown type")
+            return format_html("{} {}", badge(value), badge("trouble", str(trouble), "warn"))
+        return badge(value)

@@ -1,0 +1,68 @@
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from dashboard.common.access import Permission, requires
+from dashboard.common.exports import export_list
+from dashboard.common.lists import PAGE_SIZE, show_list
+from dashboard.common.masking import veil_for
+from dashboard.common.paging import paginate
+from dashboard.events.filters import EventFilter
+from dashboard.events.tables import EventTable
+from ingest.models.events import Event
+from ingest.models.payments import Payment
+from ingest.providers import PROVIDERS
+from ingest.rules import masking
+from ingest.rules.terms import id_term
+
+MOST_KEYS = 200
+EXPORTED = [
+    *("id", "received_at", "source__name", "type", "status", "provider_status", "problem", "external_id", "payment_id")
+]
+
+
+@requires(Permission.READ)
+def events(request: HttpRequest) -> HttpResponse:
+    rows = Event.objects.with_status().select_related("source").defer("stored_facts")
+    types = sorted(type for provider in PROVIDERS.values() for type in provider.types)
+    return show_list(
+        request, "events/list.html", EventFilter(request.GET, rows), EventTable, {"types": types}, live=True
+    )
+
+
+@requires(Permission.READ)
+def event(request: HttpRequest, pk: int) -> HttpResponse:
+    event = get_object_or_404(Event.objects.with_status().select_related("source", "delivery", "payment"), pk=pk)
+    veil = veil_for(request, event)
+    body = bytes(event.delivery.body)
+    readings = event.readings.select_related("delivery").defer("delivery__body", "delivery__headers")
+    context = {
+        "event": event,
+        "veil": veil,
+        "page": paginate(readings, "delivery", request.GET.get("cursor"), PAGE_SIZE),
+        "runs": event.runs.select_related("handler").order_by("handler__name"),
+        "transfers": _transfers(event)[:PAGE_SIZE],
+    }
+    if event.payload and len(body) <= masking.LONGEST_INDENTED:
+        context["payload"] = event.payload if veil.lifted else masking.mask(event.payload)
+    else:
+        context["body"] = veil.body(body)
+    if event.problem and event.payload is not None:
+        paths = event.source.dialect.paths
+        context["problems"] = {field: paths.get(field, ()) for field in event.problem.split(", ")}
+        context["keys"] = list(dict.fromkeys(masking.masked_keys(event.payload)))[:MOST_KEYS]
+    return render(request, "events/detail.html", context)
+
+
+def _transfers(event: Event) -> QuerySet[Payment]:
+    """The payments of a batch, if the event is about one."""
+    batch = event.facts.ids.get("batch_id")
+    if not batch or event.payment_id:
+        return Payment.objects.none()
+    return Payment.objects.filter(source=event.source, terms__term=id_term(batch)).order_by("id")
+
+
+@requires(Permission.EXPORT)
+def export(request: HttpRequest) -> StreamingHttpResponse:
+    found = EventFilter(request.GET, Event.objects.with_status()).checked()
+    return export_list(request, "event", found.order_by("received_at", "id"), EXPORTED)

@@ -1,1 +1,0 @@
-"""Puts payments, deliveries, reprocessings and the like into words and drawings, for pages and commands."""

@@ -1,1 +1,0 @@
-"""A reconciliation in words and in files, for its pages and its command alike."""

@@ -1,0 +1,117 @@
+"""Today's money, and how the period's payouts went. Both come from tallies: the cost does not grow with the traffic."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import ROUND_DOWN, Decimal
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+from django.db.models import F, Q, Sum
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from dashboard.common import badges, formats
+from dashboard.common.links import naming, rows_url
+from dashboard.overview.charts import Figure, shares
+from dashboard.payments.filters.figures import MOVEMENTS, SPANS
+from dashboard.payments.text.reasons import reason_words
+from ingest.models.payments import BANDS
+from ingest.models.sources import Source
+from ingest.models.tallies import MoneyTally, PayoutTally
+from ingest.rules.facts import Direction, Kind, State
+from ingest.rules.money import ZERO
+
+MOST_REASONS = 5
+FEWEST_BANDS = 5  # Empty ones are shown too.
+SUMS = {  # What each of a day's figures adds up, and of which movements.
+    "came_in": (F("amount"), "settlement", Direction.IN),
+    "went_out": (F("amount"), "settlement", Direction.OUT),
+    "came_back": (F("net") + F("fee"), "back", None),  # Returns and reversals, in either direction.
+    "fees": (F("fee"), "fee", None),
+    "balance": (F("net"), "any", None),  # came_in - went_out + came_back - fees
+}
+
+
+@dataclass(frozen=True)
+class Amount:
+    value: Decimal
+    currency: str
+    url: str
+
+    @property
+    def parts(self) -> tuple[str, str]:
+        """Its text up to the cents, and the digits past them. Set alike, 2,444.145 would read as millions."""
+        cents = formats.money(self.value.quantize(Decimal("0.01"), ROUND_DOWN), self.currency)
+        exact = formats.money(self.value, self.currency)
+        return (cents, exact.removeprefix(cents)) if exact.startswith(cents) else (exact, "")
+
+
+@dataclass(frozen=True)
+class Payouts:
+    total: Figure
+    states: list[tuple[Figure, str]]
+    reasons: list[tuple[Figure, str]]
+    times: list[tuple[Figure, str]]
+    median: Figure | None  # The one of `times` that holds it.
+
+
+def money_today(sources: Sequence[Source], now: datetime) -> dict[str, dict[str, Amount]]:
+    """By currency, in the reader's day. A source's own currency shows even if none of it has moved."""
+    start = timezone.localtime(now).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+    end = start + timedelta(days=1)
+    tallies = MoneyTally.objects.filter(quarter__gte=start, quarter__lt=end, movements__gt=0).values("currency")
+    sums = {
+        name: Sum(value, filter=MOVEMENTS[movement] & (Q(direction=direction) if direction else Q()), default=ZERO)
+        for name, (value, movement, direction) in SUMS.items()
+    }
+    found: dict[str, Any] = {source.rules.currency: dict.fromkeys(SUMS, ZERO) for source in sources}
+    found |= {row["currency"]: row for row in tallies.annotate(**sums)}
+    url = partial(rows_url, "payments", moved_after=start, moved_before=end)
+    return {
+        currency: {
+            name: Amount(row[name], currency, url(currency=currency, movement=movement, direction=direction))
+            for name, (_value, movement, direction) in SUMS.items()
+        }
+        for currency, row in sorted(found.items())
+    }
+
+
+def payouts(start: datetime) -> Payouts:
+    by_state, by_band, by_reason = Counter[str](), Counter[int](), Counter[str]()
+    tallies = PayoutTally.objects.filter(hour__gte=start, payouts__gt=0).values_list("state", "band", "reason")
+    for state, band, reason, count in tallies.annotate(Sum("payouts")).order_by("state", "reason"):
+        by_state[state] += count
+        by_band[band] += count
+        by_reason[reason] += count
+    del by_band[0], by_reason[""]
+
+    url = partial(rows_url, "payments", kind=Kind.PAYOUT, from_time=start)
+    states = [
+        Figure(badges.word(state), count, url(state=state), badges.tone_of(state))
+        for state, count in by_state.most_common()
+    ]
+    reasons = [
+        Figure(reason_words(reason), count, url(state=State.FAILED, **naming("reason", reason)), "bad")
+        for reason, count in by_reason.most_common(MOST_REASONS)
+    ]
+    bands = range(1, max(*by_band, FEWEST_BANDS) + 1) if by_band else ()
+    times = [Figure(_span(band), by_band[band], url(settled_in=SPANS[band - 1]), "time") for band in bands]
+    so_far = accumulate(figure.count for figure in times)
+    median = next((figure for figure, count in zip(times, so_far, strict=True) if 2 * count >= by_band.total()), None)
+    return Payouts(
+        Figure("", by_state.total(), url()),
+        shares(states, by_state.total()),
+        shares(reasons, by_state[State.FAILED]),
+        shares(times, by_band.total()),
+        median,
+    )
+
+
+def _span(band: int) -> str:
+    if band == len(BANDS):
+        return _("%(least)s or more") % {"least": formats.duration(BANDS[-1])}
+    ends = {"least": formats.duration(BANDS[band - 1]), "most": formats.duration(BANDS[band])}
+    return (_("Under %(most)s") if band == 1 else _("%(least)s to %(most)s")) % ends

@@ -1,0 +1,52 @@
+"""The filters of the payments list that give the rows behind the overview's figures."""
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.db.models.functions import MD5
+from django.utils.translation import gettext_lazy as _
+from django_filters import CharFilter, ChoiceFilter, IsoDateTimeFilter
+
+from dashboard.common import badges
+from dashboard.common.filters import FilterSet
+from ingest.models.payments import Movement, Payment, in_band
+from ingest.rules.lifecycle import MovementKind
+
+Payments = QuerySet[Payment]
+MOVEMENTS = {kind.value: Q(kind=kind) for kind in MovementKind} | {
+    "back": Q(kind__in=[MovementKind.RETURN, MovementKind.REVERSAL]),
+    "fee": ~Q(fee=0),
+    "any": Q(kind__in=[MovementKind.SETTLEMENT, MovementKind.RETURN, MovementKind.REVERSAL]),
+}
+SPANS = ["0s-5s", "5s-30s", "30s-5min", "5min-1h", "1h-1d", "over-1d"]  # The bands from 1 on, as a URL names them.
+
+
+class FigureFilter(FilterSet):
+    moved_after = IsoDateTimeFilter(label=_("Money moved since"), method="moved", widget=forms.HiddenInput)
+    moved_before = IsoDateTimeFilter(label=_("Money moved before"), method="moved", widget=forms.HiddenInput)
+    movement = ChoiceFilter(
+        label=_("Movement"), choices=badges.choices(MOVEMENTS), method="moved", widget=forms.HiddenInput
+    )
+    settled_in = ChoiceFilter(
+        label=_("Time to settle"), choices=badges.choices(SPANS), method="in_span", widget=forms.HiddenInput
+    )
+    reason_key = CharFilter(label=_("Reason"), method="by_reason_key", widget=forms.HiddenInput)
+
+    def moved(self, payments: Payments, name: str, value: object) -> Payments:
+        """The three describe one movement, so the first that is given applies them all."""
+        given = {
+            key: one for key in ("moved_after", "moved_before", "movement") if (one := self.form.cleaned_data[key])
+        }
+        if name != next(iter(given)):
+            return payments
+        bounds = {"moved_after": "at__gte", "moved_before": "at__lt"}
+        movements = Movement.objects.filter(
+            MOVEMENTS.get(given.get("movement", ""), Q()), **{bounds[key]: given[key] for key in bounds if key in given}
+        )
+        return payments.filter(pk__in=movements.values("payment"))
+
+    def in_span(self, payments: Payments, name: str, span: str) -> Payments:
+        return payments.filter(in_band(SPANS.index(span) + 1))
+
+    def by_reason_key(self, payments: Payments, name: str, key: str) -> Payments:
+        """A reason in free text may be personal, and then its digest stands for it in the address."""
+        return payments.alias(key=MD5("reason")).filter(key=key)

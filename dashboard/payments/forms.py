@@ -1,0 +1,55 @@
+from datetime import UTC, datetime
+from typing import Any
+
+from django import forms
+from django.core.validators import MinValueValidator
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from dashboard.common import badges
+from dashboard.common.amounts import AmountField
+from ingest.actions.outcomes import ENDINGS
+from ingest.rules.facts import State
+from ingest.rules.lifecycle import Recorded
+from ingest.rules.money import ZERO
+
+LONGEST_TEXT = 4000
+
+
+class NoteForm(forms.Form):
+    text = forms.CharField(
+        label=gettext_lazy("Add a note"), max_length=LONGEST_TEXT, widget=forms.Textarea({"rows": 2})
+    )
+
+
+class OutcomeForm(forms.Form):
+    state = forms.ChoiceField(
+        label=gettext_lazy("What the provider confirmed"), choices=[("", ""), *badges.choices(ENDINGS)]
+    )
+    at = forms.DateTimeField(
+        label=gettext_lazy("When it happened"),
+        widget=forms.DateTimeInput({"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S"),
+        validators=[MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC))],
+    )
+    amount = AmountField(label=gettext_lazy("Gross"), required=False)
+    fee = AmountField(label=gettext_lazy("Fee"), required=False)
+    returned = AmountField(label=gettext_lazy("Returned so far"), required=False)
+    evidence = forms.CharField(
+        label=gettext_lazy("Evidence"),
+        help_text=gettext_lazy("The provider's ticket number, the line of its statement, or a link to either."),
+        max_length=LONGEST_TEXT,
+        widget=forms.Textarea({"rows": 3}),
+    )
+    last_event_id = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["at"].help_text = _("In the time zone %(zone)s. The statement counts the money on this day.") % {
+            "zone": timezone.get_current_timezone_name()
+        }
+
+    def recorded(self) -> Recorded:
+        given = self.cleaned_data
+        fee, returned = given["fee"] or ZERO, given["returned"] or ZERO
+        return Recorded(State(given["state"]), given["amount"], fee, returned, given["at"], given["last_event_id"])

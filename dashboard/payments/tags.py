@@ -1,0 +1,56 @@
+"""Filters for a payment's pages."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import template
+from django.utils.translation import gettext_lazy as _
+
+from dashboard.common import badges
+from dashboard.common.masking import Veil
+from dashboard.payments.text.reasons import reason_words
+from dashboard.payments.text.verdict import DISPUTES
+from ingest.models.events import Event
+from ingest.rules.facts import Effect, Facts, State
+
+LATE = timedelta(minutes=5)
+EFFECTS: dict[Effect | None, Any] = {
+    Effect.RETURN: _("Return"),
+    Effect.BLOCK: _("Money blocked"),
+    Effect.REFUND: _("Refund made"),
+    Effect.REFUND_OR_RELEASE: _("Refund made, or money released"),
+}
+REQUESTS: dict[State | None, Any] = {
+    State.CREATED: _("Request open"),
+    State.PROCESSING: _("Request answered"),
+    State.EXPIRED: _("Request expired"),
+    State.CANCELLED: _("Request cancelled"),
+    State.FAILED: _("Request failed"),
+}
+
+register = template.Library()
+register.filter("reason", reason_words)
+
+
+@register.filter
+def through(text: str | None, veil: Veil) -> str:
+    return veil.text(text or "")
+
+
+@register.filter
+def personal(text: str, veil: Veil) -> str:
+    return veil.personal(text)
+
+
+@register.filter
+def happening(facts: Facts) -> str:
+    """What an event did to its payment."""
+    if facts.effect == Effect.REQUEST:
+        return str(REQUESTS.get(facts.state) or badges.word(facts.state or ""))
+    return str(EFFECTS.get(facts.effect) or DISPUTES.get(facts.dispute or "") or badges.word(facts.state or ""))
+
+
+@register.filter
+def lateness(event: Event) -> timedelta | None:
+    delay = event.received_at - event.entry.at
+    return delay if delay > LATE else None

@@ -1,0 +1,92 @@
+"""The search box. What was typed is kept in the session, so that results have an address that does not hold it."""
+
+import re
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Subquery, Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from dashboard.common.access import Permission, requires
+from dashboard.common.lists import PAGE_SIZE
+from dashboard.common.paging import paginate
+from dashboard.payments.tables import FoundPaymentTable
+from ingest.actions.refusal import Refusal
+from ingest.actions.search import LONGEST, find, stray_events
+from ingest.models.deliveries import Tally, Unread
+from ingest.models.events import Event
+from ingest.models.payments import Payment
+from ingest.models.sources import Source, newest_first
+from ingest.rules import typed
+from ingest.rules.masking import mask_text
+from ingest.rules.signatures import Verdict
+
+REMEMBERED = 20
+LATELY = timedelta(hours=24)
+SILENCE = timedelta(hours=1)
+RECEIPT_ID = re.compile(r"\b[ED](?: ?[0-9]){20}(?: ?[A-Za-z0-9]){11}")  # An E2E or a return id, with stray spaces.
+
+
+@requires(Permission.READ)
+def search(request: HttpRequest) -> HttpResponse:
+    if not (text := typed.tidy(request.POST.get("q", ""))):
+        return render(request, "payments/search/start.html")
+    if len(text) > LONGEST:
+        raise Refusal(_("Search for at most %(count)s characters.") % {"count": LONGEST})
+    found = find(text)
+    hits = Payment.objects.filter(found.where).order_by(found.sort).values_list("pk", flat=True)[:2]
+    if len(hits) == 1 and not stray_events(text).exists():
+        return redirect("payment", hits[0])
+    key = secrets.token_hex(6)
+    request.session["searches"] = [[key, text], *request.session.get("searches", [])][:REMEMBERED]
+    return redirect("search-results", key)
+
+
+@requires(Permission.READ)
+def results(request: HttpRequest, key: str) -> HttpResponse:
+    if not (text := dict(request.session.get("searches", [])).get(key)):
+        return render(request, "payments/search/start.html", {"forgotten": True})
+    found = find(text)
+    hits = Payment.objects.filter(found.where).prefetch_related("source")
+    page = paginate(hits, found.sort, request.GET.get("cursor"), PAGE_SIZE)
+    near = [] if page.rows else _by_receipt_id(text)
+    shown = mask_text(f" {text} ,")[1:-2]  # As prose, since a bare number here may well be a document.
+    context = {
+        "shown": shown,
+        "typed": text if shown == text else "",
+        "page": page,
+        "table": FoundPaymentTable(page.rows or near),
+        "near": near,
+        "strays": stray_events(text).prefetch_related("source").order_by("-id")[:10],
+    }
+    return render(request, "payments/search/results.html", context | ({} if page.rows or near else _reception()))
+
+
+def _by_receipt_id(text: str) -> list[Payment]:
+    """For a pasted receipt. They are listed and not opened, since its name or amount may have been altered."""
+    named = RECEIPT_ID.search(text)
+    return list(Payment.objects.filter(find(named[0]).where).prefetch_related("source")[:PAGE_SIZE]) if named else []
+
+
+def _reception() -> dict[str, Any]:
+    """Whether webhooks may be missing: no webhook is not proof of no payment."""
+    now = timezone.now()
+    events = Event.objects.filter(source=OuterRef("pk"))
+    refused = Tally.objects.filter(source=OuterRef("pk"), hour__gte=now - LATELY).exclude(verdict=Verdict.VERIFIED)
+    sources = Source.objects.order_by("name").annotate(
+        heard_at=Subquery(newest_first(Event.objects.all(), OuterRef("pk")).values("received_at")[:1]),
+        refused=Subquery(refused.values("source").annotate(count=Sum("deliveries")).values("count")),
+        unread=Exists(Unread.objects.filter(source=OuterRef("pk"))),
+        unreadable=Exists(events.filter(problem__isnull=False, received_at__gte=now - LATELY)),
+    )
+    return {
+        "sources": sources,
+        "silent_before": now - SILENCE,
+        "any_refused": any(source.refused for source in sources),
+        "any_silent": any(not source.heard_at or source.heard_at < now - SILENCE for source in sources),
+        "any_unread": any(source.unread or source.unreadable for source in sources),
+    }

@@ -1,0 +1,143 @@
+import re
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from dashboard.common.periods import PeriodForm
+from dashboard.reconciliations.text import wording
+from ingest.models.reconciliations import Reconciliation
+from ingest.models.sources import Source
+from ingest.rules.ledger.cells import column_letter
+from ingest.rules.ledger.files import open_sheets
+from ingest.rules.ledger.headers import HEADER_SEARCH_ROWS, NO_COLUMN, Choices, Role
+from ingest.rules.ledger.limits import MAX_BYTES
+from ingest.rules.ledger.preview import Preview
+from ingest.rules.masking import mask_text
+
+LONGEST_PASTE = 2_000_000  # Within what Django takes for a form's text.
+
+
+class UploadForm(forms.Form):
+    sources = forms.ModelMultipleChoiceField(
+        Source.objects.order_by("name"),
+        label=_("Sources"),
+        to_field_name="name",
+        widget=forms.CheckboxSelectMultiple({"data-one-needed": _("Choose at least one source.")}),
+    )
+    file = forms.FileField(
+        label=_("Ledger file"),
+        required=False,
+        help_text=_("CSV, TSV, XLSX, XLS or ODS, as your ERP exports it. Up to 100 MB and 500,000 rows."),
+    )
+    pasted = forms.CharField(
+        label=_("Or paste"),
+        required=False,
+        strip=False,
+        max_length=LONGEST_PASTE,
+        widget=forms.Textarea({"rows": 5, "class": "mono", "spellcheck": "false"}),
+        help_text=_(
+            "A list of external ids, to get the state and amounts of each; or cells copied from a spreadsheet."
+        ),
+    )
+
+    def clean(self) -> None:
+        if not self.errors and bool(self.cleaned_data["file"]) == bool(self.cleaned_data["pasted"].strip()):
+            raise forms.ValidationError(_("Choose a file or paste a list, but not both."))
+
+    def ledger(self) -> tuple[str, bytes]:
+        """Its name and its bytes."""
+        if file := self.cleaned_data["file"]:
+            return file.name, file.read(MAX_BYTES + 1)
+        text = self.cleaned_data["pasted"]
+        if len(text.strip().splitlines()) == 1:
+            text = "\n".join(re.split(r"[\s,;]+", text.strip()))
+        return str(_("Pasted list")), text.encode()
+
+
+class MappingForm(PeriodForm):
+    """Every choice may be left empty, and is then worked out from the file."""
+
+    sheets = forms.MultipleChoiceField(
+        label=_("Sheets"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("With none ticked, every visible sheet that has the columns is read."),
+    )
+    header_line = forms.IntegerField(
+        label=_("Header line"),
+        required=False,
+        min_value=0,
+        max_value=HEADER_SEARCH_ROWS,
+        help_text=_("0 if the file has no header."),
+    )
+    locale = forms.ChoiceField(
+        label=_("Locale of numbers"),
+        required=False,
+        choices=[
+            ("", _("From the file")),
+            ("pt_BR", _("Brazil: 1.234,56")),
+            ("es_CO", _("Colombia: 1.234,56")),
+            ("en_US", _("United States: 1,234.56")),
+        ],
+    )
+    currency = forms.ChoiceField(
+        label=_("Currency of rows that name none"),
+        required=False,
+        choices=[("", _("That of their payments")), ("BRL", "BRL"), ("COP", "COP"), ("USD", "USD")],
+    )
+    basis = forms.ChoiceField(
+        label=_("The file's amounts are"), choices=[("gross", _("Before fees")), ("net", _("After fees"))]
+    )
+
+    def __init__(self, reconciliation: Reconciliation, data: Any = None) -> None:
+        """With no data, it holds the choices that the reconciliation has so far."""
+        choices = reconciliation.choices
+        stored = reconciliation.mapping | {f"{role}_column": name for role, name in choices.columns.items()}
+        stored |= {"basis": "net" if choices.net else "gross"}
+        super().__init__(data or stored | {"since": reconciliation.since, "until": reconciliation.until})
+        self.opened = open_sheets(bytes(reconciliation.file.data))
+        self["sheets"].field.choices = [(sheet.name, mask_text(sheet.name)) for sheet in self.opened]  # type: ignore[attr-defined]
+        for role in Role:
+            self.fields[f"{role}_column"] = forms.CharField(
+                label=wording.ROLES[role], required=False, max_length=500, widget=forms.Select
+            )
+
+    @property
+    def choices(self) -> Choices:
+        given = self.cleaned_data
+        return Choices(
+            columns={role.value: given[f"{role}_column"] for role in Role if given.get(f"{role}_column")},
+            header_line=given.get("header_line"),
+            sheets=given.get("sheets", []),
+            locale=given.get("locale", ""),
+            currency=given.get("currency", ""),
+            net=given.get("basis") == "net",
+        )
+
+    def offer(self, preview: Preview) -> None:
+        """Fill the lists of columns, which depend on the sheet and the header line that are chosen."""
+        layout = preview.layout
+        titles = [f"{column_letter(index)} · {mask_text(name)}".strip(" ·") for index, name in enumerate(layout.names)]
+        columns = [(layout.label(index), title) for index, title in enumerate(titles)]
+        for role in Role:
+            if role in self.choices.columns or not layout.columns:
+                suggested = str(_("Automatic"))
+            elif role in layout.columns:
+                suggested = _("Suggested: %(column)s") % {"column": titles[layout.columns[role]]}
+            else:
+                suggested = str(_("Suggested: none"))
+            none = [] if role is Role.ID else [(NO_COLUMN, _("None"))]
+            self.fields[f"{role}_column"].widget.choices = [("", suggested), *columns, *none]
+        self.fields["header_line"].widget.attrs["placeholder"] = layout.line
+
+    def columns(self) -> list[forms.BoundField]:
+        return [self[f"{role}_column"] for role in Role]
+
+
+class ExplanationForm(forms.Form):
+    text = forms.CharField(label=_("What explains it?"), max_length=2000, widget=forms.Textarea({"rows": 3}))
+
+
+class LinkForm(forms.Form):
+    payment = forms.IntegerField(min_value=1, max_value=2**63 - 1)

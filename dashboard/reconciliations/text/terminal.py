@@ -1,0 +1,47 @@
+"""A finished reconciliation as plain text."""
+
+from collections.abc import Iterator
+
+from dashboard.reconciliations.text import wording
+from ingest.models.reconciliations import Reconciliation
+from ingest.rules.matching import Outcome
+from ingest.rules.money import plain
+
+DIFFERENCES_SHOWN = 50
+
+
+def as_text(reconciliation: Reconciliation) -> Iterator[str]:
+    return (f"{line}\n" for line in _lines(reconciliation))
+
+
+def _lines(reconciliation: Reconciliation) -> Iterator[str]:
+    reading = reconciliation.reading
+    yield f"Reconciliation {reconciliation}. {wording.period(reconciliation)}"
+    yield wording.reading(reading)
+    for sheet in reading["sheets"]:
+        columns = ", ".join(f"{role} = {name}" for role, name in sheet["columns"].items())
+        yield f"Columns of {sheet['name']}: {columns}" if sheet["name"] else f"Columns: {columns}"
+
+    for currency, totals in reconciliation.totals.items():
+        yield ""
+        yield _row(currency, "count", "expected", "actual", "bridge")
+        yield _row("ledger's total", "", "", "", plain(totals.ledger))
+        for outcome, part in totals.outcomes.items():
+            yield _row(outcome, part.count, *map(plain, (part.expected, part.actual, part.actual - part.expected)))
+        yield _row("provider's total", "", "", "", plain(totals.provider))
+
+    listed = reconciliation.lines.order_by("id")
+    listed = listed.exclude(outcome=Outcome.MATCHED) if reading["has_amounts"] else listed
+    lines = list(listed[: DIFFERENCES_SHOWN + 1])
+    if lines:
+        yield ""
+    for line in lines[:DIFFERENCES_SHOWN]:
+        amounts = ("-" if amount is None else plain(amount) for amount in (line.expected, line.actual))
+        figures = _row(line.outcome, line.currency, *amounts)
+        yield "  ".join([figures, line.external_id or "-", *line.states, *wording.remarks(line)])
+    if len(lines) > DIFFERENCES_SHOWN:
+        yield "There are more. --format csv, xlsx or json gives every row."
+
+
+def _row(label: str, count: object, *amounts: str) -> str:
+    return f"{label:<18}{count:>8}" + "".join(f"{amount:>18}" for amount in amounts)

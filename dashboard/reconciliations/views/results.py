@@ -1,0 +1,62 @@
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from dashboard.common.access import Permission, actor, requires
+from dashboard.common.download import download
+from dashboard.common.lists import show_list
+from dashboard.reconciliations.filters import LineFilter, ReconciliationFilter
+from dashboard.reconciliations.tables import LineTable, ReconciliationTable
+from dashboard.reconciliations.text import reports, wording
+from ingest.actions import audit
+from ingest.actions.reconciliation.changes import changes_since
+from ingest.models.reconciliations import LedgerFile, Reconciliation, Stage
+
+CHANGES_SHOWN = 100
+
+
+@requires(Permission.RECONCILE)
+def reconciliations(request: HttpRequest) -> HttpResponse:
+    filters = ReconciliationFilter(request.GET, Reconciliation.objects.defer("reading").prefetch_related("sources"))
+    return show_list(request, "reconciliations/list.html", filters, ReconciliationTable)
+
+
+@requires(Permission.RECONCILE)
+def reconciliation(request: HttpRequest, pk: int) -> HttpResponse:
+    found = get_object_or_404(Reconciliation, pk=pk)
+    if found.stage != Stage.FINISHED:
+        return redirect("reconciliation-progress" if found.stage == Stage.QUEUED else "reconciliation-columns", pk)
+    reading, totals = found.reading, found.totals
+    context = {
+        "reconciliation": found,
+        "period": wording.period(found),
+        "counts": wording.reading(reading),
+        "answers": sum(part.count for own in totals.values() for part in own.outcomes.values()),
+        "currencies": [
+            (currency, own, [(wording.step(name), amount) for name, amount in own.bridge.items()])
+            for currency, own in totals.items()
+        ],
+        "skips": [(wording.SKIPS[reason], count) for reason, count in reading["skipped_by_reason"].items()],
+        "sheets": [
+            (sheet["name"], [(wording.ROLES[role], name) for role, name in sheet["columns"].items()])
+            for sheet in reading["sheets"]
+        ],
+        "has_file": LedgerFile.objects.filter(pk=pk).exists(),
+    }
+    filters = LineFilter(request.GET, found.lines.all())
+    return show_list(request, "reconciliations/result.html", filters, LineTable, context)
+
+
+@requires(Permission.RECONCILE)
+def changes(request: HttpRequest, pk: int) -> HttpResponse:
+    found = changes_since(get_object_or_404(Reconciliation, pk=pk, stage=Stage.FINISHED), CHANGES_SHOWN + 1)
+    context = {"changes": found[:CHANGES_SHOWN], "has_more": len(found) > CHANGES_SHOWN}
+    return render(request, "reconciliations/_changes.html", context)
+
+
+@requires(Permission.EXPORT)
+def export(request: HttpRequest, pk: int) -> StreamingHttpResponse:
+    found = get_object_or_404(Reconciliation, pk=pk, stage=Stage.FINISHED)
+    lines = LineFilter(request.GET, found.lines.all()).checked()
+    response = download(request, f"reconciliation-{pk}", *reports.as_sheets(found, lines))
+    audit.record(actor(request), "reconciliation.export", found)
+    return response

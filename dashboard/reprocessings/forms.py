@@ -1,0 +1,19 @@
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from dashboard.common.reasons import ReasonForm
+from ingest.actions.reprocessing.steering import FASTEST, SLOWEST
+
+
+class RateForm(forms.Form):
+    rate = forms.FloatField(
+        label=_("Runs a second"),
+        required=False,
+        min_value=SLOWEST,
+        max_value=FASTEST,
+        help_text=_("Leave it empty for full speed. Live events always go first."),
+    )
+
+
+class StartForm(RateForm, ReasonForm):
+    pass

@@ -1,0 +1,107 @@
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import F
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from dashboard.common import formats
+from dashboard.common.access import Permission, actor, allowed, requires
+from dashboard.common.htmx import is_htmx
+from dashboard.common.lists import show_list
+from dashboard.reprocessings.text import headline
+from dashboard.runs.filters import RunFilter, chosen_runs
+from dashboard.runs.forms import MarkForm
+from dashboard.runs.tables import RunTable, TickedRunTable, status_badge
+from ingest.actions import failures, operating
+from ingest.actions.reprocessing.obstacles import obstacle
+from ingest.models.reprocessings import UNDER_WAY, Reprocessing, SelectedRun, Stage, Turn
+from ingest.models.runs import GIVEN_UP, Attempt, Run, RunStatus
+from ingest.models.workers import Worker
+from ingest.rules.keys import superseded
+
+GROUPS_ABOVE_LIST, MOST_GROUPS, MOST_ATTEMPTS, MOST_UNDER_WAY = 4, 100, 100, 3
+
+
+@requires(Permission.READ)
+def runs(request: HttpRequest) -> HttpResponse:
+    filters = RunFilter(request.GET, Run.objects.select_related("handler", "event").defer("event__stored_facts"))
+    table = TickedRunTable if allowed(request, Permission.OPERATE) else RunTable
+    # The template calls this, and only for a whole page.
+    context = {"standing": lambda: _standing(GROUPS_ABOVE_LIST)}
+    return show_list(request, "runs/list.html", filters, table, context, live=True)
+
+
+@requires(Permission.READ)
+def failure_groups(request: HttpRequest) -> HttpResponse:
+    standing = _standing(MOST_GROUPS)
+    groups = standing["groups"]
+    attempts = Attempt.objects.filter(run__in=[group.example_id for group in groups])
+    tracebacks = dict(attempts.order_by("run_id", "-number").distinct("run_id").values_list("run", "traceback"))
+    context = {"standing": standing, "examples": [(group, tracebacks.get(group.example_id)) for group in groups]}
+    return render(request, "runs/failures.html", context)
+
+
+@requires(Permission.READ)
+def run(request: HttpRequest, pk: int) -> HttpResponse:
+    run = get_object_or_404(Run.objects.select_related("handler", "event__source", "event__payment"), pk=pk)
+    progress = f"{run.status}-{run.attempts}"
+    if is_htmx(request):  # The page of an unfinished run asks whether it is out of date.
+        return HttpResponse(status=204) if request.GET.get("seen") == progress else HttpResponseClientRefresh()
+    event, payment, now = run.event, run.event.payment, timezone.now()
+    selections = SelectedRun.objects.filter(event=event, handler=run.handler).exclude(turn=Turn.SKIPPED)
+    waits = run.status in (RunStatus.PENDING, RunStatus.RETRYING)
+    context = {
+        "run": run,
+        "progress": progress,
+        "badge": status_badge(run),
+        "obstacle": waits and obstacle(run.handler, Worker.objects.alive(now), now),
+        "attempts": run.history.annotate(length=F("finished_at") - F("started_at")).order_by("-number")[:MOST_ATTEMPTS],
+        "idempotency_key": event.idempotency_key(run.handler.name),
+        "superseded": payment and superseded(event.facts, payment.state, payment.dispute),
+        "selections": selections.exclude(reprocessing__stage=Stage.PREVIEW).select_related("reprocessing"),
+    }
+    return render(request, "runs/detail.html", context)
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def mark(request: HttpRequest, undo: bool = False) -> HttpResponse:
+    """Shows how many runs are meant and asks why, and then does it."""
+    runs, selection = chosen_runs(request)
+    now = timezone.now()
+    form = MarkForm(request.POST if "counted_at" in request.POST else None, initial={"counted_at": now.isoformat()})
+    if not form.is_valid():
+        count = (runs.exclude(handled_at=None) if undo else runs.filter(GIVEN_UP)).count()
+        context = {"form": form, "count": count, "undo": undo, "ticked": selection.get("runs")}
+        return render(request, "runs/mark.html", context)
+    runs, reason = runs.filter(finished_at__lte=form.cleaned_data["counted_at"]), form.cleaned_data["reason"]
+    if undo:
+        count = operating.unmark_handled(actor(request), runs, selection, reason)
+        done = ngettext("%(count)s run counts as failed again.", "%(count)s runs count as failed again.", count)
+    else:
+        count = operating.mark_handled(actor(request), runs, selection, reason, now)
+        done = ngettext(
+            "%(count)s run is marked as handled elsewhere.", "%(count)s runs are marked as handled elsewhere.", count
+        )
+    messages.success(request, done % {"count": formats.number(count)})
+    if count and len(ticked := selection.get("runs", ())) == 1:
+        return redirect("run", ticked[0])
+    return redirect(f"{reverse('runs')}?{request.GET.urlencode()}")
+
+
+def _standing(most: int) -> dict[str, Any]:
+    """What has failed, and what is already being done about it."""
+    groups = failures.groups()
+    under_way = Reprocessing.objects.filter(UNDER_WAY).order_by("-pk")[:MOST_UNDER_WAY]
+    return {
+        "failed": sum(group.count for group in groups),
+        "causes": len(groups),
+        "groups": groups[:most],
+        "under_way": [(reprocessing, headline(reprocessing)) for reprocessing in under_way],
+    }

@@ -1,0 +1,72 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from dashboard.common.access import Permission, actor, requires
+from dashboard.common.form_errors import refusal_shown_on
+from dashboard.sources.forms.sources import SettingsForm, SourceForm
+from ingest.actions import quarantine, sources
+from ingest.models.sources import Secret, Source
+
+
+@requires(Permission.MANAGE)
+def add_source(request: HttpRequest) -> HttpResponse:
+    form = SourceForm(request.POST or None)
+    if form.is_valid():
+        name, provider, secret = (form.cleaned_data[field] for field in ("name", "provider", "secret"))
+        with refusal_shown_on(form):
+            source = sources.add_source(actor(request), name, provider, secret or None)
+            _warn_about(request, source, secret)
+            return redirect("source", source.pk)
+    return render(request, "sources/add.html", {"form": form})
+
+
+@requires(Permission.MANAGE)
+def configure(request: HttpRequest, pk: int) -> HttpResponse:
+    source = get_object_or_404(Source, pk=pk)
+    form = SettingsForm(
+        request.POST or None, initial={name: getattr(source, name) for name in SettingsForm.base_fields}
+    )
+    if form.is_valid():
+        with refusal_shown_on(form):
+            sources.configure(actor(request), source, **form.cleaned_data)
+            messages.success(request, _("The settings are saved."))
+            return redirect("source", pk)
+    return render(request, "sources/settings.html", {"source": source, "form": form})
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def confirm_unit(request: HttpRequest, pk: int) -> HttpResponse:
+    sources.confirm_unit(actor(request), get_object_or_404(Source, pk=pk), timezone.now())
+    messages.success(request, _("The unit of amounts is confirmed."))
+    return redirect("source", pk)
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def add_secret(request: HttpRequest, pk: int) -> HttpResponse:
+    source, value = get_object_or_404(Source, pk=pk), request.POST.get("secret", "")
+    sources.add_secret(actor(request), source, value)
+    if quarantine.held(source).exists():
+        messages.success(request, _("The secret is active. Check the quarantine again to recover what was refused."))
+    else:
+        messages.success(request, _("The secret is active."))
+    _warn_about(request, source, value)
+    return redirect("source", pk)
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def retire_secret(request: HttpRequest, pk: int, secret: int) -> HttpResponse:
+    sources.retire_secret(actor(request), get_object_or_404(Secret, source=pk, pk=secret), timezone.now())
+    messages.success(request, _("The secret is retired."))
+    return redirect("source", pk)
+
+
+def _warn_about(request: HttpRequest, source: Source, secret: str) -> None:
+    for doubt in sources.doubts(source, secret) if secret else ():
+        messages.warning(request, doubt)

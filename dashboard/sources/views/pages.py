@@ -1,0 +1,94 @@
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count, OuterRef, Q, Subquery, Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+
+from dashboard.common.access import Permission, requires
+from dashboard.deliveries.text.signatures import steps
+from dashboard.sources.forms.sources import SecretForm
+from ingest.actions import quarantine, recovery
+from ingest.actions.refusals import refusal_groups
+from ingest.models.deliveries import REFUSED, Delivery, Tally
+from ingest.models.sources import Source, newest_first
+from ingest.rules.signatures import Verdict
+
+SEARCHED_FOR_AN_AMOUNT = 200  # Events.
+
+
+@requires(Permission.READ)
+def source_list(request: HttpRequest) -> HttpResponse:
+    latest = newest_first(Delivery.objects.all(), OuterRef("pk"))[:1]
+    today = Tally.objects.filter(source=OuterRef("pk"), hour__gt=timezone.now() - timedelta(days=1))
+    totals = today.values("source").annotate(total=Sum("deliveries")).values("total")
+    sources = Source.objects.order_by("name").annotate(
+        last_at=Subquery(latest.values("received_at")),
+        last_verdict=Subquery(latest.values("verdict")),
+        verified=Subquery(totals.exclude(REFUSED)),
+        refused=Subquery(totals.filter(REFUSED)),
+        secret_count=Count("secrets", filter=Q(secrets__retired_at=None)),
+    )
+    return render(request, "sources/list.html", {"sources": sources})
+
+
+@requires(Permission.READ)
+def source_page(request: HttpRequest, pk: int) -> HttpResponse:
+    source = get_object_or_404(Source, pk=pk)
+    secrets = list(source.secrets.defer("value").order_by("-retired_at", "-id"))
+    context = {
+        "url": (settings.RECIBO_WEBHOOK_URL or request.build_absolute_uri("/").rstrip("/")) + source.path,
+        "registration": [f"sources/registration/{source.provider}.html", "sources/registration/any.html"],
+        "secrets": secrets,
+        "active_secrets": sum(not secret.retired_at for secret in secrets),
+        "secret_form": SecretForm(),
+        "recoverable": recovery.is_worthwhile(source),
+    }
+    return render(request, "sources/detail.html", context | _status(source) | _quarantine(source))
+
+
+@requires(Permission.READ)
+def status(request: HttpRequest, pk: int) -> HttpResponse:
+    return render(request, "sources/_status.html", _status(get_object_or_404(Source, pk=pk)))
+
+
+@requires(Permission.READ)
+def quarantine_card(request: HttpRequest, pk: int) -> HttpResponse:
+    return render(request, "sources/_quarantine.html", _quarantine(get_object_or_404(Source, pk=pk)))
+
+
+def _status(source: Source) -> dict[str, Any]:
+    latest = newest_first(Delivery.objects.defer("body"), source).first()
+    setting_up = not source.unit_confirmed_at
+    return {
+        "source": source,
+        "latest": latest,
+        "steps": steps(latest) if latest and (setting_up or not latest.verified) else [],
+        "sample": _first_amount(source) if setting_up else None,
+    }
+
+
+def _first_amount(source: Source) -> dict[str, Any] | None:
+    """Read afresh, so that it follows a change of unit before the rebuild has."""
+    dialect = source.dialect
+    for event in newest_first(source.events.all(), source).reverse()[:SEARCHED_FOR_AN_AMOUNT]:
+        if event.facts.amount:
+            facts = source.rules.read(event.payload, event.delivery.headers, dialect)
+            if facts.amount:
+                return {"event": event, "facts": facts, "raw": str(int(facts.amount.scaleb(dialect.scale)))}
+    return None
+
+
+def _quarantine(source: Source) -> dict[str, Any]:
+    held = quarantine.held(source)
+    return {
+        "source": source,
+        "usage": quarantine.usage(source),
+        "days": settings.RECIBO_QUARANTINE_DAYS,
+        "groups": refusal_groups(timezone.now(), source),
+        "recovery": source.recoveries.order_by("-finished_at", "id").first(),  # Unfinished ones come first.
+        "holds_any": held.exists(),
+        "holds_stale": held.filter(verdict=Verdict.STALE).exists(),
+    }

@@ -1,0 +1,54 @@
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from dashboard.common.access import Permission, actor, requires
+from dashboard.common.download import download
+from dashboard.common.writers import Sheet
+from ingest.actions import audit, quarantine, recovery
+from ingest.models.sources import Source
+from ingest.rules.admission import Allowance
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def recover(request: HttpRequest, pk: int) -> HttpResponse:
+    recovery.start(actor(request), get_object_or_404(Source, pk=pk), timezone.now())
+    return _back(pk)
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def accept_stale(request: HttpRequest, pk: int) -> HttpResponse:
+    source, reason = get_object_or_404(Source, pk=pk), request.POST.get("reason", "")
+    recovery.start(actor(request), source, timezone.now(), accept_stale=True, reason=reason)
+    return _back(pk)
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def event_ids(request: HttpRequest, pk: int) -> StreamingHttpResponse:
+    source = get_object_or_404(Source, pk=pk)
+    rows = ([event_id] for event_id in recovery.unverified_event_ids(source).iterator())
+    response = download(request, f"{source.name}-unverified-event-ids", Sheet("Event-Ids", ["Event-Id"], rows))
+    audit.record(actor(request), "quarantine.export", source)
+    return response
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def discard(request: HttpRequest, pk: int, allowance: str) -> HttpResponse:
+    if allowance not in list(Allowance):
+        raise Http404
+    source, reason = get_object_or_404(Source, pk=pk), request.POST.get("reason", "")
+    quarantine.discard(actor(request), source, Allowance(allowance), reason, timezone.now())
+    messages.success(request, _("A worker is discarding these deliveries."))
+    return _back(pk)
+
+
+def _back(pk: int) -> HttpResponse:
+    return redirect(reverse("source", args=[pk], fragment="quarantine"))

@@ -1,1 +1,0 @@
-"""The ways in: the endpoint, the worker and the simulator."""

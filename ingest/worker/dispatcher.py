@@ -1,0 +1,182 @@
+"""Claims runs, hands each to a child, and records how it ended. It waits for no handler, so none holds up another."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from multiprocessing.connection import wait
+from threading import Event
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import Error, connection
+
+from ingest.actions.runs.claiming import LEASE, Claim, claim, due_within
+from ingest.actions.runs.recording import LOST, STOPPED, Result, record, renew, resume_lost
+from ingest.actions.runs.registry import end_retired
+from ingest.models.runs import AttemptOutcome
+from ingest.worker.children import Child
+from ingest.worker.warden import Warden
+
+logger = logging.getLogger(__name__)
+
+# In seconds.
+POLL = 0.025
+GATHER = 0.002  # Results that come this close together share a commit.
+RENEWAL = 5
+MARGIN = 5  # Children are killed this long before their leases end.
+GRACE = 5  # For attempts to finish, once the worker is asked to stop.
+RETIREMENT = 60  # Of an idle child.
+PAUSE = 1  # After PostgreSQL has failed.
+IMPORT_PAUSE = 10
+
+
+class Dispatcher:
+    def __init__(self, handlers: Sequence[str], stopping: Event) -> None:
+        self.handlers = handlers
+        self.stopping = stopping
+        self.warden = Warden()
+        self.children: list[Child] = []
+        self.results: list[tuple[Claim, Result]] = []  # Kept until they are committed.
+        self.renewed_at = self.next_import = -math.inf
+
+    @property
+    def busy(self) -> list[Child]:
+        return [child for child in self.children if child.claim]
+
+    @property
+    def idle(self) -> list[Child]:
+        return [child for child in self.children if child.ready]
+
+    @property
+    def going(self) -> list[Claim]:
+        return [child.claim for child in self.children if child.claim]
+
+    @property
+    def safe_until(self) -> float:
+        return self.renewed_at + LEASE.total_seconds() - MARGIN
+
+    def drain(self, horizon: timedelta) -> None:
+        """Work until nothing is running, and nothing falls due within the horizon."""
+        while not self.stopping.is_set():
+            self._collect()
+            try:
+                self._keep_records()
+                self._start_runs()
+                if not self.busy and not due_within(self.handlers, horizon):
+                    break
+            except Error as error:
+                self._recover(error)
+            self._wait()
+        else:
+            self._finish()
+        self._post_warden(math.inf)
+
+    def close(self) -> None:
+        for child in self.children:
+            child.kill()
+        self.warden.dismiss()
+
+    def _finish(self) -> None:
+        deadline = time.monotonic() + GRACE
+        while self.busy and time.monotonic() < deadline:
+            self._wait()
+            self._collect()
+            try:
+                self._keep_records()
+            except Error as error:
+                self._recover(error)
+        for child in self.busy:
+            self._interrupt(child, STOPPED)
+        self._record()
+
+    def _wait(self) -> None:
+        if wait([child.pipe for child in self.children if child.alive], POLL):
+            deadline = time.monotonic() + GATHER
+            unfinished = {child.pipe for child in self.busy}
+            while unfinished and (left := deadline - time.monotonic()) > 0:
+                unfinished.difference_update(wait(unfinished, left))
+
+    def _collect(self) -> None:
+        for child in self.children:
+            if child.alive and child.definitions is None:
+                self._greet(child)
+            elif child.alive and (result := child.result()):
+                if result.outcome == AttemptOutcome.CRASH and time.monotonic() > self.safe_until:
+                    result = LOST  # The warden's doing.
+                elif result.outcome == AttemptOutcome.CRASH and self.stopping.is_set():
+                    result = STOPPED  # Some service managers signal every process.
+                self._end(child, result)
+        for child in self.idle[1:]:
+            if time.monotonic() > child.idle_since + RETIREMENT:
+                child.kill()
+        self.children = [child for child in self.children if child.alive]
+
+    def _greet(self, child: Child) -> None:
+        try:
+            child.greet()
+            if child.definitions is not None and (gone := {*self.handlers} - {one.name for one in child.definitions}):
+                raise ImproperlyConfigured(f"They no longer define {', '.join(sorted(gone))}. Restart the worker.")
+        except ImproperlyConfigured as error:
+            logger.error("The handlers' modules cannot be loaded again. %s", error)
+            child.kill()
+            self.next_import = time.monotonic() + IMPORT_PAUSE
+
+    def _end(self, child: Child, result: Result) -> None:
+        if child.claim:
+            self.results.append((child.claim, result))
+            if result.outcome != AttemptOutcome.SUCCEEDED:
+                ids = {"run": child.claim.run_id, "handler": child.claim.handler, "outcome": result.outcome.value}
+                logger.warning("An attempt failed.", extra=ids)
+        child.claim, child.idle_since = None, time.monotonic()
+
+    def _interrupt(self, child: Child, result: Result) -> None:
+        child.kill()
+        self._end(child, result)
+        self.children.remove(child)
+
+    def _keep_records(self) -> None:
+        self._record()
+        if time.monotonic() > self.renewed_at + RENEWAL:
+            self._renew()
+            self._record()
+            resume_lost()
+            end_retired()
+        self._post_warden(self.safe_until)
+
+    def _record(self) -> None:
+        record(self.results)
+        self.results.clear()
+
+    def _renew(self) -> None:
+        asked_at = time.monotonic()
+        ours = renew(self.going)
+        self._collect()  # PostgreSQL may have kept us waiting, and what ended meanwhile must not run again.
+        too_late = time.monotonic() > self.safe_until
+        for child in self.busy:
+            if child.claim and (too_late or child.claim.run_id not in ours):
+                self._interrupt(child, LOST)
+        self.renewed_at = asked_at
+        self._post_warden(self.safe_until)
+
+    def _start_runs(self) -> None:
+        if time.monotonic() < self.safe_until and (idle := self.idle):
+            claims = claim(self.handlers, self.going, settings.RECIBO_CONCURRENCY, len(idle))
+            if time.monotonic() > self.safe_until:  # We were frozen, and others may have these runs by now.
+                self.results += [(one, LOST) for one in claims]
+                return
+            for child, one in zip(idle, claims, strict=False):
+                child.start(one)
+        # One is kept spare, so that a run is never claimed only to wait for an import.
+        if len(self.busy) == len(self.children) and time.monotonic() > self.next_import:
+            self.children.append(Child())
+            self._post_warden(self.safe_until)
+
+    def _post_warden(self, deadline: float) -> None:
+        self.warden.watch([child.process.pid for child in self.children], deadline)
+
+    def _recover(self, error: Error) -> None:
+        logger.warning("Runs wait for PostgreSQL: %s", error)
+        connection.close()
+        self.stopping.wait(PAUSE)

@@ -1,0 +1,136 @@
+"""What `recibo doctor` checks. Each check says what it found, or refuses with the trouble and its cure."""
+
+import shutil
+import statistics
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from redis import Redis, RedisError
+
+from ingest.actions import secret_key
+from ingest.actions.refusal import Refusal
+from ingest.models.deliveries import Delivery
+from ingest.models.runs import Handler
+from ingest.models.workers import Worker
+from ingest.rules.signatures import Signature, Verdict
+from recibo.embedded.folder import DataFolder
+from recibo.management.readiness import require_migrated, require_supported_server
+
+CLOCK_TOLERANCE = 5  # Seconds between this machine and PostgreSQL's.
+PROVIDER_TOLERANCE = 60  # Seconds between the providers' timestamps and ours.
+LATEST_DELIVERIES = 100
+LEAST_FREE = 2 << 30
+SET_THE_CLOCK = "Keep the clock in time with NTP: `timedatectl set-ntp true`."
+
+
+def database(now: datetime) -> str:
+    require_supported_server()
+    if _setting("transaction_read_only") == "on":
+        raise Refusal("It is read-only, so no delivery can be stored. Point DATABASE_URL at the primary server.")
+    for name in ("fsync", "synchronous_commit"):
+        if _setting(name) == "off":
+            raise Refusal(f"{name} is off, so a crash can lose acknowledged deliveries. Turn it on in postgresql.conf.")
+    return f"PostgreSQL {_setting('server_version')}"
+
+
+def migrations(now: datetime) -> str:
+    require_migrated()
+    loader = MigrationLoader(connection)
+    if any(key not in loader.disk_migrations for key in loader.applied_migrations if key[0] == "ingest"):
+        raise Refusal("A later version of Recibo has migrated the database. Upgrade Recibo on this machine.")
+    return "up to date"
+
+
+def key(now: datetime) -> str:
+    secret_key.require_right_key()
+    if len(settings.SECRET_KEY) < secret_key.SHORTEST:
+        raise Refusal(f"It has fewer than {secret_key.SHORTEST} characters. Replace it with `recibo key rotate`.")
+    return "it is the one that the secrets were encrypted with"
+
+
+def redis(now: datetime) -> str:
+    try:
+        with Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5) as client:
+            client.set("recibo:doctor", "", ex=1)  # A replica, or a full Redis, would still answer a ping.
+    except (RedisError, ValueError) as error:
+        raise Refusal(
+            f"It cannot be used ({str(error).rstrip('.')}). Deliveries are kept, and wait for it. "
+            "Check that it is running, and that REDIS_URL is right."
+        ) from None
+    return "it takes writes"
+
+
+def workers(now: datetime) -> str:
+    alive = list(Worker.objects.alive(now))
+    if not alive:
+        raise Refusal("None is running, so deliveries are kept but not read. Start `recibo worker` or `recibo up`.")
+    if cut_off := [str(worker) for worker in alive if not worker.reaches_redis]:
+        raise Refusal(f"{', '.join(cut_off)} cannot reach Redis. Check REDIS_URL there.")
+    loaded = {name for worker in alive for name in worker.handlers}
+    registered = Handler.objects.filter(retired_at=None, destination=None).exclude(name__in=loaded)
+    if lacking := ", ".join(registered.values_list("name", flat=True)):
+        raise Refusal(
+            f"None has these handlers, so their runs wait: {lacking}. "
+            "Add their modules to RECIBO_HANDLERS, or retire them on the Handlers page."
+        )
+    return f"{len(alive)} running"
+
+
+def clock(now: datetime) -> str:
+    ahead = (now - _value("SELECT clock_timestamp()")).total_seconds()
+    if abs(ahead) > CLOCK_TOLERANCE:
+        raise Refusal(f"This machine is {_offset(ahead)} PostgreSQL's. {SET_THE_CLOCK}")
+    if not (offsets := _offsets_from_providers()):
+        return "it agrees with PostgreSQL's; no delivery has come to compare with"
+    if abs(ahead := statistics.median(offsets)) > PROVIDER_TOLERANCE:
+        raise Refusal(f"At the latest deliveries it was {_offset(ahead)} the providers'. {SET_THE_CLOCK}")
+    return "it agrees with PostgreSQL's and the providers'"
+
+
+def disk(now: datetime) -> str:
+    folder = DataFolder()
+    path = folder.path if folder.embeds_postgresql else Path("/var/lib")
+    size, free = _value("SELECT pg_database_size(current_database())"), shutil.disk_usage(path).free
+    if free < max(LEAST_FREE, size // 5):
+        raise Refusal(f"Only {_gigabytes(free)} is free at {path}. On a full disk deliveries get 503. Add space.")
+    unseen = "" if folder.embeds_postgresql else "; if PostgreSQL is on another disk, watch that too"
+    return f"the database takes {_gigabytes(size)}, and {_gigabytes(free)} is free at {path}{unseen}"
+
+
+CHECKS: dict[str, Callable[[datetime], str]] = {
+    check.__name__: check for check in (database, migrations, key, redis, workers, clock, disk)
+}
+
+
+def _offsets_from_providers() -> list[float]:
+    """Only a delivery whose HMAC matched has a timestamp that can be believed."""
+    latest = Delivery.objects.select_related("source").defer("body").order_by("-received_at", "-id")
+    return [
+        delivery.received_at.timestamp() - int(signature.timestamp)
+        for delivery in latest[:LATEST_DELIVERIES]
+        if delivery.verdict in (Verdict.VERIFIED, Verdict.STALE)
+        and isinstance(signature := delivery.source.rules.signature(delivery.headers), Signature)
+    ]
+
+
+def _offset(ahead: float) -> str:
+    return f"{abs(ahead):,.0f} s {'ahead of' if ahead > 0 else 'behind'}"
+
+
+def _gigabytes(size: int) -> str:
+    return f"{size / 1e9:,.2f} GB"
+
+
+def _setting(name: str) -> str:
+    return _value("SELECT current_setting(%s)", name)
+
+
+def _value(query: str, *parameters: str) -> Any:
+    with connection.cursor() as cursor:
+        cursor.execute(query, parameters)
+        return cursor.fetchone()[0]

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandParser
+
+from ingest.actions import sources
+from ingest.actions.audit import Actor
+from ingest.providers import PROVIDERS
+from recibo.management.secret_files import read_secret
+
+
+class Command(BaseCommand):
+    help = "Add a source, or another secret to one."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        add = actions.add_parser("add", help="add a source and print its URL")
+        add.add_argument("--provider", required=True, choices=sorted(PROVIDERS))
+        add_secret = actions.add_parser("add-secret", help="add a secret; the others stay active")
+        for action in (add, add_secret):
+            action.add_argument("name")
+            action.add_argument("--secret-file", required=True, type=Path, help="its final newline is dropped")
+
+    def handle(self, action: str, name: str, secret_file: Path, **options: Any) -> None:
+        secret = read_secret(secret_file)
+        if action == "add":
+            source = sources.add_source(Actor.cli(), name, options["provider"], secret)
+            self.stdout.write(f"Added {name}. Register this URL with {source.rules.label}:")
+            self.stdout.write(f"{settings.RECIBO_WEBHOOK_URL or 'https://<your host>'}{source.path}")
+        else:
+            sources.add_secret(Actor.cli(), source := sources.named(name), secret)
+            self.stdout.write(f"The secret is active. `recibo reverify {name}` recovers what was refused without it.")
+        for doubt in sources.doubts(source, secret):
+            self.stderr.write(doubt)

@@ -1,0 +1,58 @@
+from collections import Counter
+from datetime import timedelta
+from random import Random
+
+import pytest
+
+from ingest.actions.inbox import read_unread
+from ingest.demo.simulator.histories import Teller
+from ingest.demo.simulator.posts import Disorder
+from ingest.models.payments import BANDS, Movement, Payment, in_band
+from ingest.models.tallies import MoneyTally, PayoutTally
+from tests.clock import START
+from tests.histories import deliver, make_source, pix, rebuild, receive
+
+
+def assert_tallied():
+    sums, tallied = Counter(), Counter()
+    for one in Movement.objects.all():
+        quarter = one.at.replace(minute=one.at.minute // 15 * 15, second=0, microsecond=0)
+        key = quarter, one.source_id, one.currency, one.kind, one.direction
+        sums.update({(*key, name): getattr(one, name, 1) for name in ("movements", "amount", "fee", "net")})
+    for one in MoneyTally.objects.all():
+        key = one.quarter, one.source_id, one.currency, one.kind, one.direction
+        tallied.update({(*key, name): getattr(one, name) for name in ("movements", "amount", "fee", "net")})
+    bands = {one.pk: band for band in range(1, len(BANDS) + 1) for one in Payment.objects.filter(in_band(band))}
+    for one in Payment.objects.filter(kind="payout"):
+        hour = one.started_at.replace(minute=0, second=0, microsecond=0)
+        sums[hour, one.source_id, one.state, bands.get(one.pk, 0), one.reason * (one.state == "failed")] += 1
+    for one in PayoutTally.objects.all():
+        tallied[one.hour, one.source_id, one.state, one.band, one.reason] += one.payouts
+    assert sums
+    assert tallied == sums
+
+
+@pytest.mark.parametrize("provider", ["minhakonta", "mono"])
+def test_tallies_equal_their_rows_in_any_order_and_after_a_rebuild(db, provider):
+    source, dice = make_source(provider=provider), Random(1)
+    histories = Teller(provider, 1, START).past(60, 2, START - timedelta(minutes=1))
+    messages = [post.message for post in Disorder(bad_signatures=0).posts(histories, dice)]
+    dice.shuffle(messages)
+    for message in messages:
+        deliver(source, message.body, message.at)
+    while read_unread(START, 25):
+        pass
+    assert_tallied()
+    source.scale = 3
+    source.save()
+    rebuild(source, 40)
+    assert_tallied()
+
+
+def test_two_payouts_that_turn_out_to_be_one_are_counted_once(db):
+    source = make_source()
+    receive(source, pix("pix.payout.queued", end_to_end_id=None), pix("pix.payout.confirmed", transaction_id=None))
+    assert Payment.objects.count() == 2
+    receive(source, pix("pix.payout.processing"))
+    assert Payment.objects.count() == 1
+    assert_tallied()

@@ -1,0 +1,196 @@
+"""What a payment's page says first, what it offers to tell the customer, and the path that it draws."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from django.utils import timezone
+
+from dashboard.payments.text.drawing import draw
+from dashboard.payments.text.reply import reply
+from dashboard.payments.text.trace import Trace
+from dashboard.payments.text.verdict import findings
+from ingest.models.runs import Run
+from tests.histories import make_source, mono, pix, receive
+from tests.runs import FAILURE, make_handler, work
+
+pytestmark = pytest.mark.django_db
+
+START = datetime(2026, 11, 3, 15, tzinfo=UTC)
+PROCESSING, HELD, CONFIRMED = (pix(f"pix.payout.{step}") for step in ("processing", "held", "confirmed"))
+CLOSED = pix("pix.payout.failed", reason_code="AC07")
+PAID = pix("pix.charge.paid")
+DISPUTED = pix("pix.infraction.created", defense_deadline="2026-11-05T12:00:00Z")
+CHARGE = {"event_type": "pix.charge.created", "tx_id": "c1", "external_id": "order-1", "amount": 1_000_000}
+
+
+@pytest.fixture(autouse=True)
+def reader_in_utc():
+    with timezone.override(UTC):
+        yield
+
+
+def back(amount):
+    return pix("pix.payout.returned", amount=amount, return_e2e_id="D1")
+
+
+def again(type):
+    return pix(type, 2, external_id="order-1")
+
+
+def resolved(result):
+    return pix("pix.infraction.resolved", analysis_result=result)
+
+
+def trace_of(*bodies, provider="minhakonta", later=timedelta(minutes=42)):
+    """The first body's payment. The bodies come a minute apart, and it is looked at `later` than the last."""
+    source = make_source(provider=provider)
+    times = [START + timedelta(minutes=minute) for minute in range(len(bodies))]
+    [first, *_] = [receive(source, body, at=at)[0] for body, at in zip(bodies, times, strict=True)]
+    first.refresh_from_db()
+    return Trace(first.payment, times[-1] + later)
+
+
+def said(trace):
+    return " ".join(f"{finding.headline} {finding.advice}" for finding in findings(trace))
+
+
+@pytest.mark.parametrize(
+    ("bodies", "verdict", "advice", "answer"),
+    [
+        ([PROCESSING, HELD], "Held for review for 42 min. Do not resend.", "could pay twice", "routine review"),
+        (
+            [pix("pix.payout.queued")],
+            "Queued for 42 min. Do not resend.",
+            "nothing has been debited",
+            "being processed",
+        ),
+        ([PROCESSING], "On its way for 42 min. Do not resend.", "ask the provider", "being processed"),
+        (
+            [CONFIRMED],
+            "Paid: R$100.00 was sent on Nov 3, 2026 15:00:00 UTC.",
+            "Do not send it again",
+            "We sent your payment of R$100.00 on Nov 3, 2026 12:00:00 UTC-3",
+        ),
+        (
+            [CLOSED],
+            "Rejected because the account is closed (AC07).",
+            "correct details",
+            "because the account is closed",
+        ),
+        ([pix("pix.payout.failed", reason_code="ZZ 9%")], "Rejected. The provider says: “ZZ 9%”.", "Ask", "completed."),
+        ([pix("pix.payout.failed")], "Failed, with no reason given.", "No money moved", "could not be completed."),
+        ([CONFIRMED, back(300_000)], "R$30.00 of R$100.00 came back.", "in our account again", "R$30.00 of it was"),
+        ([CONFIRMED, back(1_000_000)], "All R$100.00 came back.", "Check with", "all of it was returned to us"),
+        ([back(300_000)], "R$30.00 came back.", "settlement never came", "We are confirming"),
+        ([CONFIRMED, CLOSED], "Outcome unknown. Do not resend", "both that it settled and", "We are confirming"),
+        (
+            [CLOSED, again("pix.payout.confirmed")],
+            "Rejected",
+            "was paid. Do not try again.",
+            "Another attempt was paid",
+        ),
+        ([CLOSED, again("pix.payout.held")], "Rejected", "no outcome yet. Do not try again.", "is under way"),
+        ([HELD, again("pix.payout.confirmed")], "Held", "was paid. Do not try again.", "routine review"),
+        ([CONFIRMED, back(1_000_000), again("pix.payout.confirmed")], "All", "was paid. Do not try again.", "returned"),
+        ([CONFIRMED, again("pix.payout.confirmed")], "Paid twice", "Compare the attempts", "We sent"),
+        ([CHARGE], "Waiting to be paid for 42 min.", "No payment has been reported", "send us the receipt"),
+        ([CHARGE, again("pix.charge.paid")], "Waiting", "was paid. Do not try again.", "Please do not pay again"),
+        ([CHARGE, CHARGE | {"event_type": "pix.charge.expired"}], "Expired unpaid", "a new request", "expired before"),
+        ([PAID], "Paid: R$100.00 was received", "confirmed it", "Your bank can find it by this id: E04838403"),
+        (
+            [PAID, DISPUTED, pix("pix.refund.requested", amount=400_000)],
+            "Disputed by the payer (MED): R$40.00 is blocked.",
+            "defence by Nov 5, 2026 12:00:00 UTC",
+            "being reviewed",
+        ),
+        (
+            [PAID, pix("pix.infraction.created")],
+            "Disputed",
+            "Nov 5, 2026 15:01:00 UTC, which is our estimate",
+            "reviewed",
+        ),
+        ([PAID, DISPUTED, pix("pix.infraction.defense_submitted")], "Disputed", "Our defence is in", "reviewed"),
+        ([PAID, DISPUTED, resolved("DISAGREED")], "Paid:", "and we won", "We received"),
+        ([PAID, DISPUTED, resolved("AGREED")], "The dispute was lost.", "No refund has been reported", "We received"),
+        (
+            [PAID, pix("pix.refund.completed", status="settled")],
+            "All R$100.00 went back",
+            "and we lost",
+            "returned to you",
+        ),
+        (
+            [PAID, pix("pix.refund.completed", status="completed")],
+            "Disputed",
+            "A refund may have been made",
+            "reviewed",
+        ),
+    ],
+)
+def test_the_verdict_its_advice_and_the_reply(bodies, verdict, advice, answer):
+    trace = trace_of(*bodies)
+    assert findings(trace)[0].headline.startswith(verdict)
+    assert advice in said(trace)
+    assert answer in reply(trace)
+
+
+def test_what_is_overdue_says_so():
+    assert "its answer is overdue" in said(trace_of(pix("pix.payout.queued"), later=timedelta(hours=3)))
+
+
+def test_a_deadline_that_has_passed_says_so():
+    assert "The deadline for a defence passed" in said(trace_of(PAID, DISPUTED, later=timedelta(days=3)))
+
+
+def test_a_reversal_says_that_the_provider_changed_its_answer():
+    trace = trace_of(mono("bank_transfer_approved"), mono("bank_transfer_rejected", minute=5), provider="mono")
+    assert "The provider changed its answer" in said(trace)
+    assert [(step.state, step.visit) for step in trace.path] == [("settled", "overruled"), ("failed", "current")]
+
+
+def test_another_sources_order_of_the_same_name_is_no_attempt():
+    trace = trace_of(CLOSED)
+    receive(make_source("other"), pix("pix.payout.confirmed", amount=5))
+    assert "Another attempt" not in said(trace) + reply(trace)
+
+
+def test_our_own_handlers_trouble_comes_first_and_is_kept_from_the_customer():
+    make_handler("credit-wallet")
+    payment = trace_of(PAID).payment
+    work(FAILURE)
+    trace = Trace(payment, START)
+    first = findings(trace)[0]
+    assert (first.headline, first.link) == ("Paid, but our own handler failed.", f"/runs/{Run.objects.get().pk}/")
+    assert "credit-wallet" in first.advice and "handler" not in reply(trace)
+    Run.objects.update(handled_at=START)
+    assert "handler" not in said(Trace(payment, START))
+
+
+def test_a_handler_that_is_retrying_is_mentioned():
+    make_handler(retries=3)
+    payment = trace_of(PAID).payment
+    work(FAILURE)
+    assert findings(Trace(payment, START))[0].headline == "Paid, but our own handler is still trying."
+
+
+@pytest.mark.parametrize("code", ["FRAD", "AM04"])
+def test_the_customer_is_told_nothing_of_suspicion_or_funds(code):
+    assert reply(trace_of(pix("pix.payout.failed", reason_code=code))) == "This payment could not be completed."
+
+
+def test_the_path_gives_the_time_in_each_step():
+    steps = [(step.state, step.visit, step.stayed) for step in trace_of(PROCESSING, HELD).path]
+    assert steps == [
+        ("queued", "not_taken", None),
+        ("processing", "passed", timedelta(minutes=1)),
+        ("held", "current", timedelta(minutes=42)),
+        *((state, "not_taken", None) for state in ("settled", "failed", "returned")),
+    ]
+
+
+def test_the_path_shows_steps_that_never_arrived():
+    drawing = draw(trace_of(back(300_000)).path)
+    assert [node.step.state for node in drawing.nodes if node.time == "Its event never came"] == [
+        "processing",
+        "settled",
+    ]
+    assert sorted(style for _, style in drawing.lines if style) == ["taken", "taken missing", "taken missing"]

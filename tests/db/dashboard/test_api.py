@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import pytest
+
+from ingest.models.audit import AuditEntry
+from ingest.models.runs import Handler
+from tests.db.dashboard.routes import token_client_of
+from tests.histories import deliver, make_source, mono, pix, receive
+
+
+@pytest.fixture
+def api(db):
+    return token_client_of("operator")
+
+
+def test_amounts_are_exact_strings_and_unknown_is_null(source, api):
+    receive(source, pix("pix.charge.paid", amount=2**63 - 1, fee_amount=350), pix("pix.payout.returned", 2))
+    lone_return, paid = api.get("/api/v1/payments").json()["results"]
+    assert (paid["amount"], paid["fee"], paid["net"]) == ("922337203685477.5807", "0.035", "922337203685477.5457")
+    assert (lone_return["amount"], lone_return["net"], lone_return["dispute"]) == (None, None, None)
+
+
+def test_a_delivery_has_an_event_once_it_is_read(source, api):
+    [event] = receive(source, pix("pix.charge.paid"))
+    deliver(source, pix("pix.charge.paid", 2))
+    assert [row["event_id"] for row in api.get("/api/v1/deliveries").json()["results"]] == [None, event.pk]
+    assert api.get("/api/v1/status").json() == {"backlog": 1}
+
+
+@pytest.mark.parametrize("what", ["deliveries", "events", "payments", "runs"])
+def test_next_leads_through_every_row_with_its_filter(source, api, what, django_assert_max_num_queries):
+    Handler.objects.create(name="all", patterns=["*"], retries=0, timeout=1)
+    receive(source, *(pix("pix.charge.paid", number) for number in range(25)))
+    receive(make_source("other"), pix("pix.charge.paid"))
+    ids, url = [], f"/api/v1/{what}?source=pix&limit=10"
+    while url:
+        with django_assert_max_num_queries(4):
+            page = api.get(url).json()
+        ids, url = ids + [row["id"] for row in page["results"]], page["next"]
+    assert len(set(ids)) == len(ids) == 25
+
+
+@pytest.mark.parametrize(
+    "query", ["limit=0", "limit=1001", "limit=x", "status=nope", "source=nobody", "externalid=1", "external_id="]
+)
+def test_a_bad_parameter_is_named(api, query):
+    response = api.get(f"/api/v1/events?{query}")
+    assert response.status_code == 400
+    assert response.json()["detail"].startswith(query.partition("=")[0] + ": ")
+
+
+def test_the_body_is_exact_and_audited(source, api):
+    delivery = deliver(source, b"\xff\0 <script>")
+    response = api.get(f"/api/v1/deliveries/{delivery.pk}/body", headers={"Accept": "text/html"})
+    assert (response.content, response["Content-Type"]) == (b"\xff\0 <script>", "application/octet-stream")
+    assert AuditEntry.objects.filter(actor="operator", via="api", subject_id=delivery.pk).count() == 1
+
+
+def test_a_document_used_as_external_id_is_masked_for_support_alone(source, api):
+    receive(source, pix("pix.charge.paid", external_id="52998224725"))
+    assert api.get("/api/v1/payments").json()["results"][0]["external_id"] == "52998224725"
+    assert token_client_of("support").get("/api/v1/payments").json()["results"][0]["external_id"] == "•••25"
+
+
+def test_the_real_server_keeps_to_its_schema(installation):
+    Handler.objects.create(name="all", patterns=["*"], retries=0, timeout=1)
+    receive(make_source(), pix("pix.charge.paid"), pix("pix.payout.returned", 2), pix("pix.infraction.created"), b"[")
+    receive(make_source("mono", "mono"), mono("bank_transfer_approved"))
+    installation.start_web()
+    options = {
+        "--header": f"Authorization: Bearer {installation.token}",
+        "--checks": "all",
+        # A schema cannot say which sources exist, or which cursors were given out.
+        "--exclude-checks": "positive_data_acceptance",
+        "--phases": "examples,coverage,fuzzing",
+        "--max-examples": "25",
+        "--seed": "1",
+        "--suppress-health-check": "all",
+        "--request-timeout": "120",
+    }
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{installation.url}/api/v1/schema"]
+    done = subprocess.run(
+        command + [word for option in options.items() for word in option],
+        cwd=installation.folder,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Tested: 6" in done.stdout

@@ -1,0 +1,115 @@
+"""The shipped configuration in real HAProxy. Only its addresses, files, user and patience are changed."""
+
+import os
+import shutil
+import socket
+import ssl
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from ingest.actions import inbox, sources
+from ingest.actions.audit import Actor
+from ingest.models.deliveries import Delivery
+from ingest.models.events import Event
+from recibo.embedded.children import Child
+from tests.harness import wire
+from tests.harness.waiting import free_port
+from tests.histories import mono, pix
+from tests.system.endpoint import raw
+
+HAPROXY = shutil.which("haproxy", path=f"{os.environ['PATH']}:/usr/sbin")
+SHIPPED = Path(__file__).parents[3] / "deploy/haproxy.cfg"
+
+pytestmark = pytest.mark.skipif(not HAPROXY, reason="This test needs haproxy on PATH.")
+
+
+def certificate():
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=localhost")
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+    signed = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName("localhost")]), False)
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return (signed.sign(key, hashes.SHA256()).public_bytes(pem) + private).decode()
+
+
+@contextmanager
+def front(installation, changes):
+    """Gives a function that opens a TLS connection to it."""
+    port, pem = free_port(), installation.file("front.pem", certificate())
+    config = SHIPPED.read_text()
+    for shipped, here in {
+        "user haproxy": "",
+        "group haproxy": "",
+        "log /dev/log": "log stdout format raw",
+        "maxconn 4000": "maxconn 50",
+        "bind :443": f"bind 127.0.0.1:{port}",
+        "/etc/haproxy/recibo.pem": str(pem),
+        "127.0.0.1:8000": f"127.0.0.1:{installation.port}",
+        **changes,
+    }.items():
+        assert shipped in config
+        config = config.replace(shipped, here)
+    haproxy = Child("haproxy", [HAPROXY, "-db", "-f", installation.file("haproxy.cfg", config)], installation.folder)
+    context = ssl.create_default_context(cafile=pem)
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with open(installation.folder / "log", "ab") as log:
+        haproxy.start(stdout=log, stderr=log)
+    try:
+        installation.wait_until(haproxy, "HAProxy", listens)
+        yield lambda: context.wrap_socket(raw.connect(port), server_hostname="localhost")
+    finally:
+        haproxy.stop()
+
+
+def test_the_printed_names_pass_and_nothing_but_webhooks_is_exposed(installation):
+    sources.add_source(Actor.cli(), "konta", "minhakonta", wire.SECRET)
+    sources.add_source(Actor.cli(), "mono", "mono", wire.SECRET)
+    installation.env["RECIBO_TRUSTED_PROXIES"] = "127.0.0.1"
+    installation.start_web()
+    body, other = wire.encode(pix("pix.charge.paid", event_type=None)), wire.encode(mono("account_credited"))
+    usual = wire.signed_headers("minhakonta", body, event_id="e-1") | {"X-MinhaKonta-Event-Type": "pix.charge.paid"}
+    printed = {name.replace("MinhaKonta", "Minha Konta"): value for name, value in usual.items()}
+    with raw.connect(installation.port) as direct:
+        assert raw.status(direct, raw.post("/webhooks/konta", printed, body)) == 400
+
+    with front(installation, {}) as connect, connect() as connection:
+        forged = {"X-Forwarded-For": "203.0.113.9"}
+        assert raw.status(connection, raw.post("/webhooks/konta", printed | forged, body)) == 200
+        assert raw.status(connection, raw.post("/webhooks/konta/", usual, body)) == 200
+        assert raw.status(connection, raw.post("/webhooks/konta", {}, body)) == 401
+        chunked = wire.signed_headers("mono", other) | {"Transfer-Encoding": "chunked"}
+        assert raw.status(connection, raw.head("/webhooks/mono", chunked) + raw.chunks(other, b"")) == 200
+        for path in ("/", "/accounts/login/", "/api/v1/status", "/metrics", "/healthz", "/webhooks/../events/"):
+            with connect() as outsider:
+                assert raw.status(outsider, raw.head(f"{path}?q=12345678909", {}, "GET")) == 404, path
+    assert "/api/v1/status" in installation.log and "12345678909" not in installation.log
+
+    inbox.read_unread(datetime.now(UTC))
+    event = Event.objects.get(source__name="konta")
+    assert (event.type, event.provider_event_id, event.external_id) == ("pix.charge.paid", "e-1", "order-1")
+    assert (bytes(event.delivery.body), event.delivery.address) == (body, "127.0.0.1")
+    assert list(Delivery.objects.order_by("id").values_list("verdict", flat=True)) == [
+        *("verified", "verified", "missing", "verified")
+    ]
+
+    with front(installation, {"src 0.0.0.0/32": "src 127.0.0.0/8"}) as connect, connect() as staff:
+        assert raw.status(staff, raw.head("/accounts/login/", {}, "GET")) == 200
+
+
+def test_slow_senders_are_cut_off_before_they_reach_recibo(installation):
+    request = raw.post("/webhooks/konta", {}, b"{}")  # No web server runs, so whatever is passed on gets a 503.
+    with front(installation, {"timeout http-request 10s": "timeout http-request 1s"}) as connect:
+        for unfinished in (request[:30], request[:-1]):  # In its headers, and in its body.
+            with connect() as connection:
+                assert raw.status(connection, unfinished) == 408

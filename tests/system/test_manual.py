@@ -1,0 +1,105 @@
+"""The links and the command lines of the README and docs/. Examples that need a worker are in entries/worker/."""
+
+import json
+import re
+import shlex
+
+import openpyxl
+import pytest
+from django.contrib.auth import authenticate
+
+from ingest.actions.backups import read_manifest
+from ingest.models.deliveries import Delivery
+from recibo import cli, up
+from tests.harness import wire
+from tests.histories import make_source, pix, receive
+from tests.ledgers import paid, workbook
+from tests.manual import ROOT, examples, follow
+
+PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+
+
+def prose(path):
+    return re.sub(r"^```.*?^```", "", path.read_text(), flags=re.DOTALL | re.MULTILINE)
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", prose(path), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def command_lines(page):
+    """Where the text only names a command, it stands for that command's help."""
+    typed = re.findall(r"(?:^|&& |\| |\$\(|uv run |=\w+ )recibo ([a-z][^)\n]*)", "".join(examples(page, "sh")), re.M)
+    named = re.findall(r"`(?:uv run )?recibo ([a-z][^`]*)`", prose(ROOT / page))
+    return typed + [line if " --" in line else f"{line} --help" for line in named]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    broken = []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(ROOT / page)):
+        target = (ROOT / page).parent / name if name else ROOT / page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append((name, anchor))
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page for page in PAGES[1:] if f"]({page}) |" not in prose(ROOT / "README.md")] == []
+
+
+@pytest.mark.parametrize("line", sorted({line for page in PAGES for line in command_lines(page)}))
+def test_the_parser_accepts(line, monkeypatch):
+    monkeypatch.setattr(up, "run", lambda host, port, demo: None)
+    monkeypatch.setattr(up, "STOP_SIGNALS", [])
+    name, *arguments = shlex.split(re.sub(r"[][]", "", line), comments=True)
+    try:
+        up.main(arguments) if name == "up" else cli.parse(name, arguments)
+    except SystemExit as ended:
+        assert not ended.code
+
+
+def test_a_source_is_added_and_its_quarantine_recovered(installation):
+    add, recover = examples("docs/receiving.md", "sh")
+    installation.file("secret.txt", "the wrong secret\n")
+    follow(installation, add)
+    installation.start_web()
+    assert installation.send("pix-main", pix("pix.charge.paid", 1)) == 401
+    assert installation.send("pix-main", pix("pix.charge.paid", 2), age=1200) == 401
+    installation.file("new.txt", wire.SECRET)
+    follow(installation, re.search(r"`(recibo source add-secret .*?)`", prose(ROOT / "docs/receiving.md"))[1])
+    follow(installation, recover)
+    assert list(Delivery.objects.values_list("verdict", flat=True)) == ["verified"] * 2
+
+
+def test_the_api_is_asked_with_curl(installation):
+    receive(make_source(), paid(76), paid(77))
+    installation.start_web()
+    [payment] = json.loads(follow(installation, *examples("docs/api.md", "sh")))["results"]
+    listed = re.search(r"^\| `payments` \| (.*?) \|", prose(ROOT / "docs/api.md"), re.MULTILINE)[1]
+    assert (payment["external_id"], set(payment)) == ("order-77", set(listed.split(", ")))
+
+
+def test_a_month_is_reconciled(installation):
+    receive(make_source(), paid(1))
+    (installation.folder / "novembro.xlsx").write_bytes(workbook(Plan1=[["ID externo", "Valor"], ["order-1", 100]]))
+    follow(installation, *examples("docs/finance.md", "sh"))
+    result = openpyxl.load_workbook(installation.folder / "result.xlsx")
+    assert any("order-1" in row for sheet in result for row in sheet.values)
+
+
+def test_a_user_is_added_and_backed_up(installation):
+    installation.file("FILE", "a long password\n")
+    follow(installation, *examples("docs/security.md", "sh"))
+    assert authenticate(username="NAME", password="a long password").role == "support"
+    follow(installation, examples("docs/backups.md", "sh")[0])
+    assert read_manifest(installation.folder / "recibo.zip").rows["ingest_user"] == 1
+
+
+def test_histories_are_simulated(installation):
+    installation.add_source("demo-minhakonta")
+    installation.env |= {"RECIBO_DEMO": "1", "RECIBO_URL": installation.url}
+    installation.start_web()
+    follow(installation, examples("docs/operators.md", "sh")[1].replace("--count 500", "--count 5"))
+    assert Delivery.objects.filter(verdict="verified").count() >= 5
