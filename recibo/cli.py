@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, call_command, get_commands, load_command_class
 from django.db import InterfaceError, OperationalError, connections
 
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from recibo import up
 from recibo.embedded import StartupError
 from recibo.embedded.folder import DataFolder, generate_key
@@ -30,7 +30,7 @@ def main() -> None:
         sys.path.append(os.getcwd())
     try:
         dispatch(sys.argv[1:])
-    except (Refusal, StartupError, ImproperlyConfigured) as error:
+    except (ActionError, StartupError, ImproperlyConfigured) as error:
         fail(str(error))
     except (OperationalError, InterfaceError) as error:
         fail(readiness.describe_outage(error))

@@ -109,7 +109,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "dashboard.common.middleware.preferences",
     "dashboard.common.middleware.htmx",
-    "dashboard.common.middleware.Refusals",
+    "dashboard.common.middleware.ActionErrors",
 ]
 
 PACKAGE = Path(__file__).resolve().parents[1] / "dashboard"

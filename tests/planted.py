@@ -21,7 +21,7 @@ from ingest.actions.attention import triage
 from ingest.actions.audit import Actor
 from ingest.actions.forwarding import destinations
 from ingest.actions.reconciliation import explanations, uploads
-from ingest.actions.reprocessing import selecting, steering
+from ingest.actions.reprocessing import control, selecting
 from ingest.models.attention import Item
 from ingest.models.payments import Payment
 from ingest.models.people import User
@@ -66,7 +66,7 @@ def plant(installation, text):
     notes.add(actor, Payment.objects.earliest("id"), text)
     people.add_token(actor, "erp", "finance")
     failed = Run.objects.filter(handler__name="fragile")
-    steering.start(actor, selecting.select_runs(failed.filter(pk=failed.earliest("id").pk), {}, now), text, now)
+    control.start(actor, selecting.select_runs(failed.filter(pk=failed.earliest("id").pk), {}, now), text, now)
     installation.drain()
     selecting.select_runs(failed, {}, now)
     cell = '"' + text.replace('"', '""') + '"'

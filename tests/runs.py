@@ -6,7 +6,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from ingest.actions.audit import Actor
-from ingest.actions.reprocessing import advance, selecting, steering
+from ingest.actions.reprocessing import advance, control, selecting
 from ingest.actions.runs.claiming import claim
 from ingest.actions.runs.recording import Result, record
 from ingest.models.runs import AttemptOutcome, Handler, Run
@@ -47,7 +47,7 @@ def preview(runs=None, **selection):
 
 
 def start(reprocessing=None, now=None, **options):
-    return steering.start(OPERATOR, reprocessing or preview(), "fixed", now or timezone.now(), **options)
+    return control.start(OPERATOR, reprocessing or preview(), "fixed", now or timezone.now(), **options)
 
 
 def rerun(reprocessing, result=SUCCESS):

@@ -6,7 +6,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from dashboard.common.paging import paginate
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 
 DEFAULT_LIMIT, LARGEST_LIMIT = 100, 1000
 
@@ -15,7 +15,7 @@ class ByKey(BasePagination):
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
         limit = request.GET.get("limit", str(DEFAULT_LIMIT))
         if not (limit.isdecimal() and len(limit) < 10 and 1 <= int(limit) <= LARGEST_LIMIT):
-            raise Refusal(f"limit: Give a whole number from 1 to {LARGEST_LIMIT}.")
+            raise ActionError(f"limit: Give a whole number from 1 to {LARGEST_LIMIT}.")
         page = paginate(queryset, view.sort, request.GET.get("cursor"), int(limit))
         self.next = page.next and replace_query_param(request.build_absolute_uri(), "cursor", page.next)
         return page.rows

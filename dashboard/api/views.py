@@ -21,7 +21,7 @@ from dashboard.events.filters import EventFilter
 from dashboard.payments.filters import PaymentFilter
 from dashboard.runs.filters import RunFilter
 from ingest.actions import backlog
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.deliveries import Delivery
 from ingest.models.events import Event
 from ingest.models.payments import Payment
@@ -35,11 +35,11 @@ class Filters(DjangoFilterBackend):
         filters = self.get_filterset(request, queryset, view)
         # A misspelt or empty filter would otherwise answer with every row.
         if unknown := sorted(set(request.GET) - {*filters.filters, "limit", "cursor"}):
-            raise Refusal(f"{unknown[0]}: There is no such filter. Use {', '.join(filters.filters)}.")
+            raise ActionError(f"{unknown[0]}: There is no such filter. Use {', '.join(filters.filters)}.")
         if empty := [name for name in request.GET if not request.GET.get(name, "").strip() and name != "q"]:
-            raise Refusal(f"{empty[0]}: Give a value, or leave it out.")
+            raise ActionError(f"{empty[0]}: Give a value, or leave it out.")
         if filters.errors:
-            raise Refusal(" ".join(f"{name}: {errors[0]}" for name, errors in filters.errors.items()))
+            raise ActionError(" ".join(f"{name}: {errors[0]}" for name, errors in filters.errors.items()))
         return filters.qs
 
 

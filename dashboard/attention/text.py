@@ -14,8 +14,8 @@ from dashboard.common.links import naming, rows_url
 from ingest.actions.attention.kinds import KINDS, Kind
 from ingest.models.attention import Concern, Item, Items
 from ingest.models.payments import Payment
-from ingest.rules.admission import Allowance
 from ingest.rules.masking import mask_text
+from ingest.rules.verification import Allowance
 
 _GRAVE = (
     Concern.NO_WORKER,

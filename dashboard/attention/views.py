@@ -22,7 +22,7 @@ from dashboard.common.htmx import is_htmx
 from dashboard.common.paging import paginate
 from ingest.actions.attention import triage
 from ingest.actions.attention.kinds import KINDS, Kind
-from ingest.actions.attention.plumbing import has_worker
+from ingest.actions.attention.pipeline import has_worker
 from ingest.actions.notifications.sending import channels, send_test, unsent
 from ingest.models.attention import Concern, Item, Items, LastCheck
 from ingest.models.audit import AuditEntry
@@ -51,7 +51,7 @@ def queue(request: HttpRequest) -> HttpResponse:
         if not is_htmx(request):
             return redirect(request.get_full_path())
 
-    context = {"show": show, "concern": concern, "snoozes": SNOOZES, **_standing(request, now)}
+    context = {"show": show, "concern": concern, "snoozes": SNOOZES, **_summary(request, now)}
     if concern:
         items = items.filter(kind=concern)
     if concern or show == "closed":
@@ -105,7 +105,7 @@ def _sections(items: Items, page: list[Row] | None, now: datetime) -> list[Secti
     ]
 
 
-def _standing(request: HttpRequest, now: datetime) -> dict[str, Any]:
+def _summary(request: HttpRequest, now: datetime) -> dict[str, Any]:
     counted = ("waiting", "mine", "snoozed")  # The others grow for good.
     return {
         "tabs": [(name, label, name in counted and _shown(request, name, now).count()) for name, label in SHOWN],

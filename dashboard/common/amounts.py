@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
-from ingest.rules import money, typed
+from ingest.rules import money, search_input
 
 
 class AmountField(forms.Field):
@@ -13,9 +13,9 @@ class AmountField(forms.Field):
     widget = forms.TextInput({"inputmode": "decimal", "size": 10, "autocomplete": "off"})
 
     def to_python(self, value: Any) -> Decimal | None:
-        if not (text := typed.tidy(str(value or ""))):
+        if not (text := search_input.tidy(str(value or ""))):
             return None
-        meant = typed.amounts(text)
+        meant = search_input.amounts(text)
         if not meant or "-" in text or "−" in text:
             raise forms.ValidationError(_("Write an amount with no sign, such as 1234.56 or 1.234,56."))
         if len(meant) > 1:
@@ -27,4 +27,4 @@ class AmountField(forms.Field):
         if not isinstance(value, Decimal):
             return value
         text = money.plain(value)
-        return f"{text}0" if len(typed.amounts(text)) > 1 else text
+        return f"{text}0" if len(search_input.amounts(text)) > 1 else text

@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
 from dashboard.common.htmx import is_htmx
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -16,7 +16,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _answer(request, 400, _("This request cannot be read"), advice, framed=False)
 
 
-def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+def refused(request: HttpRequest, refusal: ActionError) -> HttpResponse:
     return _answer(request, 400, _("That cannot be done"), str(refusal))
 
 

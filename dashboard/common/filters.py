@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from dashboard.common.zones import zones
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.actions.search import FEW
 from ingest.models.planning import off_their_index
 from ingest.models.sources import Source
@@ -105,7 +105,7 @@ class FilterSet(django_filters.FilterSet):
 
     def checked(self) -> QuerySet[Any]:
         if self.errors:
-            raise Refusal(" ".join(f"{self.form[name].label}: {errors[0]}" for name, errors in self.errors.items()))
+            raise ActionError(" ".join(f"{self.form[name].label}: {errors[0]}" for name, errors in self.errors.items()))
         return self.qs
 
 

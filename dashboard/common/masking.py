@@ -12,26 +12,26 @@ from ingest.rules import content, masking
 
 
 @dataclass(frozen=True)
-class Veil:
-    lifted: bool = False
+class Masker:
+    revealed: bool = False
 
     def text(self, text: str) -> str:
-        return text if self.lifted else masking.mask_text(text)
+        return text if self.revealed else masking.mask_text(text)
 
     def personal(self, text: str) -> str:
         """A value that is known to be personal, whatever its shape."""
-        return text if self.lifted else masking.hide(text)
+        return text if self.revealed else masking.hide(text)
 
     def json(self, value: Any) -> str:
-        return content.dump(value if self.lifted else masking.mask(value), 2)
+        return content.dump(value if self.revealed else masking.mask(value), 2)
 
     def body(self, body: bytes) -> str:
-        return body.decode(errors="backslashreplace").replace("\0", "\\0") if self.lifted else masking.mask_body(body)
+        return body.decode(errors="backslashreplace").replace("\0", "\\0") if self.revealed else masking.mask_body(body)
 
 
-def veil_for(request: HttpRequest, subject: Model) -> Veil:
+def masker_for(request: HttpRequest, subject: Model) -> Masker:
     """`_reveal.html` posts to the page's own address. Nothing is remembered: the next request is masked again."""
     if request.method != "POST" or "reveal" not in request.POST:
-        return Veil()
+        return Masker()
     audit.record(actor(request), f"{subject._meta.model_name}.reveal", subject)
-    return Veil(lifted=True)
+    return Masker(revealed=True)

@@ -15,7 +15,7 @@ from whitenoise.middleware import WhiteNoiseMiddleware
 
 from dashboard.common import errors
 from dashboard.common.htmx import is_htmx, previous_page
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -60,9 +60,9 @@ def htmx(get_response: Handler) -> Handler:
     return middleware
 
 
-class Refusals(MiddlewareMixin):
+class ActionErrors(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, Refusal):
+        if not isinstance(error, ActionError):
             return None
         if request.method == "GET" or is_htmx(request):
             return errors.refused(request, error)

@@ -10,7 +10,7 @@ from django.db.models.lookups import GreaterThan, LessThan
 from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
 from django.utils.translation import gettext as _
 
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 
 
 @dataclass(frozen=True)
@@ -77,4 +77,4 @@ def _decode(cursor: str, field: Any) -> tuple[bool, tuple[Any, Any]]:
             raise ValueError(cursor)
         return bool(forward), (field.to_python(value), field.model._meta.pk.to_python(pk))
     except (ValueError, TypeError, OverflowError, RecursionError, ValidationError):
-        raise Refusal(_("This link to a page of the list is damaged. Start again from the first page.")) from None
+        raise ActionError(_("This link to a page of the list is damaged. Start again from the first page.")) from None

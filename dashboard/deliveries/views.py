@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.bodies import body_response
 from dashboard.common.lists import show_list
-from dashboard.common.masking import Veil, veil_for
+from dashboard.common.masking import Masker, masker_for
 from dashboard.deliveries.filters import DeliveryFilter
 from dashboard.deliveries.tables import DeliveryTable
 from dashboard.deliveries.text.refusals import explain
@@ -35,14 +35,14 @@ def delivery_list(request: HttpRequest) -> HttpResponse:
 @requires(Permission.READ)
 def delivery_page(request: HttpRequest, pk: int) -> HttpResponse:
     delivery = get_object_or_404(Delivery.objects.select_related("source"), pk=pk)
-    veil = veil_for(request, delivery)
+    masker = masker_for(request, delivery)
     context = {
         "delivery": delivery,
         "source": delivery.source,
         "reading": getattr(delivery, "reading", None),
         "steps": steps(delivery),
-        "veil": veil,
-        **_outside_text(delivery, veil),
+        "masker": masker,
+        **_outside_text(delivery, masker),
     }
     return render(request, "deliveries/detail.html", context)
 
@@ -71,15 +71,15 @@ def promote(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("delivery", pk)
 
 
-def _outside_text(delivery: Delivery, veil: Veil) -> dict[str, Any]:
+def _outside_text(delivery: Delivery, masker: Masker) -> dict[str, Any]:
     """What the sender wrote. Revealing lifts the masks from personal data, never from secrets or signatures."""
     secrets = deliveries.secrets_to_hide()
-    body = veil.body(redaction.without_secrets(bytes(delivery.body), secrets))
+    body = masker.body(redaction.without_secrets(bytes(delivery.body), secrets))
     if not delivery.verified:
         body = redaction.shown_text(body, secrets)
     findings = [] if delivery.verified else deliveries.diagnose(delivery)
     redacted = redaction.shown_headers(delivery.headers, secrets)
-    headers = [(veil.text(name), veil.text(value)) for name, value in redacted]
+    headers = [(masker.text(name), masker.text(value)) for name, value in redacted]
     return {
         "findings": [explain(finding, delivery.source, dict(headers)) for finding in findings],
         "headers": headers,

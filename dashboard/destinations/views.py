@@ -9,12 +9,12 @@ from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.filters import FilterSet
-from dashboard.common.form_errors import refusal_shown_on
+from dashboard.common.form_errors import errors_shown_on
 from dashboard.common.lists import show_list
 from dashboard.destinations.forms import DestinationForm, NewDestinationForm
 from dashboard.destinations.tables import DestinationTable
 from ingest.actions.forwarding import destinations as actions
-from ingest.actions.forwarding.standing import standing_of, with_counts
+from ingest.actions.forwarding.health import health_of, with_counts
 from ingest.models.destinations import Destination
 from ingest.providers import PROVIDERS
 
@@ -36,7 +36,7 @@ def destination(request: HttpRequest, pk: int) -> HttpResponse:
 def add(request: HttpRequest) -> HttpResponse:
     form = NewDestinationForm(request.POST or None)
     if form.is_valid():
-        with refusal_shown_on(form):
+        with errors_shown_on(form):
             added = actions.add_destination(actor(request), **form.cleaned_data)
             return _show(request, added.pk, secret=added.secret)
     return _show_form(request, form)
@@ -48,7 +48,7 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
     initial = {"url": found.url, "patterns": ", ".join(found.handler.patterns), "rate": found.handler.rate}
     form = DestinationForm(request.POST or None, initial=initial)
     if form.is_valid():
-        with refusal_shown_on(form):
+        with errors_shown_on(form):
             actions.change_destination(actor(request), found, **form.cleaned_data)
             messages.success(request, _("The destination is saved."))
             return redirect("destination", pk)
@@ -84,5 +84,5 @@ def _show_form(request: HttpRequest, form: DestinationForm, **more: Any) -> Http
 
 def _show(request: HttpRequest, pk: int, **more: Any) -> HttpResponse:
     found = get_object_or_404(with_counts(DESTINATIONS), pk=pk)
-    context = {"destination": found, "handler": found.handler, "standing": standing_of(found, timezone.now())}
+    context = {"destination": found, "handler": found.handler, "health": health_of(found, timezone.now())}
     return render(request, "destinations/detail.html", context | more)

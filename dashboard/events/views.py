@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from dashboard.common.access import Permission, requires
 from dashboard.common.exports import export_list
 from dashboard.common.lists import PAGE_SIZE, show_list
-from dashboard.common.masking import veil_for
+from dashboard.common.masking import masker_for
 from dashboard.common.paging import paginate
 from dashboard.events.filters import EventFilter
 from dashboard.events.tables import EventTable
@@ -33,20 +33,20 @@ def events(request: HttpRequest) -> HttpResponse:
 @requires(Permission.READ)
 def event(request: HttpRequest, pk: int) -> HttpResponse:
     event = get_object_or_404(Event.objects.with_status().select_related("source", "delivery", "payment"), pk=pk)
-    veil = veil_for(request, event)
+    masker = masker_for(request, event)
     body = bytes(event.delivery.body)
     readings = event.readings.select_related("delivery").defer("delivery__body", "delivery__headers")
     context = {
         "event": event,
-        "veil": veil,
+        "masker": masker,
         "page": paginate(readings, "delivery", request.GET.get("cursor"), PAGE_SIZE),
         "runs": event.runs.select_related("handler").order_by("handler__name"),
         "transfers": _transfers(event)[:PAGE_SIZE],
     }
     if event.payload and len(body) <= masking.LONGEST_INDENTED:
-        context["payload"] = event.payload if veil.lifted else masking.mask(event.payload)
+        context["payload"] = event.payload if masker.revealed else masking.mask(event.payload)
     else:
-        context["body"] = veil.body(body)
+        context["body"] = masker.body(body)
     if event.problem and event.payload is not None:
         paths = event.source.dialect.paths
         context["problems"] = {field: paths.get(field, ()) for field in event.problem.split(", ")}

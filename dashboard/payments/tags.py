@@ -7,7 +7,7 @@ from django import template
 from django.utils.translation import gettext_lazy as _
 
 from dashboard.common import badges
-from dashboard.common.masking import Veil
+from dashboard.common.masking import Masker
 from dashboard.payments.text.reasons import reason_words
 from dashboard.payments.text.verdict import DISPUTES
 from ingest.models.events import Event
@@ -33,13 +33,13 @@ register.filter("reason", reason_words)
 
 
 @register.filter
-def through(text: str | None, veil: Veil) -> str:
-    return veil.text(text or "")
+def through(text: str | None, masker: Masker) -> str:
+    return masker.text(text or "")
 
 
 @register.filter
-def personal(text: str, veil: Veil) -> str:
-    return veil.personal(text)
+def personal(text: str, masker: Masker) -> str:
+    return masker.personal(text)
 
 
 @register.filter

@@ -2,7 +2,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from dashboard.common.reasons import ReasonForm
-from ingest.actions.reprocessing.steering import FASTEST, SLOWEST
+from ingest.actions.reprocessing.control import FASTEST, SLOWEST
 
 
 class RateForm(forms.Form):

@@ -13,9 +13,9 @@ from dashboard.reprocessings import text as words
 from dashboard.reprocessings.forms import RateForm, StartForm
 from dashboard.reprocessings.tables import ReprocessingTable
 from dashboard.runs.filters import chosen_runs
-from ingest.actions.reprocessing import selecting, steering
+from ingest.actions.reprocessing import control, selecting
 from ingest.actions.reprocessing.obstacles import new_causes, obstacles
-from ingest.actions.reprocessing.releasing import TOO_MANY, WATCHED
+from ingest.actions.reprocessing.scheduling import TOO_MANY, WATCHED
 from ingest.models.reprocessings import Reprocessing, Stage
 
 
@@ -42,7 +42,7 @@ def start(request: HttpRequest, pk: int) -> HttpResponse:
     preview, form = get_object_or_404(Reprocessing, pk=pk), StartForm(request.POST)
     if not form.is_valid():
         return _show(request, preview, form)
-    started = steering.start(
+    started = control.start(
         actor(request), preview, now=timezone.now(), trial="trial" in request.POST, **form.cleaned_data
     )
     if started.pk != pk:
@@ -55,7 +55,7 @@ def start(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.OPERATE)
 @require_POST
 def pause(request: HttpRequest, pk: int) -> HttpResponse:
-    steering.pause(actor(request), get_object_or_404(Reprocessing, pk=pk))
+    control.pause(actor(request), get_object_or_404(Reprocessing, pk=pk))
     return redirect("reprocessing", pk)
 
 
@@ -65,14 +65,14 @@ def resume(request: HttpRequest, pk: int) -> HttpResponse:
     paused, form = get_object_or_404(Reprocessing, pk=pk), RateForm(request.POST)
     if not form.is_valid():
         return _show(request, paused, form)
-    steering.resume(actor(request), paused, timezone.now(), form.cleaned_data["rate"])
+    control.resume(actor(request), paused, timezone.now(), form.cleaned_data["rate"])
     return redirect("reprocessing", pk)
 
 
 @requires(Permission.OPERATE)
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    steering.cancel(actor(request), get_object_or_404(Reprocessing, pk=pk), timezone.now())
+    control.cancel(actor(request), get_object_or_404(Reprocessing, pk=pk), timezone.now())
     return redirect("reprocessing", pk)
 
 
@@ -87,7 +87,7 @@ def _show(request: HttpRequest, reprocessing: Reprocessing, form: RateForm | Non
         "obstacles": obstacles(reprocessing, now)[0] if reprocessing.stage in (Stage.PREVIEW, Stage.RUNNING) else [],
     }
     if is_preview:
-        limits = {"trial": steering.TRIAL, "too_many": TOO_MANY, "watched": WATCHED}
+        limits = {"trial": control.TRIAL, "too_many": TOO_MANY, "watched": WATCHED}
         return render(request, "reprocessings/preview.html", context | limits)
     context |= {
         "headline": words.headline(reprocessing),

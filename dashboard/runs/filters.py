@@ -10,7 +10,7 @@ from django_filters import CharFilter, ChoiceFilter, ModelChoiceFilter
 
 from dashboard.common import badges
 from dashboard.common.filters import FilterSet, IdFilter, SourceFilter
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.reprocessings import SelectedRun, Turn
 from ingest.models.runs import Handler, Run, RunStatus
 
@@ -75,5 +75,5 @@ def chosen_runs(request: HttpRequest) -> tuple[QuerySet[Run], dict[str, Any]]:
         return runs, selection
     ticked = [int(text) for text in request.POST.getlist("run") if text.isdecimal() and len(text) < 19]
     if not ticked:
-        raise Refusal(gettext("Tick at least one run first."))
+        raise ActionError(gettext("Tick at least one run first."))
     return runs.filter(pk__in=ticked), {**selection, "runs": ticked}

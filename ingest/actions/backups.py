@@ -24,7 +24,7 @@ from psycopg.sql import SQL, Composed, Identifier
 
 from ingest.actions import secret_key
 from ingest.actions.audit import Actor, record
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.installation import Installation
 
 FORMAT = 1
@@ -57,11 +57,11 @@ class Manifest:
 def back_up(path: Path, actor: Actor, now: datetime) -> Manifest:
     """Write the database as of one moment, while everything keeps running. The file appears whole or not at all."""
     if path.exists():
-        raise Refusal(f"{path} exists already. Choose another name.")
+        raise ActionError(f"{path} exists already. Choose another name.")
     if not path.parent.is_dir():
-        raise Refusal(f"The folder {path.parent} does not exist.")
+        raise ActionError(f"The folder {path.parent} does not exist.")
     if Installation._meta.db_table not in _columns():
-        raise Refusal("This database holds nothing of Recibo's. Check DATABASE_URL and RECIBO_DATA_DIR.")
+        raise ActionError("This database holds nothing of Recibo's. Check DATABASE_URL and RECIBO_DATA_DIR.")
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
         try:
             manifest = _write(draft, now)
@@ -81,7 +81,7 @@ def read_manifest(path: Path) -> Manifest:
             raise ValueError("its manifest is another program's")
         known = MigrationExecutor(connection).loader.graph.nodes
         if fields["format"] > FORMAT or any(tuple(migration) not in known for migration in fields["migrations"]):
-            raise Refusal(f"{path} was made by a later version of Recibo. Upgrade, then restore it.")
+            raise ActionError(f"{path} was made by a later version of Recibo. Upgrade, then restore it.")
         return Manifest(**fields)
 
 
@@ -92,7 +92,7 @@ def restore(path: Path, key: str | None, actor: Actor, now: datetime) -> Manifes
     """
     manifest = read_manifest(path)
     if key is not None and secret_key.fingerprint(key) != manifest.key_fingerprint:
-        raise Refusal(
+        raise ActionError(
             f"{path} was made under another key. Name a file that holds that key with --key-file, "
             "or, if it is lost for good, restore everything but the secrets with --key-lost."
         )
@@ -155,9 +155,9 @@ def _require_empty(manifest: Manifest) -> None:
     advice = "Restore into a new database, or set RECIBO_DATA_DIR to a new folder."
     for table in _columns().keys() - FILLED_BY_MIGRATING:
         if _query(SQL("SELECT 1 FROM {} LIMIT 1").format(Identifier(table))):
-            raise Refusal(f"This database holds data, and restoring never overwrites any. {advice}")
+            raise ActionError(f"This database holds data, and restoring never overwrites any. {advice}")
     if any(list(applied) not in manifest.migrations for applied in MigrationRecorder(connection).applied_migrations()):
-        raise Refusal(f"This database is migrated past the backup's version. {advice}")
+        raise ActionError(f"This database is migrated past the backup's version. {advice}")
 
 
 def _migrate(wanted: set[tuple[str, str]]) -> None:
@@ -173,7 +173,7 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
         with zipfile.ZipFile(path) as archive:
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
-        raise Refusal(f"{path} is damaged, or is not a backup of Recibo ({error}).") from None
+        raise ActionError(f"{path} is damaged, or is not a backup of Recibo ({error}).") from None
 
 
 def _columns() -> dict[str, list[str]]:

@@ -15,7 +15,7 @@ def diagnose(delivery: Delivery) -> list[diagnosis.Finding]:
     """Why it fails with today's secrets and settings. Nothing is changed."""
     others = Secret.objects.exclude(source=delivery.source, retired_at=None).order_by("-id")
     return diagnosis.diagnose(
-        delivery.source.gate(),
+        delivery.source.verifier(),
         [diagnosis.OtherSecret(*row) for row in others.values_list("id", "source", "source__name", "value")],
         delivery.headers,
         bytes(delivery.body),

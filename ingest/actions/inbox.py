@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from ingest.actions import audit, projection
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.actions.runs import create_runs
 from ingest.models import bulk
 from ingest.models.deliveries import Delivery, Tally, Unread
@@ -55,12 +55,12 @@ def read_unread(now: datetime, batch: int = BATCH) -> bool:
 def promote(actor: Actor, delivery_id: int, reason: str, now: datetime) -> Event:
     """Turn a doubtful duplicate into an event. Its own retries become plain duplicates of that event."""
     if not reason.strip():
-        raise Refusal(_("Give a reason."))
+        raise ActionError(_("Give a reason."))
     delivery = Delivery.objects.get(pk=delivery_id)
     with projection.writing(delivery.source):
         doubtful = Reading.objects.filter(DOUBTFUL)
         if not (reading := doubtful.filter(delivery=delivery).first()):
-            raise Refusal(_("This delivery is not a doubtful duplicate, or is no longer one."))
+            raise ActionError(_("This delivery is not a doubtful duplicate, or is no longer one."))
         others = doubtful.filter(event=reading.event_id).exclude(delivery=delivery).values_list("pk", flat=True)
         opened = [*open_deliveries(delivery.source, [delivery_id]), *open_deliveries(delivery.source, list(others))]
         _store(delivery.source, opened, now, promoted=reading)

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from ingest.actions import audit, projection
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.payments import Outcome, Payment
 from ingest.rules.facts import State
 from ingest.rules.lifecycle import Recorded
@@ -29,7 +29,7 @@ def record(actor: Actor, payment: Payment, recorded: Recorded, evidence: str, no
     _check(recorded, evidence, now)
     with projection.writing(payment.source):
         if not Payment.objects.filter(pk=payment.pk).exists() or last_event_id(payment) != recorded.last_event_id:
-            raise Refusal(_("A new event has arrived for this payment. Read it before you record an outcome."))
+            raise ActionError(_("A new event has arrived for this payment. Read it before you record an outcome."))
         latest = payment.outcomes.order_by("id").last()
         if latest and payment.outcomes.filter(pk=latest.pk, evidence=evidence, **asdict(recorded)).exists():
             return latest
@@ -41,14 +41,14 @@ def record(actor: Actor, payment: Payment, recorded: Recorded, evidence: str, no
 
 def _check(recorded: Recorded, evidence: str, now: datetime) -> None:
     if recorded.state not in ENDINGS:
-        raise Refusal(_("Only an ending can be recorded: settled, failed, cancelled or expired."))
+        raise ActionError(_("Only an ending can be recorded: settled, failed, cancelled or expired."))
     if not evidence.strip():
-        raise Refusal(_("Say how the provider confirmed it."))
+        raise ActionError(_("Say how the provider confirmed it."))
     if recorded.at > now:
-        raise Refusal(_("The time of the outcome is in the future."))
+        raise ActionError(_("The time of the outcome is in the future."))
     if recorded.state == State.SETTLED and recorded.amount is None:
-        raise Refusal(_("A settled payment needs its amount."))
+        raise ActionError(_("A settled payment needs its amount."))
     if min(recorded.amount or ZERO, recorded.fee, recorded.returned) < 0:
-        raise Refusal(_("Amounts have no sign: the payment's direction gives it."))
+        raise ActionError(_("Amounts have no sign: the payment's direction gives it."))
     if recorded.returned > (recorded.amount or ZERO):
-        raise Refusal(_("More cannot come back than was paid."))
+        raise ActionError(_("More cannot come back than was paid."))

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from ingest.actions import audit
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.people import Role, Token, User
 
 USE_NOTED_EVERY = timedelta(minutes=1)
@@ -33,7 +33,7 @@ def change_user(actor: Actor, user: User, role: str, email: str, is_active: bool
     # Locking every admin stops two of them from removing each other at once.
     admins = list(User.objects.select_for_update(no_key=True).filter(role=Role.ADMIN, is_active=True).order_by("pk"))
     if admins == [user] and not (role == Role.ADMIN and is_active):
-        raise Refusal(_("This is the only admin. Make someone else an admin first."))
+        raise ActionError(_("This is the only admin. Make someone else an admin first."))
     user.refresh_from_db()
     wanted = {"role": role, "email": email, "is_active": is_active}
     changes = {field: [getattr(user, field), new] for field, new in wanted.items() if getattr(user, field) != new}
@@ -63,7 +63,7 @@ def add_token(actor: Actor, name: str, role: str) -> str:
     secret = f"recibo_{secrets.token_urlsafe(32)}"
     token = Token(name=name.strip(), role=role, digest=_digest(secret), ending=secret[-4:])
     if not token.name.isprintable():
-        raise Refusal(_("A name cannot hold control characters."))
+        raise ActionError(_("A name cannot hold control characters."))
     _validate(token, "last_used_at", "revoked_at")
     token.save()
     audit.record(actor, "token.add", token, role=role)
@@ -93,7 +93,7 @@ def _set_password(user: User, password: str | None) -> None:
         if password is not None:
             validate_password(password, user)
     except ValidationError as error:
-        raise Refusal(" ".join(error.messages)) from None
+        raise ActionError(" ".join(error.messages)) from None
     user.set_password(password)
 
 
@@ -101,7 +101,7 @@ def _validate(row: User | Token, *exclude: str) -> None:
     try:
         row.clean_fields(exclude)
     except ValidationError as error:
-        raise Refusal(" ".join(f"{field}: {texts[0]}" for field, texts in error.message_dict.items())) from None
+        raise ActionError(" ".join(f"{field}: {texts[0]}" for field, texts in error.message_dict.items())) from None
 
 
 def _save(user: User) -> None:
@@ -109,4 +109,4 @@ def _save(user: User) -> None:
     try:
         user.save()
     except IntegrityError:
-        raise Refusal(_("Another user already has this name or this e-mail address.")) from None
+        raise ActionError(_("Another user already has this name or this e-mail address.")) from None

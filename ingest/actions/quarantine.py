@@ -14,7 +14,7 @@ from ingest.actions.reasons import required_reason
 from ingest.actions.waking import wake
 from ingest.models.deliveries import REFUSED, Delivery, Quarantine
 from ingest.models.sources import Source
-from ingest.rules.admission import Allowance
+from ingest.rules.verification import Allowance
 
 BATCH = 1000
 

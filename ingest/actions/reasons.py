@@ -1,6 +1,6 @@
 from django.utils.translation import gettext as _
 
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 
 LONGEST = 1000
 
@@ -8,7 +8,7 @@ LONGEST = 1000
 def required_reason(text: str) -> str:
     """What a person gave as the reason for an audited action."""
     if not (reason := text.strip()):
-        raise Refusal(_("Give a reason. It goes into the audit record."))
+        raise ActionError(_("Give a reason. It goes into the audit record."))
     if len(reason) > LONGEST:
-        raise Refusal(_("A reason can have at most %(limit)d characters.") % {"limit": LONGEST})
+        raise ActionError(_("A reason can have at most %(limit)d characters.") % {"limit": LONGEST})
     return reason.replace("\0", "\ufffd").encode(errors="replace").decode()

@@ -14,8 +14,8 @@ from django.utils.translation import gettext as _
 
 from ingest.actions import quarantine
 from ingest.actions.audit import Actor, record
+from ingest.actions.errors import ActionError
 from ingest.actions.reasons import required_reason
-from ingest.actions.refusal import Refusal
 from ingest.actions.waking import wake
 from ingest.models import bulk
 from ingest.models.deliveries import Delivery, Recovery, Unread
@@ -30,7 +30,7 @@ SAMPLE = 25
 def preview(source: Source, now: datetime) -> Recovery:
     """The counts that `start` would end with. Nothing is saved."""
     recovery = Recovery(source=source, created_at=now)
-    for _delivery, verdict, _secret_id in _judge(source, _remaining(recovery)):
+    for _delivery, verdict, _secret_id in _verify(source, _remaining(recovery)):
         _count(recovery, verdict)
     return recovery
 
@@ -40,7 +40,7 @@ def is_worthwhile(source: Source) -> bool:
     if source.recoveries.filter(finished_at=None).exists():
         return False
     latest = quarantine.held(source).reverse()[:SAMPLE]
-    return Verdict.VERIFIED in [verdict for _delivery, verdict, _secret_id in _judge(source, latest)]
+    return Verdict.VERIFIED in [verdict for _delivery, verdict, _secret_id in _verify(source, latest)]
 
 
 @transaction.atomic
@@ -61,7 +61,7 @@ def accept_stale(actor: Actor, delivery: Delivery, reason: str, now: datetime) -
     recovery = _create(actor, delivery.source, now, True, reason)
     _check(recovery, _remaining(recovery).filter(pk=delivery.pk))
     if not recovery.recovered:
-        raise Refusal(_("Only a stale delivery whose signature matches an active secret can be accepted."))
+        raise ActionError(_("Only a stale delivery whose signature matches an active secret can be accepted."))
     recovery.total, recovery.finished_at = 1, now
     recovery.save()
     record(actor, "delivery.accept_stale", delivery, recovery.reason, source=delivery.source.name)
@@ -120,7 +120,7 @@ def _check(recovery: Recovery, deliveries: QuerySet[Delivery]) -> int:
     """Judge a batch, and say how many it held. Its locks keep expiry and other recoveries off it."""
     before = recovery.checked
     changes: list[tuple[Delivery, Verdict, int | None]] = []
-    for delivery, verdict, secret_id in _judge(recovery.source, deliveries.select_for_update()[:BATCH]):
+    for delivery, verdict, secret_id in _verify(recovery.source, deliveries.select_for_update()[:BATCH]):
         if recovery.accepts_stale and verdict == Verdict.STALE:
             verdict = Verdict.VERIFIED
         _count(recovery, verdict)
@@ -131,12 +131,14 @@ def _check(recovery: Recovery, deliveries: QuerySet[Delivery]) -> int:
     return recovery.checked - before
 
 
-def _judge(source: Source, deliveries: QuerySet[Delivery]) -> Iterator[tuple[Delivery, Verdict, int | None]]:
-    gate = source.gate()
+def _verify(source: Source, deliveries: QuerySet[Delivery]) -> Iterator[tuple[Delivery, Verdict, int | None]]:
+    verifier = source.verifier()
     for delivery in deliveries.iterator(BODIES_AT_ONCE):
-        judged = gate.judge(delivery.headers, bytes(delivery.body), delivery.address, delivery.received_at.timestamp())
+        verified = verifier.verify(
+            delivery.headers, bytes(delivery.body), delivery.address, delivery.received_at.timestamp()
+        )
         del delivery.headers, delivery.body  # A batch of the largest would not fit in memory.
-        yield delivery, *judged
+        yield delivery, *verified
 
 
 def _count(recovery: Recovery, verdict: Verdict) -> None:

@@ -15,7 +15,7 @@ from django.db.models.functions import Coalesce
 
 from ingest.models.events import Event
 from ingest.models.payments import Payment, Term
-from ingest.rules import typed
+from ingest.rules import search_input
 from ingest.rules.terms import id_term, name_terms
 
 LONGEST = 200
@@ -39,14 +39,14 @@ class _Hits:
 
 
 def find(text: str) -> Found:
-    found = (one for spelling in typed.spellings(typed.tidy(text)) if (one := _find(spelling)))
+    found = (one for spelling in search_input.spellings(search_input.tidy(text)) if (one := _find(spelling)))
     return next(found, Found(NOTHING))
 
 
 def _find(text: str) -> Found | None:
     """An id or a document beats a name, and a whole name beats the start of one."""
-    readings = [(text, Q()), *((rest, Q(amount__in=meant)) for rest, meant in typed.with_amounts(text))]
-    by_amount = _hits([Q(amount__in=typed.amounts(text))])
+    readings = [(text, Q()), *((rest, Q(amount__in=meant)) for rest, meant in search_input.with_amounts(text))]
+    by_amount = _hits([Q(amount__in=search_input.amounts(text))])
     for words, amount in readings:
         if exact := _hits(where & amount for where in _exactly(words)):
             return _any([*exact, *(hits for hits in by_amount if not hits.many)])
@@ -61,7 +61,7 @@ def _find(text: str) -> Found | None:
 
 def stray_events(text: str) -> QuerySet[Event]:
     """Events with this id or external_id that joined no payment."""
-    named = (_event_id(one) | Q(external_id=one) for one in typed.spellings(typed.tidy(text)))
+    named = (_event_id(one) | Q(external_id=one) for one in search_input.spellings(search_input.tidy(text)))
     return Event.objects.filter(reduce(or_, named, NOTHING), payment=None)
 
 
@@ -69,17 +69,17 @@ def _exactly(text: str) -> list[Q]:
     joined = "".join(text.split())
     events = Event.objects.filter(_event_id(text)).values_list("payment_id", flat=True)
     ids = {text, text.lower()} if _UUID.fullmatch(joined) else {text}  # An E2E id's case matters.
-    terms = sorted({*map(id_term, ids), *typed.document_terms(text)})
-    own = _standing([int(joined[1:])]) if _OWN_ID.fullmatch(joined) else NOTHING
+    terms = sorted({*map(id_term, ids), *search_input.document_terms(text)})
+    own = _current([int(joined[1:])]) if _OWN_ID.fullmatch(joined) else NOTHING
     return [Q(external_id__in={text, joined}), Q(pk__in=list(events[:FEW])), own, *map(_owners, terms)]
 
 
 def _owners(term: str) -> Q:
     ids = list(Term.objects.filter(term=term).values_list("payment_id", flat=True)[: FEW + 1])
-    return _has(term=term) if len(ids) > FEW else _standing(ids)
+    return _has(term=term) if len(ids) > FEW else _current(ids)
 
 
-def _standing(ids: list[int]) -> Q:
+def _current(ids: list[int]) -> Q:
     """A request for money that was answered keeps its terms, and leads to its answer."""
     rows = Payment.with_merged.filter(pk__in=ids)
     return Q(pk__in=list(rows.values_list(Coalesce("merged_into_id", "id"), flat=True)))

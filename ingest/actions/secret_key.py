@@ -12,7 +12,7 @@ from django.db.models.functions import Cast
 from django.utils.crypto import salted_hmac
 
 from ingest.actions.audit import Actor, record
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.destinations import Destination
 from ingest.models.encryption import EncryptedTextField, decrypt, encrypt
 from ingest.models.installation import Installation
@@ -41,7 +41,7 @@ def fits(key: str) -> bool:
 
 def require_right_key() -> None:
     if not fits(settings.SECRET_KEY):
-        raise Refusal(
+        raise ActionError(
             "This database's secrets were encrypted with another key. Put that key back, in RECIBO_SECRET_KEY or in "
             "the data folder's secret-key file. If it is lost for good, see `recibo key reset --help`."
         )
@@ -50,7 +50,7 @@ def require_right_key() -> None:
 @transaction.atomic
 def rotate(actor: Actor, new_key: str) -> None:
     if len(new_key) < SHORTEST:
-        raise Refusal(f"A key needs at least {SHORTEST} characters. `openssl rand -base64 48` makes one.")
+        raise ActionError(f"A key needs at least {SHORTEST} characters. `openssl rand -base64 48` makes one.")
     require_right_key()
     _require_alone()
     _reencrypt(settings.SECRET_KEY, new_key)
@@ -60,7 +60,7 @@ def rotate(actor: Actor, new_key: str) -> None:
 @transaction.atomic
 def reset(actor: Actor, reason: str, now: datetime) -> None:
     if fits(settings.SECRET_KEY):
-        raise Refusal("The key is not lost: this one fits the database. To change it, use `recibo key rotate`.")
+        raise ActionError("The key is not lost: this one fits the database. To change it, use `recibo key rotate`.")
     _require_alone()
     adopt(None, now)
     record(actor, "key.reset", reason=reason)
@@ -104,7 +104,7 @@ def _require_alone() -> None:
         cursor.execute("SELECT pg_stat_clear_snapshot()")
         cursor.execute(OTHER_CONNECTIONS)
         if others := cursor.fetchone()[0]:
-            raise Refusal(
+            raise ActionError(
                 f"Recibo is still running: its database has other connections ({others}). "
                 "Stop every web server and worker first. The providers retry meanwhile."
             )

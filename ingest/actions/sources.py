@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.sources import Secret, Source
 from ingest.providers import PROVIDERS
 
@@ -26,22 +26,26 @@ def named(name: str) -> Source:
         return source
     names = ", ".join(Source.objects.order_by("name").values_list("name", flat=True))
     if not names:
-        raise Refusal(_("There are no sources yet."))
-    raise Refusal(_("There is no source named %(name)r. The sources are: %(names)s.") % {"name": name, "names": names})
+        raise ActionError(_("There are no sources yet."))
+    raise ActionError(
+        _("There is no source named %(name)r. The sources are: %(names)s.") % {"name": name, "names": names}
+    )
 
 
 @transaction.atomic
 def add_source(actor: Actor, name: str, provider: str, secret: str | None, time_zone: str = "") -> Source:
     """The secret may come later, since a provider can hand it out only once it has the source's URL."""
     if not NAME.fullmatch(name):
-        raise Refusal(_("A source's name is part of its URL: use up to 64 letters without accents, digits, - and _."))
+        raise ActionError(
+            _("A source's name is part of its URL: use up to 64 letters without accents, digits, - and _.")
+        )
     if provider not in PROVIDERS:
-        raise Refusal(_("The provider must be one of: %(names)s.") % {"names": ", ".join(PROVIDERS)})
+        raise ActionError(_("The provider must be one of: %(names)s.") % {"names": ", ".join(PROVIDERS)})
     zone = _time_zone(time_zone) if time_zone else PROVIDERS[provider].time_zone
     try:
         source = Source.objects.create(name=name, provider=provider, time_zone=zone)
     except IntegrityError:
-        raise Refusal(_("There is already a source named %(name)s.") % {"name": name}) from None
+        raise ActionError(_("There is already a source named %(name)s.") % {"name": name}) from None
     record(actor, "source.add", source, provider=provider, time_zone=zone)
     if secret is not None:
         add_secret(actor, source, secret)
@@ -52,16 +56,16 @@ def add_source(actor: Actor, name: str, provider: str, secret: str | None, time_
 def add_secret(actor: Actor, source: Source, value: str) -> Secret:
     """The value is kept exactly as given. Adding one that is already active changes nothing."""
     if not value.strip():
-        raise Refusal(_("The secret is empty."))
+        raise ActionError(_("The secret is empty."))
     if len(value) > LONGEST_SECRET:
-        raise Refusal(_("A secret can have at most %(limit)d characters.") % {"limit": LONGEST_SECRET})
+        raise ActionError(_("A secret can have at most %(limit)d characters.") % {"limit": LONGEST_SECRET})
     if re.search("[\0\ud800-\udfff]", value):
-        raise Refusal(_("The secret holds characters that are not text."))
+        raise ActionError(_("The secret holds characters that are not text."))
     active = _locked(source).active_secrets()
     if same := [pk for pk, other in active.items() if other == value]:
         return source.secrets.get(pk=same[0])
     if len(active) >= MOST_SECRETS:
-        raise Refusal(_("A source can have %(limit)d active secrets. Retire one first.") % {"limit": MOST_SECRETS})
+        raise ActionError(_("A source can have %(limit)d active secrets. Retire one first.") % {"limit": MOST_SECRETS})
     secret = source.secrets.create(value=value)
     record(actor, "secret.add", source, secret_id=secret.pk)
     return secret
@@ -86,7 +90,7 @@ def retire_secret(actor: Actor, secret: Secret, now: datetime) -> None:
     if secret.pk not in active:
         return
     if len(active) == 1:
-        raise Refusal(_("This is the source's only active secret. Add the new one before you retire it."))
+        raise ActionError(_("This is the source's only active secret. Add the new one before you retire it."))
     Secret.objects.filter(pk=secret.pk).update(retired_at=now)
     record(actor, "secret.retire", secret.source, secret_id=secret.pk)
 
@@ -102,9 +106,9 @@ def configure(
 ) -> None:
     if tolerance not in TOLERANCES:
         limits = {"least": TOLERANCES[0], "most": TOLERANCES[-1]}
-        raise Refusal(_("The tolerance must be from %(least)d to %(most)d seconds.") % limits)
+        raise ActionError(_("The tolerance must be from %(least)d to %(most)d seconds.") % limits)
     if len(allowed_networks) > MOST_NETWORKS:
-        raise Refusal(_("The allow-list can have at most %(limit)d entries.") % {"limit": MOST_NETWORKS})
+        raise ActionError(_("The allow-list can have at most %(limit)d entries.") % {"limit": MOST_NETWORKS})
     wanted = {
         "time_zone": _time_zone(time_zone),
         "tolerance": tolerance,
@@ -132,7 +136,7 @@ def _locked(source: Source) -> Source:
 
 def _time_zone(name: str) -> str:
     if name not in available_timezones():
-        raise Refusal(_("%(name)r is not a time zone. Write one such as America/Sao_Paulo.") % {"name": name})
+        raise ActionError(_("%(name)r is not a time zone. Write one such as America/Sao_Paulo.") % {"name": name})
     return name
 
 
@@ -140,4 +144,6 @@ def _network(text: str) -> str:
     try:
         return str(ip_network(text.partition("%")[0], strict=False))
     except ValueError:
-        raise Refusal(_("%(text)r is not an address or a network, such as 203.0.113.0/24.") % {"text": text}) from None
+        raise ActionError(
+            _("%(text)r is not an address or a network, such as 203.0.113.0/24.") % {"text": text}
+        ) from None

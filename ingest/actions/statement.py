@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from django.db.models import Expression, Q, Sum
 from django.db.models.functions import TruncDate
 
-from ingest.actions.reconciliation.attempts import payments_of, within
+from ingest.actions.reconciliation.snapshots import payments_of, within
 from ingest.models.payments import Movement
 from ingest.models.sources import Source
 from ingest.rules.facts import Direction

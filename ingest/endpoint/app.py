@@ -9,12 +9,12 @@ from typing import Any
 from django.conf import settings
 
 from ingest.endpoint.bodies import Bodies, Receive, Unfinished
-from ingest.endpoint.directory import Directory
-from ingest.endpoint.link import Link, Unavailable
+from ingest.endpoint.database import Database, Unavailable
+from ingest.endpoint.source_cache import SourceCache
 from ingest.endpoint.store import ROW_BYTES, Arrival, Store
 from ingest.rules import addresses
-from ingest.rules.admission import allowance, kept_headers
 from ingest.rules.signatures import Verdict
+from ingest.rules.verification import allowance, kept_headers
 
 Scope = dict[str, Any]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
@@ -32,9 +32,9 @@ class Endpoint:
         self._pages = pages
         self._clock = clock
         self._proxies = settings.RECIBO_TRUSTED_PROXIES
-        self._errands = Link("read the sources and wake the workers")
-        self._directory = Directory(self._errands)
-        self._store = Store(self._errands)
+        self._control = Database("read the sources and wake the workers")
+        self._sources = SourceCache(self._control)
+        self._store = Store(self._control)
         self._bodies = Bodies()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,32 +53,32 @@ class Endpoint:
 
     async def close(self) -> None:
         await self._store.close()
-        await self._directory.readings.finish()
-        await self._errands.close()
+        await self._sources.readings.finish()
+        await self._control.close()
 
     async def _deliver(self, name: str, scope: Scope, receive: Receive, send: Send) -> None:
         received = self._clock()
         headers = kept_headers(scope["headers"])
         # The body comes first: a sender that is answered in the middle of it may see a reset and no answer.
         body = await self._bodies.read(receive, headers.get("content-length", ""))
-        if not (gate := await self._directory.gate(name)):
+        if not (verifier := await self._sources.verifier(name)):
             return await _answer(send, HTTPStatus.NOT_FOUND)
         if scope["method"] != "POST":
             return await _answer(send, HTTPStatus.METHOD_NOT_ALLOWED, (b"allow", b"POST"))
         peer = scope["client"][0] if scope.get("client") else ""
         address = addresses.sender(peer, headers.get("x-forwarded-for", ""), self._proxies)
-        verdict, secret_id = gate.judge(headers, body, address, received)
+        verdict, secret_id = verifier.verify(headers, body, address, received)
         verified = verdict == Verdict.VERIFIED
         stored_headers = json.dumps(headers)
         arrival = Arrival(
-            gate.source_id,
+            verifier.source_id,
             received,
             address or "",
             stored_headers,
             body,
             verdict.value,
             secret_id or 0,
-            gate.event_id(headers),
+            verifier.event_id(headers),
             "" if verified else allowance(verdict, secret_id).value,
             len(body) + len(stored_headers) + ROW_BYTES,
         )
@@ -89,7 +89,7 @@ class Endpoint:
     async def _report_health(self, scope: Scope, send: Send) -> None:
         if scope["method"] not in ("GET", "HEAD"):
             return await _answer(send, HTTPStatus.METHOD_NOT_ALLOWED, (b"allow", b"GET, HEAD"))
-        await self._directory.gate("")  # Without the sources and their secrets, nothing can be stored.
+        await self._sources.verifier("")  # Without the sources and their secrets, nothing can be stored.
         if not await self._store.ready():
             raise Unavailable
         return await _answer(send, HTTPStatus.OK, (b"cache-control", b"no-store"))

@@ -9,8 +9,8 @@ from psycopg.errors import DiskFull
 
 from ingest.actions import quarantine
 from ingest.actions.waking import CHANNEL
-from ingest.endpoint.link import Connection, Link, Unavailable
-from ingest.endpoint.sharing import SharedTrip
+from ingest.endpoint.batching import Batcher
+from ingest.endpoint.database import Connection, Database, Unavailable
 from ingest.rules.signatures import Verdict
 
 ROW_BYTES = 400  # What a row and its index entries take, besides body and headers.
@@ -67,16 +67,16 @@ class Arrival(NamedTuple):
 
 
 class Store:
-    def __init__(self, errands: Link) -> None:
-        self._errands = errands
-        self._inbox = Link("store verified deliveries")
-        self._quarantine = Link("store refused deliveries")
-        self._verified = SharedTrip(self._append)
-        self._refused = SharedTrip[Arrival](
+    def __init__(self, control: Database) -> None:
+        self._control = control
+        self._inbox = Database("store verified deliveries")
+        self._quarantine = Database("store refused deliveries")
+        self._verified = Batcher(self._append)
+        self._refused = Batcher[Arrival](
             lambda batch: self._quarantine.run(lambda connection: _hold(connection, batch))
         )
-        self._probes = SharedTrip[None](lambda _: self._inbox.run(_probe))
-        self._wakings = SharedTrip[None](self._wake)
+        self._probes = Batcher[None](lambda _: self._inbox.run(_probe))
+        self._wakings = Batcher[None](self._wake)
         self._full_until = 0.0
 
     def commit(self, arrival: Arrival) -> "asyncio.Future[bool]":
@@ -87,8 +87,8 @@ class Store:
         return time.monotonic() >= self._full_until and await self._probes.submit(None)
 
     async def close(self) -> None:
-        for trips in (self._verified, self._refused, self._probes, self._wakings):
-            await trips.finish()
+        for batchers in (self._verified, self._refused, self._probes, self._wakings):
+            await batchers.finish()
         await self._inbox.close()
         await self._quarantine.close()
 
@@ -104,7 +104,7 @@ class Store:
 
     async def _wake(self, _: list[None]) -> None:
         """Apart from the commit, which NOTIFY would slow. Commits during the pause share the next one."""
-        await self._errands.run(lambda connection: connection.execute(f"NOTIFY {CHANNEL}"))
+        await self._control.run(lambda connection: connection.execute(f"NOTIFY {CHANNEL}"))
         await asyncio.sleep(WAKE_SECONDS)
 
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 from django.db import models
 
 from ingest.models.sources import Secret, Source, source_key
-from ingest.rules.admission import Allowance
 from ingest.rules.signatures import Verdict
+from ingest.rules.verification import Allowance
 
 VERDICTS = [(verdict.value, verdict.value) for verdict in Verdict]
 ALLOWANCES = [(allowance.value, allowance.value) for allowance in Allowance]

@@ -12,7 +12,7 @@ from ingest.models.sources import source_key
 from ingest.rules.facts import OPEN, PAID, Direction, Dispute, Flag, Kind, State
 from ingest.rules.lifecycle import MovementKind
 
-STANDING = Q(standing=True)
+CURRENT = Q(is_current=True)
 STILL_OPEN = Q(state__in=[state.value for state in OPEN])
 # A payout's band is how many of these its time to settle reached. Stored tallies depend on them.
 # One whose first event was its last took no time that we could see, and is in band 0 with the unsettled.
@@ -35,20 +35,20 @@ def word_field(words: type[StrEnum], **options: Any) -> Any:
     return models.CharField(max_length=24, choices=[(word.value, word.value) for word in words], **options)
 
 
-class Standing(models.Manager["Payment"]):
+class CurrentPayments(models.Manager["Payment"]):
     def get_queryset(self) -> models.QuerySet["Payment"]:
-        return super().get_queryset().filter(STANDING)
+        return super().get_queryset().filter(CURRENT)
 
 
 class Payment(models.Model):
     """What its events add up to. Only the projection writes it.
 
-    A row is never deleted, so that links and notes outlive a merge. It stops `standing` when it joins another
+    A row is never deleted, so that links and notes outlive a merge. It stops being current when it joins another
     payment, when it is a request for money that was answered, or when a rebuild leaves it no event.
     """
 
     source = source_key(related_name="payments")
-    standing = models.BooleanField(default=True)
+    is_current = models.BooleanField(default=True, db_column="standing")
     merged_into = models.ForeignKey("self", models.PROTECT, null=True, db_index=False, related_name="merged")
     is_request = models.BooleanField(default=False)
     answers = models.UUIDField(null=True)  # The Identity of the request for money that it answers.
@@ -75,42 +75,40 @@ class Payment(models.Model):
     disputed_at = models.DateTimeField(null=True)
     deadline = models.DateTimeField(null=True)  # Of the dispute's defence, if the provider gave one.
 
-    objects = Standing()
+    objects = CurrentPayments()
     with_merged = models.Manager()
 
     class Meta:
         indexes = [
-            models.Index(fields=["started_at", "id"], name="payment_time", condition=STANDING),
-            models.Index(fields=["source", "started_at", "id"], name="payment_source", condition=STANDING),
-            models.Index(fields=["state", "started_at", "id"], name="payment_state", condition=STANDING),
-            models.Index(fields=["kind", "started_at", "id"], name="payment_kind", condition=STANDING),
+            models.Index(fields=["started_at", "id"], name="payment_time", condition=CURRENT),
+            models.Index(fields=["source", "started_at", "id"], name="payment_source", condition=CURRENT),
+            models.Index(fields=["state", "started_at", "id"], name="payment_state", condition=CURRENT),
+            models.Index(fields=["kind", "started_at", "id"], name="payment_kind", condition=CURRENT),
             # With the statistics of the same name, for common values that few rows or none have together.
             models.Index(
-                fields=["state", "kind", "source", "currency", "direction"], name="payment_filters", condition=STANDING
+                fields=["state", "kind", "source", "currency", "direction"], name="payment_filters", condition=CURRENT
             ),
-            models.Index(fields=["amount", "id"], name="payment_amount", condition=STANDING),
-            models.Index(fields=["external_id"], name="payment_external_id", condition=STANDING),
+            models.Index(fields=["amount", "id"], name="payment_amount", condition=CURRENT),
+            models.Index(fields=["external_id"], name="payment_external_id", condition=CURRENT),
             models.Index(
-                fields=["settled_at"], name="payment_settled", condition=STANDING & Q(settled_at__isnull=False)
+                fields=["settled_at"], name="payment_settled", condition=CURRENT & Q(settled_at__isnull=False)
             ),
-            models.Index(
-                _BAND, "started_at", "id", name="payment_band", condition=STANDING & Q(kind=Kind.PAYOUT.value)
-            ),
-            models.Index(fields=["changed_at"], name="payment_open", condition=STANDING & STILL_OPEN),
-            models.Index(fields=["started_at", "id"], name="payment_open_time", condition=STANDING & STILL_OPEN),
+            models.Index(_BAND, "started_at", "id", name="payment_band", condition=CURRENT & Q(kind=Kind.PAYOUT.value)),
+            models.Index(fields=["changed_at"], name="payment_open", condition=CURRENT & STILL_OPEN),
+            models.Index(fields=["started_at", "id"], name="payment_open_time", condition=CURRENT & STILL_OPEN),
             *(
                 models.Index(
                     fields=["started_at", "id"],
                     name=f"payment_{flag}",
-                    condition=STANDING & Q(flags__contains=[flag.value]),
+                    condition=CURRENT & Q(flags__contains=[flag.value]),
                 )
                 for flag in Flag
             ),
-            models.Index(fields=["started_at", "id"], name="payment_unknown", condition=STANDING & Q(net=None)),
+            models.Index(fields=["started_at", "id"], name="payment_unknown", condition=CURRENT & Q(net=None)),
             models.Index(
                 fields=["dispute", "started_at", "id"],
                 name="payment_dispute",
-                condition=STANDING & Q(dispute__isnull=False),
+                condition=CURRENT & Q(dispute__isnull=False),
             ),
             models.Index(fields=["answers", "settled_at"], name="payment_answers", condition=Q(answers__isnull=False)),
             models.Index(fields=["merged_into"], name="payment_merged", condition=Q(merged_into__isnull=False)),

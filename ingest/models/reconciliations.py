@@ -105,13 +105,16 @@ class Line(models.Model):
         return (self.actual or 0) - (self.expected or Decimal(0))
 
 
-class Link(models.Model):
+class ManualMatch(models.Model):
     """A person's word that a ledger's external_id means this payment. Later reconciliations follow it."""
 
     payment = models.OneToOneField(Payment, models.PROTECT, related_name="+")
     external_id = models.TextField(db_collation="C", db_index=True)
     author = models.CharField(max_length=200)
     created_at = models.DateTimeField()
+
+    class Meta:
+        db_table = "ingest_link"
 
     def __str__(self) -> str:
         return self.external_id

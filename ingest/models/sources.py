@@ -6,9 +6,9 @@ from django.db import models
 
 from ingest.models.encryption import EncryptedTextField
 from ingest.providers import PROVIDERS
-from ingest.rules.admission import Gate
 from ingest.rules.providers.base import Provider
 from ingest.rules.providers.fields import Dialect
+from ingest.rules.verification import Verifier
 
 Row = TypeVar("Row", bound=models.Model)
 
@@ -46,9 +46,9 @@ class Source(models.Model):
         """The values by id, newest first."""
         return dict(self.secrets.filter(retired_at=None).order_by("-id").values_list("id", "value"))
 
-    def gate(self) -> Gate:
+    def verifier(self) -> Verifier:
         networks = [ip_network(network) for network in self.allowed_networks]
-        return Gate(self.pk, self.rules, self.active_secrets(), self.tolerance, networks)
+        return Verifier(self.pk, self.rules, self.active_secrets(), self.tolerance, networks)
 
 
 class Secret(models.Model):

@@ -13,8 +13,8 @@ from typing import Any
 
 from ingest.providers import PROVIDERS
 from ingest.rules import content
-from ingest.rules.admission import Gate
 from ingest.rules.signatures import Headers, Signature, Verdict, matches
+from ingest.rules.verification import Verifier
 
 SECOND_DIGITS = 11  # At most, for three thousand years.
 MILLISECOND_DIGITS = 13
@@ -65,25 +65,30 @@ class OtherSecret:
 
 
 def diagnose(
-    gate: Gate, others: Sequence[OtherSecret], headers: Headers, body: bytes, address: str | None, received: float
+    verifier: Verifier,
+    others: Sequence[OtherSecret],
+    headers: Headers,
+    body: bytes,
+    address: str | None,
+    received: float,
 ) -> list[Finding]:
     """Everything that stands between this delivery and `verified` today. There is always at least one finding."""
-    findings = [] if gate.admits(address) else [Finding(Cause.ADDRESS, {"address": address})]
-    signature = gate.provider.signature(headers)
+    findings = [] if verifier.admits(address) else [Finding(Cause.ADDRESS, {"address": address})]
+    signature = verifier.provider.signature(headers)
     if isinstance(signature, Verdict):
-        return [*findings, _format(gate, headers, signature)]
-    timing = _timing(signature, received, gate.tolerance)
-    if any(matches(signature, secret, body) for secret in gate.secrets.values()):
+        return [*findings, _format(verifier, headers, signature)]
+    timing = _timing(signature, received, verifier.tolerance)
+    if any(matches(signature, secret, body) for secret in verifier.secrets.values()):
         return findings + timing or [Finding(Cause.RECOVERABLE)]
-    if mistakes := _mistakes(gate, others, signature, body):
+    if mistakes := _mistakes(verifier, others, signature, body):
         return findings + mistakes + [finding for finding in timing if finding not in mistakes]
     # Nothing vouches for this timestamp, so it says nothing of any clock.
     units = [finding for finding in timing if finding.cause == Cause.MILLISECONDS]
-    return [*findings, Finding(Cause.UNKNOWN if gate.secrets else Cause.NO_SECRET), *units]
+    return [*findings, Finding(Cause.UNKNOWN if verifier.secrets else Cause.NO_SECRET), *units]
 
 
-def _format(gate: Gate, headers: Headers, verdict: Verdict) -> Finding:
-    provider = gate.provider
+def _format(verifier: Verifier, headers: Headers, verdict: Verdict) -> Finding:
+    provider = verifier.provider
     if verdict == Verdict.UNSIGNED:
         return Finding(Cause.UNSIGNED)
     for other in PROVIDERS.values():
@@ -122,21 +127,21 @@ def _timing(signature: Signature, received: float, tolerance: int) -> list[Findi
     return [Finding(Cause.CLOCK_BEHIND if late > 0 else Cause.CLOCK_AHEAD, {"seconds": round(abs(late))})]
 
 
-def _mistakes(gate: Gate, others: Sequence[OtherSecret], signature: Signature, body: bytes) -> list[Finding]:
+def _mistakes(verifier: Verifier, others: Sequence[OtherSecret], signature: Signature, body: bytes) -> list[Finding]:
     """The first change of secret, timestamp or body under which the HMAC matches."""
-    for other in sorted(others, key=lambda other: other.source_id != gate.source_id):
+    for other in sorted(others, key=lambda other: other.source_id != verifier.source_id):
         if matches(signature, other.value, body):
-            cause = Cause.RETIRED_SECRET if other.source_id == gate.source_id else Cause.OTHER_SOURCE
+            cause = Cause.RETIRED_SECRET if other.source_id == verifier.source_id else Cause.OTHER_SOURCE
             return [Finding(cause, {"secret": other.id, "other": other.source})]
-    for secret_id, secret in gate.secrets.items():
-        for causes, variant in _secrets(secret, gate.provider.secret_prefix):
+    for secret_id, secret in verifier.secrets.items():
+        for causes, variant in _secrets(secret, verifier.provider.secret_prefix):
             if matches(signature, variant, body):
                 return [Finding(cause, {"secret": secret_id}) for cause in causes]
         in_seconds = replace(signature, timestamp=signature.timestamp[:-3])
         if len(signature.timestamp) == MILLISECOND_DIGITS and matches(in_seconds, secret, body):
             return [Finding(Cause.MILLISECONDS)]
     for cause, original in _bodies(body):
-        if any(matches(signature, secret, original) for secret in gate.secrets.values()):
+        if any(matches(signature, secret, original) for secret in verifier.secrets.values()):
             return [Finding(cause)]
     return []
 

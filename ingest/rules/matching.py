@@ -45,7 +45,7 @@ class Hint(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class PaymentSnapshot:
     """A payment as it stood at the end of the period. Its sums are signed: money in is positive."""
 
     id: int
@@ -74,11 +74,11 @@ class Match:
     expected: Decimal | None
     actual: Decimal | None
     rows: Sequence[Row] = ()
-    attempts: Sequence[Attempt] = ()
+    attempts: Sequence[PaymentSnapshot] = ()
     hints: list[Hint] = field(default_factory=list)
 
 
-def match(rows: Sequence[Row], attempts: Sequence[Attempt], currency: str, net: bool) -> list[Match]:
+def match(rows: Sequence[Row], attempts: Sequence[PaymentSnapshot], currency: str, net: bool) -> list[Match]:
     """Answer the rows that share an external_id, once for each of their currencies. `currency` is the source's."""
     paid_in = [attempt.currency for attempt in attempts if attempt.settled_on] or [a.currency for a in attempts]
     default = currency if currency in paid_in or not paid_in else min(paid_in)
@@ -88,7 +88,7 @@ def match(rows: Sequence[Row], attempts: Sequence[Attempt], currency: str, net: 
     return [_match(some, attempts, currency, net) for currency, some in by_currency.items()]
 
 
-def _match(rows: Sequence[Row], attempts: Sequence[Attempt], currency: str, net: bool) -> Match:
+def _match(rows: Sequence[Row], attempts: Sequence[PaymentSnapshot], currency: str, net: bool) -> Match:
     own = [attempt for attempt in attempts if attempt.currency == currency]
     amounts = [row.amount for row in rows if row.amount is not None]
     expected = abs(sum(amounts, ZERO)) if len(amounts) == len(rows) else None
@@ -103,7 +103,7 @@ def _match(rows: Sequence[Row], attempts: Sequence[Attempt], currency: str, net:
 
 
 def _outcome(
-    rows: Sequence[Row], attempts: Sequence[Attempt], expected: Decimal | None, currency: str, net: bool
+    rows: Sequence[Row], attempts: Sequence[PaymentSnapshot], expected: Decimal | None, currency: str, net: bool
 ) -> Outcome:
     if any(row.problem for row in rows):
         return Outcome.UNREADABLE
@@ -130,13 +130,13 @@ def _outcome(
     return Outcome.PAID_TWICE if settled > len(rows) and actual > expected else Outcome.AMOUNT_DIFFERS
 
 
-def unlisted(external_id: str | None, attempts: Sequence[Attempt], net: bool) -> Match:
+def unlisted(external_id: str | None, attempts: Sequence[PaymentSnapshot], net: bool) -> Match:
     """Answer for payments of one currency that settled in the period and are not in the file."""
     outcome = Outcome.ONLY_AT_PROVIDER if external_id else Outcome.UNREFERENCED
     return Match(external_id, attempts[0].currency, outcome, None, actual_of(attempts, net), attempts=attempts)
 
 
-def actual_of(attempts: Iterable[Attempt], net: bool) -> Decimal | None:
+def actual_of(attempts: Iterable[PaymentSnapshot], net: bool) -> Decimal | None:
     """The size of what settled, less returns, money in against money out. None if any of it is unknown."""
     total = ZERO
     for attempt in attempts:

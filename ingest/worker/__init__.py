@@ -2,5 +2,5 @@
 
 supervisor ─┬─ an RQ worker for each queue in jobs.py
             └─ the RQ worker of `runs`, which is the dispatcher ─┬─ children, which call the handlers
-                                                                 └─ the warden, which kills them if it cannot
+                                                                 └─ the lease enforcer, which kills them if it cannot
 """

@@ -17,7 +17,7 @@ from ingest.actions.runs.recording import LOST, STOPPED, Result, record, renew, 
 from ingest.actions.runs.registry import end_retired
 from ingest.models.runs import AttemptOutcome
 from ingest.worker.children import Child
-from ingest.worker.warden import Warden
+from ingest.worker.leases import LeaseEnforcer
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Dispatcher:
     def __init__(self, handlers: Sequence[str], stopping: Event) -> None:
         self.handlers = handlers
         self.stopping = stopping
-        self.warden = Warden()
+        self.enforcer = LeaseEnforcer()
         self.children: list[Child] = []
         self.results: list[tuple[Claim, Result]] = []  # Kept until they are committed.
         self.renewed_at = self.next_import = -math.inf
@@ -71,12 +71,12 @@ class Dispatcher:
             self._wait()
         else:
             self._finish()
-        self._post_warden(math.inf)
+        self._set_kill_deadline(math.inf)
 
     def close(self) -> None:
         for child in self.children:
             child.kill()
-        self.warden.dismiss()
+        self.enforcer.dismiss()
 
     def _finish(self) -> None:
         deadline = time.monotonic() + GRACE
@@ -104,7 +104,7 @@ class Dispatcher:
                 self._greet(child)
             elif child.alive and (result := child.result()):
                 if result.outcome == AttemptOutcome.CRASH and time.monotonic() > self.safe_until:
-                    result = LOST  # The warden's doing.
+                    result = LOST  # The lease enforcer's doing.
                 elif result.outcome == AttemptOutcome.CRASH and self.stopping.is_set():
                     result = STOPPED  # Some service managers signal every process.
                 self._end(child, result)
@@ -143,7 +143,7 @@ class Dispatcher:
             self._record()
             resume_lost()
             end_retired()
-        self._post_warden(self.safe_until)
+        self._set_kill_deadline(self.safe_until)
 
     def _record(self) -> None:
         record(self.results)
@@ -158,7 +158,7 @@ class Dispatcher:
             if child.claim and (too_late or child.claim.run_id not in ours):
                 self._interrupt(child, LOST)
         self.renewed_at = asked_at
-        self._post_warden(self.safe_until)
+        self._set_kill_deadline(self.safe_until)
 
     def _start_runs(self) -> None:
         if time.monotonic() < self.safe_until and (idle := self.idle):
@@ -171,10 +171,10 @@ class Dispatcher:
         # One is kept spare, so that a run is never claimed only to wait for an import.
         if len(self.busy) == len(self.children) and time.monotonic() > self.next_import:
             self.children.append(Child())
-            self._post_warden(self.safe_until)
+            self._set_kill_deadline(self.safe_until)
 
-    def _post_warden(self, deadline: float) -> None:
-        self.warden.watch([child.process.pid for child in self.children], deadline)
+    def _set_kill_deadline(self, deadline: float) -> None:
+        self.enforcer.watch([child.process.pid for child in self.children], deadline)
 
     def _recover(self, error: Error) -> None:
         logger.warning("Runs wait for PostgreSQL: %s", error)

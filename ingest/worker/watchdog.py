@@ -10,7 +10,7 @@ from django.db import connection
 from django.utils import timezone
 
 from ingest.actions import attention, notifications
-from ingest.actions.attention.plumbing import has_worker
+from ingest.actions.attention.pipeline import has_worker
 
 SECONDS = 20
 

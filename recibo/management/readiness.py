@@ -3,7 +3,7 @@
 from django.db import NotSupportedError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 
 OLDEST_POSTGRESQL = 15
 
@@ -16,7 +16,7 @@ def require_ready() -> None:
 
 
 def require_supported_server() -> None:
-    too_old = Refusal(f"This PostgreSQL is too old. Recibo needs {OLDEST_POSTGRESQL} or later: upgrade the server.")
+    too_old = ActionError(f"This PostgreSQL is too old. Recibo needs {OLDEST_POSTGRESQL} or later: upgrade the server.")
     try:
         connection.ensure_connection()
     except NotSupportedError:  # Too old even for Django.
@@ -30,15 +30,17 @@ def require_supported_server() -> None:
     if major < OLDEST_POSTGRESQL:
         raise too_old
     if encoding != "UTF8":
-        raise Refusal(f"The database's encoding is {encoding}. Create it with `createdb -E UTF8 -T template0`.")
+        raise ActionError(f"The database's encoding is {encoding}. Create it with `createdb -E UTF8 -T template0`.")
     if not may_create:
-        raise Refusal(f'The role may not create tables. As a superuser: ALTER DATABASE {database} OWNER TO "{role}";')
+        raise ActionError(
+            f'The role may not create tables. As a superuser: ALTER DATABASE {database} OWNER TO "{role}";'
+        )
 
 
 def require_migrated() -> None:
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        raise Refusal("The database is not migrated to this version of Recibo. Run `recibo migrate`.")
+        raise ActionError("The database is not migrated to this version of Recibo. Run `recibo migrate`.")
 
 
 def describe_outage(error: Exception) -> str:

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 
 
 def read_secret(file: Path) -> str:
     try:
         secret = file.read_text(encoding="utf-8-sig").removesuffix("\n")
     except UnicodeDecodeError:
-        raise Refusal(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+        raise ActionError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     if "\n" in secret or "\0" in secret:
-        raise Refusal(f"{file} must hold the secret alone, on one line.")
+        raise ActionError(f"{file} must hold the secret alone, on one line.")
     return secret

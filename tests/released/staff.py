@@ -7,7 +7,7 @@ from django.utils import timezone
 from ingest.actions import notes, outcomes
 from ingest.actions.audit import Actor
 from ingest.actions.forwarding.destinations import add_destination
-from ingest.actions.reconciliation import explanations, links
+from ingest.actions.reconciliation import explanations, manual_matches
 from ingest.models.audit import Via
 from ingest.models.payments import Payment
 from ingest.models.people import User
@@ -26,7 +26,7 @@ def work():
     kept = Payment.objects.get(source__name="kept")
     notes.add(actor, kept, "The customer asked for a receipt.")
     lines = Line.objects.filter(reconciliation__sources=kept.source)
-    links.link(actor, lines.get(external_id="KEPT"), kept.pk, now)
+    manual_matches.link(actor, lines.get(external_id="KEPT"), kept.pk, now)
     explanations.explain(actor, lines.get(external_id="absent"), "Paid in cash.", now)
 
     stuck = Payment.objects.filter(kind="payout", state__in=["queued", "processing", "held"]).earliest("id")

@@ -11,7 +11,7 @@ from dashboard.accounts.filters import UserFilter
 from dashboard.accounts.forms.users import NewUserForm, PasswordForm, UserForm
 from dashboard.accounts.tables import UserTable
 from dashboard.common.access import Permission, actor, requires
-from dashboard.common.form_errors import refusal_shown_on
+from dashboard.common.form_errors import errors_shown_on
 from dashboard.common.lists import show_list
 from ingest.actions import people
 from ingest.models.people import User
@@ -30,7 +30,7 @@ def users(request: HttpRequest) -> HttpResponse:
 def add(request: HttpRequest) -> HttpResponse:
     form = NewUserForm(request.POST or None)
     if form.is_valid():
-        with refusal_shown_on(form):
+        with errors_shown_on(form):
             person = people.add_user(actor(request), **form.cleaned_data)
             messages.success(request, _("%(name)s can sign in now.") % {"name": person})
             return redirect("users")

@@ -18,7 +18,7 @@ from dashboard.common.access import Permission, actor, requires
 from dashboard.common.exports import export_list
 from dashboard.common.htmx import is_htmx
 from dashboard.common.lists import show_list
-from dashboard.common.masking import Veil, veil_for
+from dashboard.common.masking import Masker, masker_for
 from dashboard.payments.filters import PaymentFilter
 from dashboard.payments.forms import NoteForm, OutcomeForm
 from dashboard.payments.tables import PaymentTable
@@ -27,7 +27,7 @@ from dashboard.payments.text.reply import reply
 from dashboard.payments.text.trace import Trace
 from dashboard.payments.text.verdict import DISPUTES, findings
 from ingest.actions import notes, outcomes
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.events import Event
 from ingest.models.payments import Payment
 from ingest.rules.facts import MIRRORS, OPEN, PAID, Direction
@@ -74,15 +74,15 @@ def totals(request: HttpRequest) -> HttpResponse:
     return render(request, "payments/_totals.html", {"totals": rows.order_by("currency"), "now": timezone.now()})
 
 
-def standing(view: Callable[[HttpRequest, Payment], HttpResponse]) -> Callable[[HttpRequest, int], HttpResponse]:
+def follows_merges(view: Callable[[HttpRequest, Payment], HttpResponse]) -> Callable[[HttpRequest, int], HttpResponse]:
     """Gives a view its payment. A link to one that has since joined another leads to that one."""
 
     @wraps(view)
     def follow(request: HttpRequest, pk: int) -> HttpResponse:
         found = get_object_or_404(Payment.with_merged.select_related("source", "merged_into"), pk=pk)
         current = found.merged_into or found
-        if not current.standing:
-            return render(request, "payments/vacated.html", {"payment": current, **_facts(current, Veil())})
+        if not current.is_current:
+            return render(request, "payments/vacated.html", {"payment": current, **_facts(current, Masker())})
         if current != found and request.method == "GET" and request.resolver_match:
             return redirect(request.resolver_match.view_name, current.pk)
         return view(request, current)
@@ -91,9 +91,9 @@ def standing(view: Callable[[HttpRequest, Payment], HttpResponse]) -> Callable[[
 
 
 @requires(Permission.READ)
-@standing
+@follows_merges
 def payment(request: HttpRequest, payment: Payment) -> HttpResponse:
-    context = _facts(payment, veil_for(request, payment))
+    context = _facts(payment, masker_for(request, payment))
     trace = context["trace"]
     language = request.GET.get("reply", "")
     if language not in dict(settings.LANGUAGES):
@@ -114,13 +114,13 @@ def news(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _seen(payment: Payment) -> str:
-    return f"{payment.standing}-{payment.state}-{outcomes.last_event_id(payment)}"
+    return f"{payment.is_current}-{payment.state}-{outcomes.last_event_id(payment)}"
 
 
 @requires(Permission.READ)
-@standing
+@follows_merges
 def evidence(request: HttpRequest, payment: Payment) -> HttpResponse:
-    context = _facts(payment, veil_for(request, payment))
+    context = _facts(payment, masker_for(request, payment))
     bodies = Event.objects.filter(pk__in=[event.pk for event in context["trace"].events])
     digests = {pk: sha256(body).hexdigest() for pk, body in bodies.values_list("id", "delivery__body").iterator(20)}
     context["sealed"] = [(event, digests[event.pk]) for event in context["trace"].events]
@@ -129,7 +129,7 @@ def evidence(request: HttpRequest, payment: Payment) -> HttpResponse:
 
 @requires(Permission.READ)
 @require_POST
-@standing
+@follows_merges
 def add_note(request: HttpRequest, payment: Payment) -> HttpResponse:
     form = NoteForm(request.POST)
     if form.is_valid():
@@ -138,12 +138,12 @@ def add_note(request: HttpRequest, payment: Payment) -> HttpResponse:
             return redirect(f"{reverse('payment', args=[payment.pk])}#notes")
         form = NoteForm()
     elif not is_htmx(request):
-        raise Refusal(str(form.errors["text"][0]))
-    return render(request, "payments/_notes.html", _facts(payment, Veil()) | {"note_form": form, "posted": True})
+        raise ActionError(str(form.errors["text"][0]))
+    return render(request, "payments/_notes.html", _facts(payment, Masker()) | {"note_form": form, "posted": True})
 
 
 @requires(Permission.RECORD)
-@standing
+@follows_merges
 def record_outcome(request: HttpRequest, payment: Payment) -> HttpResponse:
     now = timezone.now()
     initial = {
@@ -157,23 +157,23 @@ def record_outcome(request: HttpRequest, payment: Payment) -> HttpResponse:
     if form.is_valid():
         try:
             outcomes.record(actor(request), payment, form.recorded(), form.cleaned_data["evidence"], now)
-        except Refusal as refusal:
+        except ActionError as refusal:
             # Nothing typed is lost, and the page now shows the events that the next try would overrule.
             form = OutcomeForm({**request.POST.dict(), "last_event_id": initial["last_event_id"]})
             form.add_error(None, str(refusal))
         else:
             messages.success(request, _("The outcome is recorded."))
             return redirect("payment", payment.pk)
-    return render(request, "payments/outcome.html", _facts(payment, Veil()) | {"form": form})
+    return render(request, "payments/outcome.html", _facts(payment, Masker()) | {"form": form})
 
 
-def _facts(payment: Payment, veil: Veil) -> dict[str, Any]:
+def _facts(payment: Payment, masker: Masker) -> dict[str, Any]:
     trace = Trace(payment, timezone.now())
     return {
         "payment": payment,
         "trace": trace,
-        "veil": veil,
-        "ids": [(ID_NAMES.get(name, name), veil.text(value)) for name, value in trace.ids],
+        "masker": masker,
+        "ids": [(ID_NAMES.get(name, name), masker.text(value)) for name, value in trace.ids],
         "dispute": DISPUTES.get(payment.dispute or ""),
         "note_form": NoteForm(),
     }

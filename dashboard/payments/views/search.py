@@ -15,13 +15,13 @@ from dashboard.common.access import Permission, requires
 from dashboard.common.lists import PAGE_SIZE
 from dashboard.common.paging import paginate
 from dashboard.payments.tables import FoundPaymentTable
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.actions.search import LONGEST, find, stray_events
 from ingest.models.deliveries import Tally, Unread
 from ingest.models.events import Event
 from ingest.models.payments import Payment
 from ingest.models.sources import Source, newest_first
-from ingest.rules import typed
+from ingest.rules import search_input
 from ingest.rules.masking import mask_text
 from ingest.rules.signatures import Verdict
 
@@ -33,10 +33,10 @@ RECEIPT_ID = re.compile(r"\b[ED](?: ?[0-9]){20}(?: ?[A-Za-z0-9]){11}")  # An E2E
 
 @requires(Permission.READ)
 def search(request: HttpRequest) -> HttpResponse:
-    if not (text := typed.tidy(request.POST.get("q", ""))):
+    if not (text := search_input.tidy(request.POST.get("q", ""))):
         return render(request, "payments/search/start.html")
     if len(text) > LONGEST:
-        raise Refusal(_("Search for at most %(count)s characters.") % {"count": LONGEST})
+        raise ActionError(_("Search for at most %(count)s characters.") % {"count": LONGEST})
     found = find(text)
     hits = Payment.objects.filter(found.where).order_by(found.sort).values_list("pk", flat=True)[:2]
     if len(hits) == 1 and not stray_events(text).exists():

@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from dashboard.common import badges, formats
-from ingest.actions.reconciliation.links import Likeness
+from ingest.actions.reconciliation.manual_matches import Likeness
 from ingest.models.reconciliations import Line, Reconciliation
 from ingest.rules.ledger.headers import Role
 from ingest.rules.ledger.limits import Cause

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from dashboard.common.access import Permission, actor, requires
 from dashboard.reconciliations.forms import ExplanationForm, LinkForm
 from dashboard.reconciliations.text import wording
-from ingest.actions.reconciliation import links
+from ingest.actions.reconciliation import manual_matches
 from ingest.actions.reconciliation.changes import beside_now
 from ingest.actions.reconciliation.explanations import Explanations, explain
 from ingest.models.reconciliations import Line
@@ -32,8 +32,8 @@ def line(request: HttpRequest, pk: int) -> HttpResponse:
         "meaning": wording.OUTCOMES[found.outcome],
         "remarks": wording.remarks(found),
         "changes": beside_now(then[:PAYMENTS_SHOWN]),
-        "candidates": [(one.payment, wording.LIKENESSES[one.likeness]) for one in links.candidates_for(found)],
-        "links": links.links_on(found).select_related("payment"),
+        "candidates": [(one.payment, wording.LIKENESSES[one.likeness]) for one in manual_matches.candidates_for(found)],
+        "links": manual_matches.manual_matches_on(found).select_related("payment"),
         "explanations": Explanations(found.reconciliation).of(found),
         "form": form,
     }
@@ -43,7 +43,7 @@ def line(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.RECONCILE)
 @require_POST
 def link(request: HttpRequest, pk: int) -> HttpResponse:
-    links.link(actor(request), get_object_or_404(Line, pk=pk), _payment_id(request), timezone.now())
+    manual_matches.link(actor(request), get_object_or_404(Line, pk=pk), _payment_id(request), timezone.now())
     messages.success(request, _("Linked. This reconciliation stays as it is; the next one will follow the link."))
     return redirect("reconciliation-line", pk)
 
@@ -51,7 +51,7 @@ def link(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.RECONCILE)
 @require_POST
 def unlink(request: HttpRequest, pk: int) -> HttpResponse:
-    links.unlink(actor(request), get_object_or_404(Line, pk=pk), _payment_id(request))
+    manual_matches.unlink(actor(request), get_object_or_404(Line, pk=pk), _payment_id(request))
     return redirect("reconciliation-line", pk)
 
 

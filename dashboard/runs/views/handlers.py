@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.htmx import is_htmx
 from dashboard.runs.filters import OlderEventFilter, given
-from ingest.actions import backlog, operating
+from ingest.actions import backlog, handler_admin
 from ingest.actions.reprocessing import selecting
 from ingest.actions.reprocessing.obstacles import obstacle
 from ingest.models.events import Event
@@ -27,7 +27,7 @@ def handlers(request: HttpRequest) -> HttpResponse:
     alive = [worker for worker, is_alive in workers if is_alive]
     failed = Counter(dict(Run.objects.filter(GIVEN_UP).values_list("handler").annotate(Count("pk"))))
     rows = [
-        (handler, operating.is_served(handler, alive), waiting.handlers.get(handler.name), failed[handler.pk])
+        (handler, handler_admin.is_served(handler, alive), waiting.handlers.get(handler.name), failed[handler.pk])
         for handler in Handler.objects.select_related("destination").order_by("-retired_at", "name")
     ]
     context = {
@@ -44,21 +44,21 @@ def handlers(request: HttpRequest) -> HttpResponse:
 @requires(Permission.OPERATE)
 @require_POST
 def pause(request: HttpRequest, pk: int) -> HttpResponse:
-    operating.pause_handler(actor(request), get_object_or_404(Handler, pk=pk), timezone.now())
+    handler_admin.pause_handler(actor(request), get_object_or_404(Handler, pk=pk), timezone.now())
     return redirect("handlers")
 
 
 @requires(Permission.OPERATE)
 @require_POST
 def resume(request: HttpRequest, pk: int) -> HttpResponse:
-    operating.resume_handler(actor(request), get_object_or_404(Handler, pk=pk))
+    handler_admin.resume_handler(actor(request), get_object_or_404(Handler, pk=pk))
     return redirect("handlers")
 
 
 @requires(Permission.OPERATE)
 @require_POST
 def retire(request: HttpRequest, pk: int) -> HttpResponse:
-    operating.retire_handler(actor(request), get_object_or_404(Handler, pk=pk), timezone.now())
+    handler_admin.retire_handler(actor(request), get_object_or_404(Handler, pk=pk), timezone.now())
     return redirect("handlers")
 
 

@@ -18,7 +18,7 @@ from dashboard.reprocessings.text import headline
 from dashboard.runs.filters import RunFilter, chosen_runs
 from dashboard.runs.forms import MarkForm
 from dashboard.runs.tables import RunTable, TickedRunTable, status_badge
-from ingest.actions import failures, operating
+from ingest.actions import failures, handler_admin
 from ingest.actions.reprocessing.obstacles import obstacle
 from ingest.models.reprocessings import UNDER_WAY, Reprocessing, SelectedRun, Stage, Turn
 from ingest.models.runs import GIVEN_UP, Attempt, Run, RunStatus
@@ -33,17 +33,17 @@ def runs(request: HttpRequest) -> HttpResponse:
     filters = RunFilter(request.GET, Run.objects.select_related("handler", "event").defer("event__stored_facts"))
     table = TickedRunTable if allowed(request, Permission.OPERATE) else RunTable
     # The template calls this, and only for a whole page.
-    context = {"standing": lambda: _standing(GROUPS_ABOVE_LIST)}
+    context = {"summary": lambda: _summary(GROUPS_ABOVE_LIST)}
     return show_list(request, "runs/list.html", filters, table, context, live=True)
 
 
 @requires(Permission.READ)
 def failure_groups(request: HttpRequest) -> HttpResponse:
-    standing = _standing(MOST_GROUPS)
-    groups = standing["groups"]
+    summary = _summary(MOST_GROUPS)
+    groups = summary["groups"]
     attempts = Attempt.objects.filter(run__in=[group.example_id for group in groups])
     tracebacks = dict(attempts.order_by("run_id", "-number").distinct("run_id").values_list("run", "traceback"))
-    context = {"standing": standing, "examples": [(group, tracebacks.get(group.example_id)) for group in groups]}
+    context = {"summary": summary, "examples": [(group, tracebacks.get(group.example_id)) for group in groups]}
     return render(request, "runs/failures.html", context)
 
 
@@ -82,10 +82,10 @@ def mark(request: HttpRequest, undo: bool = False) -> HttpResponse:
         return render(request, "runs/mark.html", context)
     runs, reason = runs.filter(finished_at__lte=form.cleaned_data["counted_at"]), form.cleaned_data["reason"]
     if undo:
-        count = operating.unmark_handled(actor(request), runs, selection, reason)
+        count = handler_admin.unmark_handled(actor(request), runs, selection, reason)
         done = ngettext("%(count)s run counts as failed again.", "%(count)s runs count as failed again.", count)
     else:
-        count = operating.mark_handled(actor(request), runs, selection, reason, now)
+        count = handler_admin.mark_handled(actor(request), runs, selection, reason, now)
         done = ngettext(
             "%(count)s run is marked as handled elsewhere.", "%(count)s runs are marked as handled elsewhere.", count
         )
@@ -95,7 +95,7 @@ def mark(request: HttpRequest, undo: bool = False) -> HttpResponse:
     return redirect(f"{reverse('runs')}?{request.GET.urlencode()}")
 
 
-def _standing(most: int) -> dict[str, Any]:
+def _summary(most: int) -> dict[str, Any]:
     """What has failed, and what is already being done about it."""
     groups = failures.groups()
     under_way = Reprocessing.objects.filter(UNDER_WAY).order_by("-pk")[:MOST_UNDER_WAY]

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy
 
 from dashboard.common import formats
 from ingest.models.sources import Source
-from ingest.rules import money, typed
+from ingest.rules import money, search_input
 
 MOST_PATHS = 24
 EXAMPLE = 300_000
@@ -15,7 +15,7 @@ EXAMPLE = 300_000
 
 class PathsField(forms.CharField):
     def clean(self, value: Any) -> list[str]:
-        paths = [typed.tidy(path).removeprefix("$.") for path in re.split(r"[\s,;]+", super().clean(value))]
+        paths = [search_input.tidy(path).removeprefix("$.") for path in re.split(r"[\s,;]+", super().clean(value))]
         paths = list(dict.fromkeys(filter(None, paths)))
         if len(paths) > MOST_PATHS:
             raise forms.ValidationError(_("Give at most %(count)d paths.") % {"count": MOST_PATHS})

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
-from dashboard.common.form_errors import refusal_shown_on
+from dashboard.common.form_errors import errors_shown_on
 from dashboard.sources.forms.sources import SettingsForm, SourceForm
 from ingest.actions import quarantine, sources
 from ingest.models.sources import Secret, Source
@@ -17,7 +17,7 @@ def add_source(request: HttpRequest) -> HttpResponse:
     form = SourceForm(request.POST or None)
     if form.is_valid():
         name, provider, secret = (form.cleaned_data[field] for field in ("name", "provider", "secret"))
-        with refusal_shown_on(form):
+        with errors_shown_on(form):
             source = sources.add_source(actor(request), name, provider, secret or None)
             _warn_about(request, source, secret)
             return redirect("source", source.pk)
@@ -31,7 +31,7 @@ def configure(request: HttpRequest, pk: int) -> HttpResponse:
         request.POST or None, initial={name: getattr(source, name) for name in SettingsForm.base_fields}
     )
     if form.is_valid():
-        with refusal_shown_on(form):
+        with errors_shown_on(form):
             sources.configure(actor(request), source, **form.cleaned_data)
             messages.success(request, _("The settings are saved."))
             return redirect("source", pk)

@@ -11,7 +11,7 @@ from dashboard.common.download import download
 from dashboard.common.writers import Sheet
 from ingest.actions import audit, quarantine, recovery
 from ingest.models.sources import Source
-from ingest.rules.admission import Allowance
+from ingest.rules.verification import Allowance
 
 
 @requires(Permission.OPERATE)

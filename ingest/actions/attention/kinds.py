@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from django.db.models import F
 from django.utils.translation import gettext_lazy as _
 
-from ingest.actions.attention import money, plumbing
+from ingest.actions.attention import money, pipeline
 from ingest.actions.attention.causes import Few, Many
 from ingest.actions.attention.health import Condition
 from ingest.models.attention import Concern
@@ -25,17 +25,17 @@ class Kind:
 
 KINDS = {
     Concern.NO_WORKER: Kind(
-        Few(plumbing.no_worker),
+        Few(pipeline.no_worker),
         _("No live worker"),
         _("Start “recibo worker” and check Redis. Deliveries are still stored, but none is read or handled."),
     ),
     Concern.REFUSED: Kind(
-        Few(partial(plumbing.sources_that_are, Condition.REFUSED)),
+        Few(partial(pipeline.sources_that_are, Condition.REFUSED)),
         _("Every delivery is refused"),
         _("Open a refused delivery to see the cause. Fix it, then check the quarantine again to recover the rest."),
     ),
     Concern.RECOVERABLE: Kind(
-        Few(plumbing.recoverable),
+        Few(pipeline.recoverable),
         _("Deliveries to recover"),
         _("They are in no payment and no total, and the quarantine does not keep them for good. Recover them."),
     ),
@@ -60,17 +60,17 @@ KINDS = {
         _("Do not resend. Ask the provider what happened, and record the outcome on the payment's page."),
     ),
     Concern.BACKLOG: Kind(
-        Few(plumbing.old_backlog),
+        Few(pipeline.old_backlog),
         _("Old backlog"),
         _("Check that a worker is running and has this work's handler. If it is only busy, add a worker."),
     ),
     Concern.FAILURES: Kind(
-        Few(plumbing.failure_groups),
+        Few(pipeline.failure_groups),
         _("Handler failures"),
         _("Fix the cause and reprocess the group, or mark its runs as handled elsewhere."),
     ),
     Concern.PROBLEM: Kind(
-        Few(plumbing.events_with_problems),
+        Few(pipeline.events_with_problems),
         _("Events with a field that cannot be read"),
         _("They are in no payment and no total. See which keys came, correct the source's fields, and rebuild."),
     ),
@@ -100,27 +100,27 @@ KINDS = {
         _("It is in no total. Ask the provider to replay the event that settled it, or record the outcome."),
     ),
     Concern.SILENT: Kind(
-        Few(partial(plumbing.sources_that_are, Condition.SILENT)),
+        Few(partial(pipeline.sources_that_are, Condition.SILENT)),
         _("Silent source"),
         _("Check the webhook's registration and that its URL can be reached. If quiet is normal, raise its threshold."),
     ),
     Concern.QUARANTINE: Kind(
-        Few(plumbing.full_quarantines),
+        Few(pipeline.full_quarantines),
         _("Quarantine nearly full"),
         _("Refusals past the bound are dropped for good. Recover the genuine ones, or block whoever sends the rest."),
     ),
     Concern.DOUBTFUL: Kind(
-        Few(plumbing.doubtful_duplicates),
+        Few(pipeline.doubtful_duplicates),
         _("Doubtful duplicates"),
         _("Compare each with the event that it repeats. If it is something new, turn it into an event."),
     ),
     Concern.UNREADABLE: Kind(
-        Few(plumbing.unreadable_events),
+        Few(pipeline.unreadable_events),
         _("Unreadable events"),
         _("They are signed, but hold no JSON object or no type. Look at one, and ask the provider what it sent."),
     ),
     Concern.UNKNOWN_TYPE: Kind(
-        Few(plumbing.unknown_types),
+        Few(pipeline.unknown_types),
         _("Unknown event type"),
         _("Handlers get these events, but they are in no payment. If they move no money, dismiss this."),
     ),

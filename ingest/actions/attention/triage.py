@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from ingest.actions import audit
 from ingest.actions.attention.checking import take_turn
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.attention import Item, Items
 
 
@@ -29,7 +29,7 @@ def snooze(actor: Actor, items: Items, span: timedelta, now: datetime, note: str
 def dismiss(actor: Actor, items: Items, now: datetime, note: str) -> int:
     """They stay out of the queue until their cause changes."""
     if not note.strip():
-        raise Refusal(_("Write a note that says why this needs no more attention."))
+        raise ActionError(_("Write a note that says why this needs no more attention."))
     items = items.filter(dismissed_at=None)
     return _change(actor, "attention.dismiss", items, note, dismissed_at=now, snoozed_until=None, news=None)
 
@@ -44,7 +44,7 @@ def _change(actor: Actor, action: str, items: Items, note: str, **values: Any) -
     items, note = items.live(), note.strip()
     found = items.aggregate(count=Count("pk"), last=Max("pk"))
     if not found["count"]:
-        raise Refusal(_("Nothing was changed: this has cleared, or somebody has dismissed it."))
+        raise ActionError(_("Nothing was changed: this has cleared, or somebody has dismissed it."))
     last = Item.objects.get(pk=found["last"])
     items.update(**values, **{"note": note} if note else {})
     until = {"until": at.isoformat()} if (at := values.get("snoozed_until")) else {}

@@ -10,10 +10,10 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
+from ingest.actions.errors import ActionError
 from ingest.actions.forwarding.sending import AddressRefused, addresses_of, forward
-from ingest.actions.operating import retire
-from ingest.actions.refusal import Refusal
-from ingest.actions.reprocessing.releasing import exclusively
+from ingest.actions.handler_admin import retire
+from ingest.actions.reprocessing.scheduling import exclusively
 from ingest.actions.runs.recording import Result
 from ingest.actions.waking import wake
 from ingest.models.destinations import Destination
@@ -30,7 +30,7 @@ TEST_TYPE = "recibo.test"
 def add_destination(actor: Actor, name: str, url: str, patterns: Sequence[str], rate: float | None) -> Destination:
     """Under the name of one that was removed, it takes over that one's runs and idempotency keys."""
     if not re.fullmatch(r"[\w.-]{1,64}", name):
-        raise Refusal(_("A destination's name has up to 64 letters, digits, dots, - and _, with no spaces."))
+        raise ActionError(_("A destination's name has up to 64 letters, digits, dots, - and _, with no spaces."))
     _check(url)
     fields = {"patterns": list(patterns), "rate": rate, "retries": RETRIES, "timeout": TIMEOUT}
     cleared = dict.fromkeys(["retired_at", "paused_at", "held_until"])
@@ -39,7 +39,7 @@ def add_destination(actor: Actor, name: str, url: str, patterns: Sequence[str], 
         try:
             destination = Destination.objects.create(handler=handler, url=url, secret=new_secret())
         except IntegrityError:
-            raise Refusal(_("There is already a destination named %(name)s.") % {"name": name}) from None
+            raise ActionError(_("There is already a destination named %(name)s.") % {"name": name}) from None
         record(actor, "destination.add", destination, origin=destination.origin, patterns=patterns, rate=rate)
     return destination
 
@@ -106,11 +106,11 @@ def _check(text: str) -> None:
             raise httpx.InvalidURL(text)
         addresses_of(url)
     except (httpx.InvalidURL, ValueError):
-        raise Refusal(_("Write a whole URL, such as https://erp.example.com/recibo.")) from None
+        raise ActionError(_("Write a whole URL, such as https://erp.example.com/recibo.")) from None
     except OSError:
-        raise Refusal(_("The host %(host)s cannot be found.") % {"host": url.host}) from None
+        raise ActionError(_("The host %(host)s cannot be found.") % {"host": url.host}) from None
     except AddressRefused as refused:
-        raise Refusal(
+        raise ActionError(
             _("%(address)s is not a public address. To forward to it, add its network to RECIBO_FORWARD_NETWORKS.")
             % {"address": refused}
         ) from None

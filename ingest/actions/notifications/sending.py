@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from ingest.actions import audit
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.attention import Notification
 
 FIRST_WAIT = timedelta(seconds=30)
@@ -49,7 +49,7 @@ def send_next(now: datetime) -> bool:
 def send_test(actor: Actor) -> list[int]:
     """Send a test to each channel now, and give the positions of those that did not take it."""
     if not settings.RECIBO_NOTIFY:
-        raise Refusal(_("There is no channel to test. Set RECIBO_NOTIFY."))
+        raise ActionError(_("There is no channel to test. Set RECIBO_NOTIFY."))
     audit.record(actor, "notification.test")
     with translation.override(settings.RECIBO_NOTIFY_LANGUAGE):
         title, body = "[Recibo] " + _("Test"), _("This channel will be told what needs attention.")

@@ -29,7 +29,7 @@ def store(family: Family) -> None:
 def _store(family: Family) -> None:
     folds = family.folds()
     external_ids = set(Payment.objects.filter(id__any=family.homes).values_list("external_id", flat=True))
-    Payment.with_merged.filter(id__any=family.vacated).update(standing=False)
+    Payment.with_merged.filter(id__any=family.vacated).update(is_current=False)
     _store_identities(family)
     # Whether a request stands depends on its answers, so those go first.
     bulk.upsert(Payment, [_row(family, group, folded, None) for group, folded in folds if not group.is_request])

@@ -7,7 +7,7 @@ from decimal import Decimal
 from django.db import connection
 from django.db.models import F, OuterRef
 
-from ingest.actions.reconciliation.attempts import payments_of, within
+from ingest.actions.reconciliation.snapshots import payments_of, within
 from ingest.models.bulk import ExistsByRow
 from ingest.models.payments import Payment
 from ingest.models.reconciliations import Line, Reconciliation

@@ -13,8 +13,8 @@ from zoneinfo import ZoneInfo
 from django.db import connection, transaction
 from django.db.models import Max, Q
 
-from ingest.actions.reconciliation.attempts import Attempts
-from ingest.actions.reconciliation.links import links_of
+from ingest.actions.reconciliation.manual_matches import manual_matches_of
+from ingest.actions.reconciliation.snapshots import Snapshots
 from ingest.models import bulk
 from ingest.models.events import Event
 from ingest.models.payments import Payment
@@ -73,7 +73,7 @@ class Comparison:
         self.reconciliation = reconciliation
         self.sources = sources
         self.net = reconciliation.choices.net
-        self.attempts = Attempts(sources, reconciliation.until)
+        self.attempts = Snapshots(sources, reconciliation.until)
         self.first_delivery = min(map(_first_delivery, sources))
         self.totals: dict[str, Totals] = defaultdict(Totals)
         self.answered: set[int] = set()
@@ -85,7 +85,7 @@ class Comparison:
         # A payment that the file names itself stays under that name, so that it never counts twice.
         self.linked = {
             payment.pk: external_id
-            for payment, external_id in links_of(sources)
+            for payment, external_id in manual_matches_of(sources)
             if external_id in self.groups and payment.external_id not in self.groups
         }
 

@@ -7,14 +7,14 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.reconciliations import Explanation, Line, Reconciliation
 
 
 @transaction.atomic
 def explain(actor: Actor, line: Line, text: str, now: datetime) -> None:
     if not text.strip():
-        raise Refusal(_("Write what explains the difference."))
+        raise ActionError(_("Write what explains the difference."))
     Explanation.objects.create(line=line, text=text.strip(), author=actor.name[:200], created_at=now)
     record(actor, "reconciliation.explain", line.reconciliation, text, line=line.pk, external_id=line.external_id)
 

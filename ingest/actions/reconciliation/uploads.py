@@ -9,8 +9,8 @@ from django.db import connections, transaction
 from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
+from ingest.actions.errors import ActionError
 from ingest.actions.reconciliation.comparing import Progress, compare, snapshot
-from ingest.actions.refusal import Refusal
 from ingest.actions.waking import wake
 from ingest.models.reconciliations import LedgerFile, Reconciliation, Stage
 from ingest.models.sources import Source
@@ -72,7 +72,7 @@ def repeat(actor: Actor, finished: Reconciliation, now: datetime) -> Reconciliat
     """The same file and choices against today's payments and links, as a new reconciliation."""
     file = LedgerFile.objects.filter(reconciliation=finished).first()
     if not file:
-        raise Refusal(_("This reconciliation's file is not kept. Upload it again."))
+        raise ActionError(_("This reconciliation's file is not kept. Upload it again."))
     again = _create(actor, finished.name, list(finished.sources.all()), now, signature=finished.signature)
     LedgerFile.objects.create(reconciliation=again, data=file.data)
     start(actor, again, finished.choices, (finished.since, finished.until))
@@ -83,7 +83,7 @@ def repeat(actor: Actor, finished: Reconciliation, now: datetime) -> Reconciliat
 def discard(actor: Actor, draft: Reconciliation) -> None:
     reconciliation = Reconciliation.objects.filter(pk=draft.pk, stage__in=UNFINISHED).select_for_update().first()
     if not reconciliation:
-        raise Refusal(_("This reconciliation has already started."))
+        raise ActionError(_("This reconciliation has already started."))
     record(actor, "reconciliation.discard", reconciliation)
     reconciliation.delete()
 
@@ -140,7 +140,7 @@ def _confirm(
 ) -> None:
     since, until = reconciliation.since, reconciliation.until = period
     if since and until and since > until:
-        raise Refusal(_("The period ends before it begins."))
+        raise ActionError(_("The period ends before it begins."))
     reconciliation.mapping, reconciliation.stage = asdict(choices), Stage.QUEUED
     reconciliation.save()
     sources = [source.name for source in reconciliation.sources.all()]

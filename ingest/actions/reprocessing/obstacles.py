@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import Count, Max
 from django.utils.translation import gettext as _
 
-from ingest.actions.operating import is_served
+from ingest.actions.handler_admin import is_served
 from ingest.models.reprocessings import Reprocessing, Turn
 from ingest.models.runs import Handler
 from ingest.models.workers import Worker

@@ -9,7 +9,7 @@ from django.db.models import DateTimeField, F, IntegerField, OuterRef, Q, QueryS
 from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
 
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.actions.reprocessing import preview
 from ingest.models.bulk import ExistsByRow
 from ingest.models.events import Event
@@ -44,7 +44,7 @@ def select_older_events(
 ) -> Reprocessing:
     """Those of `events` that the handler wants and has no run of, since they came before it did."""
     if handler.retired_at:
-        raise Refusal(_("%(handler)s is retired, so it runs on nothing.") % {"handler": handler})
+        raise ActionError(_("%(handler)s is retired, so it runs on nothing.") % {"handler": handler})
     types = [kind for kind in events.order_by().values_list("type", flat=True).distinct() if handler.matches(kind)]
     lacking = events.filter(~ExistsByRow(handler.runs.filter(event=OuterRef("pk"))), type__any=types).exclude(type="")
     taken = _taken("pk", handler)

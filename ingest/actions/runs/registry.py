@@ -2,7 +2,7 @@ from collections.abc import Iterable
 
 from django.db.models.functions import Now
 
-from ingest.actions.operating import RETIRED
+from ingest.actions.handler_admin import RETIRED
 from ingest.models.runs import WAITING, Handler, Run, RunStatus
 from ingest.rules.handling import Definition
 

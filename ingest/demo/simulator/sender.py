@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import httpx
 
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.demo.simulator.posts import Post
 from ingest.models.sources import Source
 
@@ -22,7 +22,7 @@ class Sender:
         self.source = source
         self.secret = next(iter(source.active_secrets().values()), "")
         if not self.secret:
-            raise Refusal(f"The source {source} has no secret to sign with.")
+            raise ActionError(f"The source {source} has no secret to sign with.")
         self.counts = Counter[str]()
 
     def send_all(self, url: str, posts: Iterable[Post], rate: float) -> None:
@@ -48,11 +48,11 @@ class Sender:
         final = (200, 401) if post.fault else (200,)
         while (status := await self.attempt(http, post, time.time())) not in final:
             if status in (401, 404) and waited > SOURCE_LAG:
-                raise Refusal(
+                raise ActionError(
                     f"{http.base_url} answered {status} for {self.source}. Is it this installation's address?"
                 )
             if (gap := next(gaps, None)) is None:
-                raise Refusal(f"{http.base_url} acknowledged none of the attempts at one delivery.")
+                raise ActionError(f"{http.base_url} acknowledged none of the attempts at one delivery.")
             self.counts["retried"] += 1
             await asyncio.sleep(gap)
             waited += gap

@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
 
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.demo import traffic
 from recibo.embedded.folder import DataFolder
 
@@ -16,5 +16,5 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, url: str, **options: Any) -> None:
         if not settings.RECIBO_DEMO:
-            raise Refusal("This installation is not the demo. Start that with `recibo up --demo`.")
+            raise ActionError("This installation is not the demo. Start that with `recibo up --demo`.")
         traffic.run(url, DataFolder().path)

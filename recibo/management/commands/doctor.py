@@ -5,8 +5,8 @@ from django.core.management import BaseCommand
 from django.db import OperationalError, ProgrammingError
 from django.utils import timezone
 
-from ingest.actions.refusal import Refusal
-from recibo.management.checkup import CHECKS
+from ingest.actions.errors import ActionError
+from recibo.management.doctor_checks import CHECKS
 from recibo.management.readiness import describe_outage
 
 
@@ -18,11 +18,11 @@ class Command(BaseCommand):
         for name, check in CHECKS.items():
             try:
                 self.report("ok", name, check(timezone.now()))
-            except (Refusal, OperationalError, ProgrammingError) as error:
-                if not isinstance(error, Refusal) and {"database", "migrations"} & set(failed):
+            except (ActionError, OperationalError, ProgrammingError) as error:
+                if not isinstance(error, ActionError) and {"database", "migrations"} & set(failed):
                     self.report("?", name, "not checked until the database is mended")
                     continue
-                self.report("FAIL", name, str(error) if isinstance(error, Refusal) else describe_outage(error))
+                self.report("FAIL", name, str(error) if isinstance(error, ActionError) else describe_outage(error))
                 failed.append(name)
         sys.exit(1 if failed else 0)
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from ingest.actions import secret_key
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from recibo.embedded.folder import DataFolder, generate_key
 from recibo.management.readiness import require_migrated
 from recibo.management.secret_files import read_secret
@@ -40,7 +40,7 @@ class Command(BaseCommand):
             rotate_in_folder(folder, given)
             self.stdout.write(f"The new key is in {folder.key_file}. The old one, for earlier backups, is beside it.")
         elif given is None:
-            raise Refusal("The key is set in RECIBO_SECRET_KEY, so name a file with the new one in --new-key-file.")
+            raise ActionError("The key is set in RECIBO_SECRET_KEY, so name a file with the new one in --new-key-file.")
         else:
             secret_key.rotate(Actor.cli(), given)
             self.stdout.write("Now set RECIBO_SECRET_KEY to the new key. Earlier backups still need the old one.")

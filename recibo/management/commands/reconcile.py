@@ -14,8 +14,8 @@ from dashboard.common.filters import FIRST_DAY, LAST_DAY
 from dashboard.common.writers import write_csv, write_xlsx
 from dashboard.reconciliations.text import reports, terminal, wording
 from ingest.actions.audit import Actor
+from ingest.actions.errors import ActionError
 from ingest.actions.reconciliation.uploads import reconcile
-from ingest.actions.refusal import Refusal
 from ingest.actions.sources import named
 from ingest.models.reconciliations import Reconciliation
 from ingest.rules.ledger.amounts import currency_of
@@ -55,9 +55,9 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, file: Path, output: Path | None, **options: Any) -> None:
         if options["format"] == "xlsx" and not output and sys.stdout.isatty():
-            raise Refusal("A workbook needs --output FILE, or a redirection.")
+            raise ActionError("A workbook needs --output FILE, or a redirection.")
         if output and output.exists() and file.exists() and output.samefile(file):
-            raise Refusal("--output would overwrite the ledger.")
+            raise ActionError("--output would overwrite the ledger.")
         reconciliation = self.reconcile(file, options)
         if unread := reconciliation.reading["other_sheets"]:
             self.stderr.write(f"Sheets not read: {', '.join(unread)}. --sheet chooses.")
@@ -95,7 +95,7 @@ class Command(BaseCommand):
                 )
             except LedgerRefused as refused:
                 cure = f" Use {FLAGS[refused.cause] % refused.details}." if refused.cause in FLAGS else ""
-                raise Refusal(wording.refusal(refused.cause, refused.details) + cure) from refused
+                raise ActionError(wording.refusal(refused.cause, refused.details) + cure) from refused
 
 
 def render(reconciliation: Reconciliation, form: str) -> Iterable[bytes]:

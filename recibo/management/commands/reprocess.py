@@ -12,9 +12,9 @@ from dashboard.common.tags import masked
 from dashboard.reprocessings import text as words
 from dashboard.runs.filters import RunFilter
 from ingest.actions.audit import Actor
+from ingest.actions.errors import ActionError
 from ingest.actions.reasons import required_reason
-from ingest.actions.refusal import Refusal
-from ingest.actions.reprocessing import selecting, steering
+from ingest.actions.reprocessing import control, selecting
 from ingest.actions.reprocessing.obstacles import new_causes, obstacles
 from ingest.models.reprocessings import Pause, Reprocessing, Stage
 from ingest.models.runs import Run
@@ -42,7 +42,7 @@ class Command(BaseCommand):
         add("--until", metavar="DAY")
         add("--reason", default="", help="required, for the audit record")
         add("--dry-run", action="store_true", help="show the preview, and rerun nothing")
-        add("--trial", action="store_true", help=f"pause after the first {steering.TRIAL}")
+        add("--trial", action="store_true", help=f"pause after the first {control.TRIAL}")
         add("--rate", type=float, help="runs a second (default: full speed)")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -68,10 +68,10 @@ class Command(BaseCommand):
     def begin(self, options: dict[str, Any]) -> Reprocessing | None:
         if not options["dry_run"]:
             required_reason(options["reason"])
-        steering.check_rate(options["rate"])
+        control.check_rate(options["rate"])
         selection = {name: options[name] for name in FILTERS if options[name] is not None}
         if blank := [name for name, value in selection.items() if not value.strip()]:  # An unset shell variable, say.
-            raise Refusal(f"--{blank[0].replace('_', '-')} is empty. Leave it out if you mean all.")
+            raise ActionError(f"--{blank[0].replace('_', '-')} is empty. Leave it out if you mean all.")
         runs = RunFilter(selection, Run.objects.all()).checked()
         preview = selecting.select_runs(runs, selection, timezone.now())
         self.show(preview)
@@ -79,7 +79,7 @@ class Command(BaseCommand):
             self.stdout.write("Nothing was rerun.")
             preview.delete()
             return None
-        started = steering.start(
+        started = control.start(
             Actor.cli(), preview, options["reason"], timezone.now(), options["rate"], options["trial"]
         )
         self.stdout.write(f"Reprocessing {started.pk}, started by {started.author}.")
@@ -87,21 +87,21 @@ class Command(BaseCommand):
 
     def steer(self, options: dict[str, Any]) -> Reprocessing:
         if any(options[name] for name in (*FILTERS, "dry_run", "trial")):
-            raise Refusal(
+            raise ActionError(
                 "Filters, --dry-run and --trial go with --status. A selection cannot change once it is frozen."
             )
         if options["rate"] is not None and not options["resume"]:
-            raise Refusal("To change the rate, use --pause, and then --resume with --rate.")
+            raise ActionError("To change the rate, use --pause, and then --resume with --rate.")
         pk = options["watch"] or options["pause"] or options["resume"] or options["cancel"]
         if not (reprocessing := Reprocessing.objects.exclude(stage=Stage.PREVIEW).filter(pk=pk).first()):
-            raise Refusal(f"There is no reprocessing {pk}.")
+            raise ActionError(f"There is no reprocessing {pk}.")
         if options["pause"]:
-            steering.pause(Actor.cli(), reprocessing)
+            control.pause(Actor.cli(), reprocessing)
         elif options["resume"]:
             rate = reprocessing.rate if options["rate"] is None else options["rate"]
-            steering.resume(Actor.cli(), reprocessing, timezone.now(), rate)
+            control.resume(Actor.cli(), reprocessing, timezone.now(), rate)
         elif options["cancel"]:
-            steering.cancel(Actor.cli(), reprocessing, timezone.now())
+            control.cancel(Actor.cli(), reprocessing, timezone.now())
         return reprocessing
 
     def show(self, reprocessing: Reprocessing) -> None:

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from ingest.actions import recovery, sources
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.deliveries import Recovery
 from recibo.management.progress import progress_bar
 
@@ -22,7 +22,7 @@ class Command(BaseCommand):
     def handle(self, source: str, dry_run: bool, accept_stale: bool, reason: str, **options: Any) -> None:
         named = sources.named(source)
         if accept_stale and not dry_run and not reason.strip():
-            raise Refusal("--accept-stale needs a --reason.")
+            raise ActionError("--accept-stale needs a --reason.")
         if dry_run:
             counts = recovery.preview(named, timezone.now())
             accepted = counts.stale

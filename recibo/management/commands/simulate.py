@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from ingest.actions import sources
 from ingest.actions.audit import Actor, record
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.demo.simulator.histories import SITUATIONS, Teller
 from ingest.demo.simulator.posts import Disorder
 from ingest.demo.simulator.sender import Sender
@@ -48,16 +48,16 @@ class Command(BaseCommand):
     def handle(self, *args: Any, count: int, rate: int, seed: int | None, port: int | None, **options: Any) -> None:
         source = sources.named(options["source"])
         if not (settings.RECIBO_DEMO or options["outside_demo"]):
-            raise Refusal(
+            raise ActionError(
                 "This installation is not the demo. Made-up payments would stay in it for good, and your handlers and "
                 "destinations would act on them. If it is only for testing, add --outside-demo."
             )
         if source.provider not in SITUATIONS:
-            raise Refusal(f"The simulator knows no histories of {source.rules.label}.")
+            raise ActionError(f"The simulator knows no histories of {source.rules.label}.")
         if not (port := port or urlsplit(settings.RECIBO_URL).port) or port > 65535:
-            raise Refusal("Give the --port of this installation's web server.")
+            raise ActionError("Give the --port of this installation's web server.")
         if not answers(url := f"http://127.0.0.1:{port}"):
-            raise Refusal(f"No web server answers at {url}. Start one, or give its --port.")
+            raise ActionError(f"No web server answers at {url}. Start one, or give its --port.")
         seed = randrange(10**6) if seed is None else seed
         sender, teller = Sender(source), Teller(source.provider, seed, timezone.now())
         disorder = Disorder(options["duplicates"], options["reordering"], options["bad_signatures"])

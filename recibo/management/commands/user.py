@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandParser
 
 from ingest.actions import people
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.people import Role, User
 from ingest.rules.content import storable
 from recibo.management.secret_files import read_secret
@@ -33,7 +33,7 @@ class Command(BaseCommand):
             return
         user = User.objects.filter(username__iexact=name).first()
         if user is None:
-            raise Refusal(f"There is no user named {name}.")
+            raise ActionError(f"There is no user named {name}.")
         people.reset_password(Actor.cli(), user, password)
         if options["second_factor"]:
             people.reset_second_factor(Actor.cli(), user)

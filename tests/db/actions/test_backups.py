@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from ingest.actions import backups, secret_key, sources
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Delivery
 from ingest.models.events import Event
@@ -117,9 +117,9 @@ def test_a_backup_of_an_earlier_version_is_migrated(backup, new_database):
 
 def test_nothing_is_ever_overwritten(backup):
     before = everything()
-    with pytest.raises(Refusal, match="exists already"):
+    with pytest.raises(ActionError, match="exists already"):
         backups.back_up(backup, ACTOR, timezone.now())
-    with pytest.raises(Refusal, match="holds data"):
+    with pytest.raises(ActionError, match="holds data"):
         restore(backup)
     assert everything() == before
     assert os.listdir(backup.parent) == [backup.name]
@@ -133,11 +133,11 @@ def test_a_file_that_cannot_be_restored_is_named_and_loads_no_row(backup, new_da
     stored = altered(backup, "", None).read_bytes()
     with orm_on(NAME=new_database):
         for content in (b"", b"SELECT 1;", stored[:-100], stored.replace(b"\tminhakonta\t", b"\tminhak0nta\t")):
-            with pytest.raises(Refusal, match="is damaged, or is not a backup"):
+            with pytest.raises(ActionError, match="is damaged, or is not a backup"):
                 restore(saved(content))
-        with pytest.raises(Refusal, match="later version"):
+        with pytest.raises(ActionError, match="later version"):
             restore(altered(backup, backups.MANIFEST, lambda text: text.replace(b"0001_initial", b"9999_later")))
-        with pytest.raises(Refusal, match="another key"):
+        with pytest.raises(ActionError, match="another key"):
             restore(backup, "another key")
         assert not Delivery.objects.exists()
         restore(backup)

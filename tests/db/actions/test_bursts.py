@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from dashboard.runs.filters import RunFilter
 from ingest.actions.reconciliation.changes import changes_since
-from ingest.actions.reprocessing import steering
+from ingest.actions.reprocessing import control
 from ingest.models.runs import GIVEN_UP, Run
 from tests.clock import Clock
 from tests.costs import most_rows_read
@@ -53,7 +53,7 @@ def test_previewing_and_starting_a_reprocessing(source, known):
     analyze()
     second, first = preview(), start()
     assert most_rows_read(preview) < MOST_ROWS
-    assert most_rows_read(lambda: steering.cancel(OPERATOR, first, timezone.now())) < MOST_ROWS
+    assert most_rows_read(lambda: control.cancel(OPERATOR, first, timezone.now())) < MOST_ROWS
     assert most_rows_read(lambda: start(second)) < MOST_ROWS
 
 

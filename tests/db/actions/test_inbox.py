@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from ingest.actions import inbox
 from ingest.actions.audit import Actor
+from ingest.actions.errors import ActionError
 from ingest.actions.projection import family
-from ingest.actions.refusal import Refusal
 from ingest.models.deliveries import Tally, Unread
 from ingest.models.events import DOUBTFUL, Event, Reading
 from ingest.models.runs import Handler, Run
@@ -68,7 +68,7 @@ def test_a_second_equal_return_counts_once_promoted(source):
     assert duplicates() == [None, None, None, "plain", "plain"]
     assert (source.payments.get().returned, second.readings.count(), Run.objects.count()) == (60, 3, 3)
     assert second.movement_key not in (None, first.movement_key)
-    with pytest.raises(Refusal):
+    with pytest.raises(ActionError):
         promote(doubtful)
 
 

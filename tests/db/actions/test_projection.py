@@ -92,8 +92,8 @@ def test_order_repetition_batch_size_and_rebuild_change_nothing(provider, bodies
         rebuild(live, batch=data.draw(st.integers(1, 5)))
         assert picture(live) == picture(at_once)
         assert list(places.all()) == before
-        assert not live.events.filter(payment__standing=False).exists()
-        assert not Payment.with_merged.filter(merged_into__standing=False).exists()
+        assert not live.events.filter(payment__is_current=False).exists()
+        assert not Payment.with_merged.filter(merged_into__is_current=False).exists()
         transaction.set_rollback(True)
 
 
@@ -104,7 +104,7 @@ def test_a_request_stands_until_it_is_paid_and_shows_in_every_trace():
     paid = receive(source, *(pix("pix.charge.paid", number, tx_id="qr", external_id=None) for number in (2, 3)))
 
     request.refresh_from_db()
-    assert (request.standing, request.merged_into) == (False, paid[0].payment)
+    assert (request.is_current, request.merged_into) == (False, paid[0].payment)
     for event in paid:
         assert (event.payment.external_id, event.payment.flags) == ("cart", ["paid_twice"])
         assert list(Event.objects.trace(event.payment)) == [created, event]

@@ -6,9 +6,9 @@ from django.utils import timezone
 
 from ingest.actions import quarantine, recovery, sources
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.audit import AuditEntry
-from ingest.rules.admission import Allowance
+from ingest.rules.verification import Allowance
 from tests.db.dashboard.routes import client_of
 
 LARGE = b"x" * 300_000  # Three fit in a MiB.
@@ -75,7 +75,7 @@ def test_expiry_gives_room_back_and_spares_what_was_verified_or_is_being_recover
 def test_discarding_empties_one_allowance_of_what_it_held_then(door):
     konta = door.add_source()
     door.run(door.signed(konta, b"1", **JUNK), door.signed(konta, b"2", **FORGED), door.signed(konta, b"3"))
-    with pytest.raises(Refusal, match="reason"):
+    with pytest.raises(ActionError, match="reason"):
         quarantine.discard(Actor.cli(), konta, Allowance.JUNK, " ", timezone.now())
     client_of("admin").post(f"/sources/{konta.pk}/discard/junk/", {"reason": "A scanner"})
     door.send(konta, b"4", **JUNK)

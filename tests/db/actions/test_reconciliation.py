@@ -6,10 +6,10 @@ import pytest
 from django.utils import timezone
 
 from ingest.actions.audit import Actor
-from ingest.actions.reconciliation import advance, comparing, links, uploads
+from ingest.actions.errors import ActionError
+from ingest.actions.reconciliation import advance, comparing, manual_matches, uploads
 from ingest.actions.reconciliation.changes import changes_since
 from ingest.actions.reconciliation.explanations import Explanations, explain
-from ingest.actions.refusal import Refusal
 from ingest.models.audit import AuditEntry
 from ingest.models.reconciliations import LedgerFile, Reconciliation
 from ingest.rules.ledger.headers import Choices
@@ -97,11 +97,11 @@ def test_a_candidate_can_be_linked_and_the_link_carries_over(source, written, th
     file = f"external_id,amount\n{written},100\n"
     first = reconcile(file, source)
     line = first.lines.get(outcome="only_in_ledger")
-    assert [(c.payment, c.likeness) for c in links.candidates_for(line)] == [(event.payment, likeness)]
+    assert [(c.payment, c.likeness) for c in manual_matches.candidates_for(line)] == [(event.payment, likeness)]
 
-    links.link(ACTOR, line, event.payment_id, timezone.now())
-    with pytest.raises(Refusal):
-        links.link(ACTOR, line, event.payment_id, timezone.now())
+    manual_matches.link(ACTOR, line, event.payment_id, timezone.now())
+    with pytest.raises(ActionError):
+        manual_matches.link(ACTOR, line, event.payment_id, timezone.now())
     rebuild(source)
     assert outcomes(first)[written] == "only_in_ledger"
     second = reconcile(file, source)
@@ -110,7 +110,7 @@ def test_a_candidate_can_be_linked_and_the_link_carries_over(source, written, th
         ("unreferenced", []),
     ]
 
-    links.unlink(ACTOR, line, event.payment_id)
+    manual_matches.unlink(ACTOR, line, event.payment_id)
     assert outcomes(reconcile(file, source))[written] == "only_in_ledger"
     assert AuditEntry.objects.filter(action__in=["reconciliation.link", "reconciliation.unlink"]).count() == 2
 
@@ -118,7 +118,7 @@ def test_a_candidate_can_be_linked_and_the_link_carries_over(source, written, th
 def test_a_linked_payment_never_counts_twice(source):
     (event,) = receive(source, paid(1))
     line = reconcile("external_id,amount\nORDER-1,100\n", source).lines.get(outcome="only_in_ledger")
-    links.link(ACTOR, line, event.payment_id, timezone.now())
+    manual_matches.link(ACTOR, line, event.payment_id, timezone.now())
     assert outcomes(reconcile(ONE + "ORDER-1,100\n", source)) == {"order-1": "matched", "ORDER-1": "only_in_ledger"}
 
 
@@ -192,7 +192,7 @@ def test_files_are_deleted_after_a_while_and_results_stay(source):
     assert LedgerFile.objects.count() == 2
     advance(timezone.now() + uploads.FILES_KEPT + timedelta(minutes=1))
     assert (list(Reconciliation.objects.all()), LedgerFile.objects.count(), done.lines.count()) == ([done], 0, 1)
-    with pytest.raises(Refusal, match="Upload it again"):
+    with pytest.raises(ActionError, match="Upload it again"):
         uploads.repeat(ACTOR, done, timezone.now())
 
 

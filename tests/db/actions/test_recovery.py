@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from ingest.actions import inbox, quarantine, recovery, sources
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Recovery, Unread
 from ingest.models.runs import Handler, Run
@@ -84,7 +84,7 @@ def test_genuine_deliveries_become_events_once_and_forgeries_stay_out(night):
 
 def test_stale_ones_are_accepted_with_a_reason_and_nothing_else_is(night):
     sources.add_secret(Actor.cli(), night, RIGHT)
-    with pytest.raises(Refusal, match="reason"):
+    with pytest.raises(ActionError, match="reason"):
         reverify("konta", "--accept-stale")
     assert "1 stale ones would be accepted" in reverify("konta", "--accept-stale", "--dry-run")
     assert "1 stale ones were accepted" in reverify("konta", "--accept-stale", "--reason", "Our clock was off")
@@ -92,7 +92,7 @@ def test_stale_ones_are_accepted_with_a_reason_and_nothing_else_is(night):
     assert verdicts(night)[4] == ("mismatch", "verified")
     assert AuditEntry.objects.get(action="recovery.accept_stale").reason == "Our clock was off"
     for refused in quarantine.held(night):
-        with pytest.raises(Refusal, match="Only a stale delivery"):
+        with pytest.raises(ActionError, match="Only a stale delivery"):
             recovery.accept_stale(Actor.cli(), refused, "Please", timezone.now())
     assert quarantine.held(night).count() == 3
 
@@ -102,7 +102,7 @@ def test_a_stale_delivery_of_a_retired_secret_cannot_be_accepted(door):
     door.send(source, mono("account_credited"), age=900)
     sources.add_secret(Actor.cli(), source, RIGHT)
     sources.retire_secret(Actor.cli(), source.secrets.earliest("id"), timezone.now())
-    with pytest.raises(Refusal, match="active secret"):
+    with pytest.raises(ActionError, match="active secret"):
         recovery.accept_stale(Actor.cli(), source.deliveries.get(), "Please", timezone.now())
     assert "0 stale ones were accepted" in reverify("mono", "--accept-stale", "--reason", "Please")
 

@@ -7,9 +7,9 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from ingest.actions import operating
-from ingest.actions.refusal import Refusal
-from ingest.actions.reprocessing import advance, selecting, steering
+from ingest.actions import handler_admin
+from ingest.actions.errors import ActionError
+from ingest.actions.reprocessing import advance, control, selecting
 from ingest.actions.runs.recording import STOPPED, record
 from ingest.models.audit import AuditEntry
 from ingest.models.events import Event
@@ -115,9 +115,9 @@ def test_succeeded_runs_are_left_out_unless_their_status_is_named(source):
 def test_an_older_selection_skips_a_run_that_was_rerun_since(source, status, result):
     first, second = fail_payouts(source, 2, result=FAILURE if status == "failed" else SUCCESS)
     older = start(preview(status=status))
-    steering.pause(OPERATOR, older)
+    control.pause(OPERATOR, older)
     assert rerun(start(preview(status=status, pk=first)), result) == [first]
-    steering.resume(OPERATOR, older, timezone.now(), None)
+    control.resume(OPERATOR, older, timezone.now(), None)
     assert rerun(older) == [second]
     assert (older.stage, older.succeeded, older.skipped) == ("finished", 1, 1)
 
@@ -125,7 +125,7 @@ def test_an_older_selection_skips_a_run_that_was_rerun_since(source, status, res
 def test_an_older_selection_skips_a_run_that_was_handled_since(source):
     first, second = fail_payouts(source, 2)
     older = start()
-    operating.mark_handled(OPERATOR, Run.objects.filter(pk=first), {}, "by hand", timezone.now())
+    handler_admin.mark_handled(OPERATOR, Run.objects.filter(pk=first), {}, "by hand", timezone.now())
     assert rerun(older) == [second]
     assert preview(status="failed").preview["left_out"] == {"handled": 1}
 
@@ -133,15 +133,15 @@ def test_an_older_selection_skips_a_run_that_was_handled_since(source):
 @pytest.mark.parametrize("reason", ["", " \n", "x" * 1001])
 def test_a_reason_is_required(source, reason):
     fail_payouts(source, 1)
-    with pytest.raises(Refusal, match="reason"):
-        steering.start(OPERATOR, preview(), reason, timezone.now())
+    with pytest.raises(ActionError, match="reason"):
+        control.start(OPERATOR, preview(), reason, timezone.now())
     assert not Reprocessing.objects.exclude(stage="preview").exists()
 
 
 @pytest.mark.parametrize("rate", [0, -1, float("nan"), float("inf")])
 def test_a_rate_must_be_one(source, rate):
     fail_payouts(source, 1)
-    with pytest.raises(Refusal, match="rate"):
+    with pytest.raises(ActionError, match="rate"):
         start(rate=rate)
 
 
@@ -149,10 +149,10 @@ def test_every_step_is_audited_once(source):
     fail_payouts(source, 2)
     started, now = preview(status="failed"), timezone.now()
     for act in (
-        lambda: steering.start(OPERATOR, started, "wallet\0 is back", now),
-        lambda: steering.pause(OPERATOR, started),
-        lambda: steering.resume(OPERATOR, started, now, 5),
-        lambda: steering.cancel(OPERATOR, started, now),
+        lambda: control.start(OPERATOR, started, "wallet\0 is back", now),
+        lambda: control.pause(OPERATOR, started),
+        lambda: control.resume(OPERATOR, started, now, 5),
+        lambda: control.cancel(OPERATOR, started, now),
     ):
         act()
         act()
@@ -208,7 +208,7 @@ def test_a_trial_runs_ten_of_all_handlers_and_waits(source):
         "notify": 5,
     }
     assert (trial.stage, trial.paused_for) == ("paused", "trial")
-    steering.resume(OPERATOR, trial, timezone.now(), None)
+    control.resume(OPERATOR, trial, timezone.now(), None)
     assert len(rerun(trial)) == 20
 
 
@@ -234,7 +234,7 @@ def test_it_pauses_when_too_many_fail_again_and_goes_on_when_resumed(source, han
     started = start()
     assert len(rerun(started, FAILURE)) == 50
     assert (started.stage, started.paused_for) == ("paused", "failures")
-    steering.resume(OPERATOR, started, timezone.now(), None)
+    control.resume(OPERATOR, started, timezone.now(), None)
     assert len(rerun(started)) == 70
     assert (started.stage, started.succeeded, started.failed) == ("finished", 70, 50)
 
@@ -269,7 +269,7 @@ def test_cancelling_restores_the_runs_that_had_not_started(source, result):
     started = start(preview(status=before[0]["status"]))
     advance(timezone.now())
     [going] = claim_due(1)
-    steering.cancel(OPERATOR, started, timezone.now())
+    control.cancel(OPERATOR, started, timezone.now())
     assert snapshot()[1:] == before[1:]
     record([(going, SUCCESS)])
     assert rerun(started) == []
@@ -279,10 +279,10 @@ def test_cancelling_restores_the_runs_that_had_not_started(source, result):
 def test_a_paused_handler_holds_up_no_other(source, handler):
     make_handler("notify")
     fail_payouts(source, 60)
-    operating.pause_handler(OPERATOR, handler, timezone.now())
+    handler_admin.pause_handler(OPERATOR, handler, timezone.now())
     started = start()
     assert (len(rerun(started)), started.stage) == (60, "running")
-    operating.resume_handler(OPERATOR, handler)
+    handler_admin.resume_handler(OPERATOR, handler)
     assert (len(rerun(started)), started.stage) == (60, "finished")
 
 
@@ -290,7 +290,7 @@ def test_retiring_a_handler_ends_its_reprocessing_and_spares_its_successes(sourc
     fail_payouts(source, 3, result=SUCCESS)
     started = start(preview(status="succeeded"))
     advance(timezone.now())
-    operating.retire_handler(OPERATOR, handler, timezone.now())
+    handler_admin.retire_handler(OPERATOR, handler, timezone.now())
     assert rerun(started) == []
     assert (started.stage, started.skipped, statuses()) == ("finished", 3, {"succeeded": 3})
 
@@ -304,9 +304,9 @@ def test_a_later_handler_runs_on_older_events_only_when_asked(db):
     assert (first.total, first.preview["first_runs"], Run.objects.count()) == (2, 2, 1)
     assert start(first) == start(second)
     advance(timezone.now())
-    steering.pause(OPERATOR, first)
+    control.pause(OPERATOR, first)
     assert Run.objects.count() == 1
-    steering.resume(OPERATOR, first, timezone.now(), None)
+    control.resume(OPERATOR, first, timezone.now(), None)
     ran = Run.objects.filter(pk__in=rerun(first))
     assert ({run.event for run in ran}, first.stage, first.succeeded) == (set(older[:2]), "finished", 2)
     assert set(ran.values_list("source", flat=True)) == {source.pk}
@@ -316,7 +316,7 @@ def test_an_old_preview_cannot_start_and_is_discarded(source):
     fail_payouts(source, 3)
     forgotten, kept = preview(), start()
     later = timezone.now() + timedelta(days=1, minutes=1)
-    with pytest.raises(Refusal, match="too old"):
+    with pytest.raises(ActionError, match="too old"):
         start(forgotten, later)
     while advance(later):
         pass

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from ingest.actions import secret_key, sources
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.audit import AuditEntry
 from ingest.models.destinations import Destination
 from ingest.models.people import User
@@ -39,7 +39,7 @@ def recovery_codes(db):
 
 def test_after_a_rotation_every_secret_reads_with_the_new_key_and_the_old_is_refused(recovery_codes, settings):
     secret_key.rotate(ACTOR, NEW_KEY)
-    with pytest.raises(Refusal, match="encrypted with another key"):
+    with pytest.raises(ActionError, match="encrypted with another key"):
         secret_key.require_right_key()
     settings.SECRET_KEY = NEW_KEY
     secret_key.require_right_key()
@@ -51,15 +51,15 @@ def test_after_a_rotation_every_secret_reads_with_the_new_key_and_the_old_is_ref
 
 
 def test_a_rotation_refuses_a_short_key_and_a_running_installation(recovery_codes):
-    with pytest.raises(Refusal, match="at least 50 characters"):
+    with pytest.raises(ActionError, match="at least 50 characters"):
         secret_key.rotate(ACTOR, "short")
-    with psycopg.connect(database_url(FOLDER, DATABASE)), pytest.raises(Refusal, match="still running"):
+    with psycopg.connect(database_url(FOLDER, DATABASE)), pytest.raises(ActionError, match="still running"):
         secret_key.rotate(ACTOR, NEW_KEY)
     secret_key.require_right_key()
 
 
 def test_only_a_lost_key_can_be_reset_and_that_gives_up_the_secrets(recovery_codes, settings):
-    with pytest.raises(Refusal, match="not lost"):
+    with pytest.raises(ActionError, match="not lost"):
         secret_key.reset(ACTOR, "Lost", timezone.now())
     settings.SECRET_KEY = NEW_KEY
     secret_key.reset(ACTOR, "Lost", timezone.now())

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from ingest.actions import sources
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.audit import AuditEntry
 from ingest.models.sources import Source
 
@@ -32,7 +32,7 @@ def test_a_secret_file_as_any_editor_saves_it_is_stored_encrypted_and_never_show
     assert "/webhooks/main" in said
     with connection.cursor() as cursor:
         cursor.execute("SELECT value FROM ingest_secret")
-        assert "samo" not in f"{cursor.fetchall()} {said} {source.gate()} {list(AuditEntry.objects.values())}"
+        assert "samo" not in f"{cursor.fetchall()} {said} {source.verifier()} {list(AuditEntry.objects.values())}"
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_a_secret_file_as_any_editor_saves_it_is_stored_encrypted_and_never_show
 )
 def test_bad_input_is_named_and_adds_nothing(command, content, name, cause):
     sources.add_source(Actor.cli(), "taken", "mono", None)
-    with pytest.raises(Refusal, match=cause):
+    with pytest.raises(ActionError, match=cause):
         command(content, "add", name, "--provider", "mono")
     assert Source.objects.get().secrets.count() == 0
 
@@ -59,15 +59,15 @@ def test_a_doubtful_secret_is_kept_as_given_with_a_warning(command):
     assert "whitespace" in said and "start with whsec_" in said
     command(b"whsec_first", "add-secret", "main")
     assert list(Source.objects.get().active_secrets().values()) == ["second ", "whsec_first"]
-    with pytest.raises(Refusal, match="The sources are: main"):
+    with pytest.raises(ActionError, match="The sources are: main"):
         command(b"third", "add-secret", "mian")
 
 
 def test_a_source_keeps_from_one_to_ten_active_secrets(db):
     source = sources.add_source(Actor.cli(), "main", "minhakonta", "0")
-    with pytest.raises(Refusal, match="only active secret"):
+    with pytest.raises(ActionError, match="only active secret"):
         sources.retire_secret(Actor.cli(), source.secrets.get(), timezone.now())
     for number in range(1, 10):
         sources.add_secret(Actor.cli(), source, str(number))
-    with pytest.raises(Refusal, match="Retire one first"):
+    with pytest.raises(ActionError, match="Retire one first"):
         sources.add_secret(Actor.cli(), source, "10")

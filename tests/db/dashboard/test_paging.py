@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils.http import urlsafe_base64_encode
 
 from dashboard.common.paging import paginate
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.people import User
 
 START = datetime(2026, 1, 1, 0, 0, 0, 123456, tzinfo=UTC)
@@ -60,5 +60,5 @@ def test_a_page_is_one_query_with_no_count_or_offset(rows):
     "text", ["", "{", "[]", "[true, 1, null]", '[true, "\\u0000", 1]', '[true, "\\ud800", 1]', "[true, 1, 1e999]"]
 )
 def test_a_damaged_cursor_is_refused(rows, sort, text):
-    with pytest.raises(Refusal):
+    with pytest.raises(ActionError):
         paginate(User.objects.all(), sort, urlsafe_base64_encode(text.encode()) or "!", 5)

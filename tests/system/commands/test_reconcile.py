@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from django.core.management import call_command
 
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from tests.histories import make_source, receive
 from tests.ledgers import paid
 
@@ -54,10 +54,10 @@ def test_text_csv_and_xlsx(run, tmp_path):
 
 def test_a_refusal_names_the_flag_that_cures_it(run):
     file = "Pedido;Valor\norder-1;100,000\n"
-    with pytest.raises(Refusal, match=r"The header has: Pedido, Valor\. Use --id-column"):
+    with pytest.raises(ActionError, match=r"The header has: Pedido, Valor\. Use --id-column"):
         run(file)
-    with pytest.raises(Refusal, match=r"100,000 on line 2 .* --locale"):
+    with pytest.raises(ActionError, match=r"100,000 on line 2 .* --locale"):
         run(file, "--id-column=Pedido")
     assert run(file, "--id-column=Pedido", "--locale=pt-BR")[0] == 0
-    with pytest.raises(Refusal, match="ends before it begins"):
+    with pytest.raises(ActionError, match="ends before it begins"):
         run(file, "--from=2026-11-02", "--to=2026-11-01")

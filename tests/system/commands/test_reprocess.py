@@ -1,7 +1,7 @@
 import pytest
 from django.core.management import call_command
 
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.reprocessings import Reprocessing
 from tests.histories import make_source
 from tests.runs import fail_payouts, make_handler
@@ -23,6 +23,6 @@ from tests.runs import fail_payouts, make_handler
 def test_a_mistake_is_named_and_selects_nothing(db, words, message):
     make_handler()
     fail_payouts(make_source(), 1)
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(ActionError, match=message):
         call_command("reprocess", *words)
     assert not Reprocessing.objects.exists()

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from ingest.actions import inbox, sources
 from ingest.actions.audit import Actor
-from ingest.endpoint import bodies, directory, link
+from ingest.endpoint import bodies, database, source_cache
 from ingest.models.deliveries import Delivery, Unread
 from ingest.models.events import Event
 from ingest.models.payments import Payment
@@ -158,9 +158,9 @@ def test_a_sender_that_hangs_up_costs_the_others_in_its_commit_nothing(door):
 
 def test_what_cannot_be_committed_is_answered_503_and_refusals_delay_nothing(door, monkeypatch):
     konta = door.add_source()
-    monkeypatch.setattr(link, "SESSION", "SET lock_timeout = '200ms'")
+    monkeypatch.setattr(database, "SESSION", "SET lock_timeout = '200ms'")
     health = ("/healthz", {}, [], "GET")
-    with psycopg.connect(**link._parameters()) as other:
+    with psycopg.connect(**database._parameters()) as other:
         other.execute("LOCK ingest_quarantine")
         assert door.run(door.signed(konta, PAID, secret="other"), door.signed(konta, PAID)) == [503, 200]
         other.execute("LOCK ingest_delivery")
@@ -187,7 +187,7 @@ def test_new_and_retired_secrets_and_new_sources_take_effect_within_two_seconds(
         now = time.monotonic()
         monotonic = staticmethod(lambda: Clock.now)
 
-    monkeypatch.setattr(directory, "time", Clock)
+    monkeypatch.setattr(source_cache, "time", Clock)
     konta = door.add_source()
     assert door.send(konta, PAID, secret="new") == 401
     sources.add_secret(Actor.cli(), konta, "new")

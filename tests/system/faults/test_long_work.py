@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from ingest.actions import rebuilding
 from ingest.actions.audit import Actor
-from ingest.actions.reprocessing import selecting, steering
+from ingest.actions.reprocessing import control, selecting
 from ingest.models.events import Event, Rebuild
 from ingest.models.payments import Payment
 from ingest.models.reprocessings import Reprocessing, Stage
@@ -47,7 +47,7 @@ def test_a_restart_in_the_middle_of_a_reprocessing(isolated_installation):
     installation.drain()
     total = Run.objects.update(status="failed")
     preview = selecting.select_runs(Run.objects.all(), {}, timezone.now())
-    steering.start(Actor.cli(), preview, "A fix is deployed", timezone.now(), rate=15)
+    control.start(Actor.cli(), preview, "A fix is deployed", timezone.now(), rate=15)
     with traffic.flowing():
         wait_for("the first reruns", lambda: Run.objects.filter(attempts=2, status="succeeded").exists())
         crash(installation)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.utils import timezone
 
-from ingest.actions import operating
+from ingest.actions import handler_admin
 from ingest.actions.reprocessing import selecting
 from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing
@@ -89,7 +89,9 @@ def test_it_pauses_by_itself_when_the_fix_did_not_work(shop):
 
 def test_a_run_that_was_handled_elsewhere_is_not_rerun(shop):
     bad_night(shop, 3, "fixed")
-    operating.mark_handled(OPERATOR, Run.objects.filter(event__external_id="order-2"), {}, "by hand", timezone.now())
+    handler_admin.mark_handled(
+        OPERATOR, Run.objects.filter(event__external_id="order-2"), {}, "by hand", timezone.now()
+    )
     assert "handled elsewhere" in shop.installation.cli(*REPROCESS).stdout
     assert credits(shop) == each_once(2)
 
@@ -163,13 +165,13 @@ def test_the_command_returns_when_nothing_can_start(shop, obstacle):
     bad_night(shop, 3, "fixed")
     handler = Handler.objects.get()
     if obstacle == "credit is paused":
-        operating.pause_handler(OPERATOR, handler, timezone.now())
+        handler_admin.pause_handler(OPERATOR, handler, timezone.now())
     else:
         shop.installation.worker.stop()
     done = shop.installation.cli(*REPROCESS)
     assert obstacle in done.stderr
     assert not credits(shop)
-    operating.resume_handler(OPERATOR, handler)
+    handler_admin.resume_handler(OPERATOR, handler)
     shop.start()
     await_stage("finished")
     assert credits(shop) == each_once(3)

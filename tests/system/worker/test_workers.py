@@ -148,7 +148,7 @@ def test_each_process_of_a_worker_is_replaced_when_it_is_killed(shop):
     worker = shop.start(NOTING)
     shop.send(*paid(1))
     shop.await_runs(1)
-    for process in psutil.Process(rq_workers()["runs"]).children():  # The warden, and idle children.
+    for process in psutil.Process(rq_workers()["runs"]).children():  # The lease enforcer, and idle children.
         process.kill()
         wait_for("its replacement", lambda process=process: not process.is_running())
     shop.send(*paid(2))

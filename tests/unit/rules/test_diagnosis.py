@@ -6,7 +6,7 @@ import pytest
 
 from ingest.providers import PROVIDERS
 from ingest.providers.diagnosis import Cause, Finding, OtherSecret, diagnose
-from ingest.rules.admission import Gate
+from ingest.rules.verification import Verifier
 from tests.unit.rules.test_signatures import NOW, SECRET, both, claim, digest
 
 BODY = '{"name":"João","url":"a/b","amount":1.10,"fee":{"of":5}}'.encode()
@@ -16,11 +16,11 @@ OURS = {"secret": 1}
 
 
 def findings(provider, saved=SECRET, key=SECRET, signed=BODY, came=None, at=NOW, sent_at=None, headers=None, **fields):
-    gate = replace(Gate(1, PROVIDERS[provider], {1: saved}, 300), **fields)
+    verifier = replace(Verifier(1, PROVIDERS[provider], {1: saved}, 300), **fields)
     headers = claim(provider, sent_at or at, digest(signed, at, key)) if headers is None else headers
     request = (headers, came or signed, "192.0.2.1", NOW)
-    found = diagnose(gate, OTHERS, *request)
-    assert (gate.judge(*request)[0] == "verified") == (found == [Finding(Cause.RECOVERABLE)])
+    found = diagnose(verifier, OTHERS, *request)
+    assert (verifier.verify(*request)[0] == "verified") == (found == [Finding(Cause.RECOVERABLE)])
     return [(finding.cause, finding.details) if finding.details else finding.cause for finding in found]
 
 

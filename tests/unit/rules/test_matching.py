@@ -6,16 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ingest.rules.ledger.rows import Flaw, Problem, Row
-from ingest.rules.matching import Attempt, Totals, match, unlisted
+from ingest.rules.matching import PaymentSnapshot, Totals, match, unlisted
 
-OPEN = Attempt(1, "BRL", "held", Decimal(0))
-FAILED = Attempt(2, "BRL", "failed", Decimal(0))
-CONFLICT = Attempt(3, "BRL", "conflict", None)
+OPEN = PaymentSnapshot(1, "BRL", "held", Decimal(0))
+FAILED = PaymentSnapshot(2, "BRL", "failed", Decimal(0))
+CONFLICT = PaymentSnapshot(3, "BRL", "conflict", None)
 
 
 def settled(gross, returns=0, fees=0, currency="BRL"):
     gross, returns, fees = map(Decimal, (gross, returns, fees))
-    return Attempt(4, currency, "settled", gross + returns - fees, date(2026, 11, 3), False, gross, returns, fees)
+    return PaymentSnapshot(
+        4, currency, "settled", gross + returns - fees, date(2026, 11, 3), False, gross, returns, fees
+    )
 
 
 def rows(*amounts, currency=""):

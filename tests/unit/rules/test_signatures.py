@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from ingest.providers import PROVIDERS
 from ingest.providers.diagnosis import Cause, diagnose
-from ingest.rules.admission import Gate, kept_headers
 from ingest.rules.redaction import shown_headers
+from ingest.rules.verification import Verifier, kept_headers
 
 NOW = 1_800_000_000
 SECRET = "whsec_example"
@@ -26,17 +26,17 @@ def claim(provider, timestamp, digest):
     return {"x-minhakonta-signature": f"sha256={digest}", "x-minhakonta-timestamp": str(timestamp)}
 
 
-def gate(provider):
-    return Gate(1, PROVIDERS[provider], {2: "newer", 1: SECRET}, 300)
+def verifier(provider):
+    return Verifier(1, PROVIDERS[provider], {2: "newer", 1: SECRET}, 300)
 
 
 def verdict(provider, headers, body=BODY, received=NOW):
-    return gate(provider).judge(headers, body, None, received)[0]
+    return verifier(provider).verify(headers, body, None, received)[0]
 
 
 def test_monos_worked_example_as_openssl_computes_it():
     headers = claim("mono", 1672774221, "e5f32494f098b1675866ad976dc6f6f29ff664be72ecec58ced6eb86c4cbd2d8")
-    assert gate("mono").judge(headers, b'{"respose_body": "example"}', None, 1672774221) == ("verified", 1)
+    assert verifier("mono").verify(headers, b'{"respose_body": "example"}', None, 1672774221) == ("verified", 1)
 
 
 @both
@@ -95,7 +95,7 @@ bodies = st.binary() | st.text('{}[]":,\\u0d8e1.-\r\n ').map(str.encode)
 def test_arbitrary_requests_are_refused_and_diagnosed_with_no_exception(provider, raw, body, well_formed):
     headers = kept_headers(raw) | (claim(provider, NOW, digest(body, secret="other")) if well_formed else {})
     assert verdict(provider, headers, body) in ("mismatch", "missing", "malformed", "unsigned")
-    causes = [finding.cause for finding in diagnose(gate(provider), [], headers, body, None, NOW)]
+    causes = [finding.cause for finding in diagnose(verifier(provider), [], headers, body, None, NOW)]
     assert causes and Cause.RECOVERABLE not in causes
     assert len(shown_headers(headers, [SECRET])) == len(headers)
 

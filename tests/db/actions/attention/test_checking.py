@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from ingest.actions.attention import check, triage
 from ingest.actions.audit import Actor
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.attention import Item, LastCheck
 from ingest.models.audit import AuditEntry
 from ingest.models.payments import Payment
@@ -42,10 +42,10 @@ def test_more_of_a_dismissed_type_is_no_change_and_another_unreadable_event_is(c
 def test_a_dismissal_needs_a_note_and_is_audited(clock, actor):
     clock.receive(b"junk")
     clock.check()
-    with pytest.raises(Refusal, match="Write a note"):
+    with pytest.raises(ActionError, match="Write a note"):
         triage.dismiss(actor, Item.objects.all(), clock.now, " ")
     triage.dismiss(actor, Item.objects.all(), clock.now, "A test of theirs")
-    with pytest.raises(Refusal, match="Nothing was changed"):
+    with pytest.raises(ActionError, match="Nothing was changed"):
         triage.dismiss(actor, Item.objects.all(), clock.now, "Again")
     entry = AuditEntry.objects.get(action="attention.dismiss")
     assert (entry.actor, entry.reason, entry.subject_id) == ("support", "A test of theirs", str(Item.objects.get().pk))

@@ -34,7 +34,7 @@ class Rejected(Unavailable):
     """PostgreSQL works, and refuses these values."""
 
 
-class Link:
+class Database:
     def __init__(self, purpose: str) -> None:
         self.purpose = purpose
         self._connection: Connection | None = None

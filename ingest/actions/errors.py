@@ -1,2 +1,2 @@
-class Refusal(Exception):
+class ActionError(Exception):
     """An action declined to act. The message is a translated sentence for the person who asked."""

@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection
 from ingest.worker.processes import PARENT_CHECK, STOP_SIGNALS, Process, kill_group
 
 
-class Warden:
+class LeaseEnforcer:
     def __init__(self) -> None:
         self.process: Process | None = None
         self.orders: tuple[list[int], float] | None = None

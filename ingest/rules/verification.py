@@ -20,7 +20,7 @@ class Allowance(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Gate:
+class Verifier:
     source_id: int
     provider: Provider
     secrets: Mapping[int, str] = field(repr=False)  # The active ones, by id.
@@ -30,7 +30,7 @@ class Gate:
     def admits(self, address: str | None) -> bool:
         return not self.networks or addresses.within(address, self.networks)
 
-    def judge(self, headers: Headers, body: bytes, address: str | None, received: float) -> tuple[Verdict, int | None]:
+    def verify(self, headers: Headers, body: bytes, address: str | None, received: float) -> tuple[Verdict, int | None]:
         """The verdict, and the id of the secret that matched."""
         verdict, secret_id = verify(self.provider.signature(headers), body, self.secrets, received, self.tolerance)
         return verdict if self.admits(address) else Verdict.BLOCKED, secret_id

@@ -16,7 +16,7 @@ LATEST = 20
 
 
 @dataclass(frozen=True)
-class Standing:
+class Health:
     has_worker: bool
     error: str  # Of the newest run that is retrying, or else of the newest that has failed.
     latest: list[Run]  # Each with the `http_status` of its last attempt.
@@ -37,14 +37,14 @@ def with_counts(destinations: QuerySet[Destination]) -> QuerySet[Destination]:
     )
 
 
-def standing_of(destination: Destination, now: datetime) -> Standing:
+def health_of(destination: Destination, now: datetime) -> Health:
     handler = destination.handler
     last_status = Attempt.objects.filter(run=OuterRef("pk")).order_by("-number").values("http_status")[:1]
     runs = handler.runs.select_related("event").annotate(http_status=Subquery(last_status))
     errors = handler.runs.order_by("-created_at", "-id").values_list("error", flat=True)
     next_turn = now + timedelta(seconds=1 + (1 / handler.rate if handler.rate else 0))
     known = [kind for provider in PROVIDERS.values() for kind in provider.types]
-    return Standing(
+    return Health(
         has_worker=Worker.objects.alive(now).exists(),
         error=errors.filter(status=RunStatus.RETRYING).first() or errors.filter(GIVEN_UP).first() or "",
         latest=list(runs.order_by("-created_at", "-id")[:LATEST]),

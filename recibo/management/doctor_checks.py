@@ -13,7 +13,7 @@ from django.db.migrations.loader import MigrationLoader
 from redis import Redis, RedisError
 
 from ingest.actions import secret_key
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
 from ingest.models.deliveries import Delivery
 from ingest.models.runs import Handler
 from ingest.models.workers import Worker
@@ -31,10 +31,12 @@ SET_THE_CLOCK = "Keep the clock in time with NTP: `timedatectl set-ntp true`."
 def database(now: datetime) -> str:
     require_supported_server()
     if _setting("transaction_read_only") == "on":
-        raise Refusal("It is read-only, so no delivery can be stored. Point DATABASE_URL at the primary server.")
+        raise ActionError("It is read-only, so no delivery can be stored. Point DATABASE_URL at the primary server.")
     for name in ("fsync", "synchronous_commit"):
         if _setting(name) == "off":
-            raise Refusal(f"{name} is off, so a crash can lose acknowledged deliveries. Turn it on in postgresql.conf.")
+            raise ActionError(
+                f"{name} is off, so a crash can lose acknowledged deliveries. Turn it on in postgresql.conf."
+            )
     return f"PostgreSQL {_setting('server_version')}"
 
 
@@ -42,14 +44,14 @@ def migrations(now: datetime) -> str:
     require_migrated()
     loader = MigrationLoader(connection)
     if any(key not in loader.disk_migrations for key in loader.applied_migrations if key[0] == "ingest"):
-        raise Refusal("A later version of Recibo has migrated the database. Upgrade Recibo on this machine.")
+        raise ActionError("A later version of Recibo has migrated the database. Upgrade Recibo on this machine.")
     return "up to date"
 
 
 def key(now: datetime) -> str:
     secret_key.require_right_key()
     if len(settings.SECRET_KEY) < secret_key.SHORTEST:
-        raise Refusal(f"It has fewer than {secret_key.SHORTEST} characters. Replace it with `recibo key rotate`.")
+        raise ActionError(f"It has fewer than {secret_key.SHORTEST} characters. Replace it with `recibo key rotate`.")
     return "it is the one that the secrets were encrypted with"
 
 
@@ -58,7 +60,7 @@ def redis(now: datetime) -> str:
         with Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5) as client:
             client.set("recibo:doctor", "", ex=1)  # A replica, or a full Redis, would still answer a ping.
     except (RedisError, ValueError) as error:
-        raise Refusal(
+        raise ActionError(
             f"It cannot be used ({str(error).rstrip('.')}). Deliveries are kept, and wait for it. "
             "Check that it is running, and that REDIS_URL is right."
         ) from None
@@ -68,13 +70,13 @@ def redis(now: datetime) -> str:
 def workers(now: datetime) -> str:
     alive = list(Worker.objects.alive(now))
     if not alive:
-        raise Refusal("None is running, so deliveries are kept but not read. Start `recibo worker` or `recibo up`.")
+        raise ActionError("None is running, so deliveries are kept but not read. Start `recibo worker` or `recibo up`.")
     if cut_off := [str(worker) for worker in alive if not worker.reaches_redis]:
-        raise Refusal(f"{', '.join(cut_off)} cannot reach Redis. Check REDIS_URL there.")
+        raise ActionError(f"{', '.join(cut_off)} cannot reach Redis. Check REDIS_URL there.")
     loaded = {name for worker in alive for name in worker.handlers}
     registered = Handler.objects.filter(retired_at=None, destination=None).exclude(name__in=loaded)
     if lacking := ", ".join(registered.values_list("name", flat=True)):
-        raise Refusal(
+        raise ActionError(
             f"None has these handlers, so their runs wait: {lacking}. "
             "Add their modules to RECIBO_HANDLERS, or retire them on the Handlers page."
         )
@@ -84,11 +86,11 @@ def workers(now: datetime) -> str:
 def clock(now: datetime) -> str:
     ahead = (now - _value("SELECT clock_timestamp()")).total_seconds()
     if abs(ahead) > CLOCK_TOLERANCE:
-        raise Refusal(f"This machine is {_offset(ahead)} PostgreSQL's. {SET_THE_CLOCK}")
+        raise ActionError(f"This machine is {_offset(ahead)} PostgreSQL's. {SET_THE_CLOCK}")
     if not (offsets := _offsets_from_providers()):
         return "it agrees with PostgreSQL's; no delivery has come to compare with"
     if abs(ahead := statistics.median(offsets)) > PROVIDER_TOLERANCE:
-        raise Refusal(f"At the latest deliveries it was {_offset(ahead)} the providers'. {SET_THE_CLOCK}")
+        raise ActionError(f"At the latest deliveries it was {_offset(ahead)} the providers'. {SET_THE_CLOCK}")
     return "it agrees with PostgreSQL's and the providers'"
 
 
@@ -97,7 +99,7 @@ def disk(now: datetime) -> str:
     path = folder.path if folder.embeds_postgresql else Path("/var/lib")
     size, free = _value("SELECT pg_database_size(current_database())"), shutil.disk_usage(path).free
     if free < max(LEAST_FREE, size // 5):
-        raise Refusal(f"Only {_gigabytes(free)} is free at {path}. On a full disk deliveries get 503. Add space.")
+        raise ActionError(f"Only {_gigabytes(free)} is free at {path}. On a full disk deliveries get 503. Add space.")
     unseen = "" if folder.embeds_postgresql else "; if PostgreSQL is on another disk, watch that too"
     return f"the database takes {_gigabytes(size)}, and {_gigabytes(free)} is free at {path}{unseen}"
 

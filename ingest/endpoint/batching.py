@@ -1,6 +1,6 @@
-"""Lets concurrent requests share one trip to PostgreSQL.
+"""Group commit: concurrent requests share one round trip to PostgreSQL.
 
-The trip belongs to a task of its own, so a request that is cancelled takes nothing with it.
+The write runs in a task of its own, so cancelling one request does not cancel the others.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Generic, NamedTuple, TypeVar
 
-from ingest.endpoint.link import Rejected, Unavailable
+from ingest.endpoint.database import Rejected, Unavailable
 
 T = TypeVar("T")
 
@@ -29,17 +29,17 @@ class Waiting(NamedTuple, Generic[T]):
     done: "asyncio.Future[bool]"
 
 
-class SharedTrip(Generic[T]):
-    """Whatever is submitted during one trip goes together on the next. Nobody waits for a batch to fill."""
+class Batcher(Generic[T]):
+    """Items submitted during one write go together in the next. Nobody waits for a batch to fill."""
 
-    def __init__(self, trip: Callable[[list[T]], Awaitable[None]]) -> None:
-        self._trip = trip
+    def __init__(self, write: Callable[[list[T]], Awaitable[None]]) -> None:
+        self._write = write
         self._queue: deque[Waiting[T]] = deque()
         self._bytes = 0
         self._task: asyncio.Task[None] | None = None
 
     def submit(self, item: T, size: int = 0) -> "asyncio.Future[bool]":
-        """Whether a trip with this item on it succeeded."""
+        """Whether the write of this item succeeded."""
         loop = asyncio.get_running_loop()
         done: asyncio.Future[bool] = loop.create_future()
         if self._bytes + size > QUEUE_BYTES:
@@ -62,11 +62,11 @@ class SharedTrip(Generic[T]):
     async def _drain(self) -> None:
         while batch := self._take():
             try:
-                await self._carry(batch)
+                await self._write_or_split(batch)
             except Exception as error:
                 if not isinstance(error, Unavailable):
                     logger.exception("The endpoint failed")
-                # Those behind would only wait as long again, for the same answer.
+                # The queued items fail too: each would wait for the same time-out.
                 self._settle([*batch, *self._queue], False)
                 self._queue.clear()
                 self._bytes = 0
@@ -84,13 +84,13 @@ class SharedTrip(Generic[T]):
                 size += waiting.size
         return batch
 
-    async def _carry(self, batch: list[Waiting[T]]) -> None:
+    async def _write_or_split(self, batch: list[Waiting[T]]) -> None:
         try:
-            await self._trip([waiting.item for waiting in batch])
+            await self._write([waiting.item for waiting in batch])
         except Rejected:
-            if half := len(batch) // 2:  # Narrow it down, so that the odd one fails alone.
-                await self._carry(batch[:half])
-                await self._carry(batch[half:])
+            if half := len(batch) // 2:  # Bisect, so that only the rejected item fails.
+                await self._write_or_split(batch[:half])
+                await self._write_or_split(batch[half:])
             self._settle(batch, False)
         else:
             self._settle(batch, True)

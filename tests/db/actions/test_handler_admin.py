@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 from django.utils import timezone
 
-from ingest.actions import failures, operating
-from ingest.actions.refusal import Refusal
+from ingest.actions import failures, handler_admin
+from ingest.actions.errors import ActionError
 from ingest.models.audit import AuditEntry
 from ingest.models.events import Event
 from ingest.models.runs import Run
@@ -36,9 +36,9 @@ def test_only_failed_runs_are_marked_and_the_mark_can_be_removed():
     make_handler()
     fail_payouts(source, 2)
     fail_payouts(source, 1, first=2, result=SUCCESS)
-    assert operating.mark_handled(OPERATOR, Run.objects.all(), {}, "credited by hand", timezone.now()) == 2
+    assert handler_admin.mark_handled(OPERATOR, Run.objects.all(), {}, "credited by hand", timezone.now()) == 2
     assert (failures.groups(), preview().total, Event.objects.in_status("failed").count()) == ([], 0, 0)
-    assert operating.unmark_handled(OPERATOR, Run.objects.all(), {}, "it was not") == 2
+    assert handler_admin.unmark_handled(OPERATOR, Run.objects.all(), {}, "it was not") == 2
     assert preview().total == 2
     assert list(AuditEntry.objects.order_by("id").values_list("action", "reason", "details__runs")) == [
         ("run.mark_handled", "credited by hand", 2),
@@ -50,10 +50,10 @@ def test_a_handler_is_retired_only_once_no_worker_has_it():
     source, handler, now = make_source(), make_handler(), timezone.now()
     receive(source, pix("pix.payout.confirmed"))
     worker = Worker.objects.create(name="w", host="h", pid=1, handlers=["credit"], started_at=now, seen_at=now)
-    with pytest.raises(Refusal, match="still has credit"):
-        operating.retire_handler(OPERATOR, handler, now)
+    with pytest.raises(ActionError, match="still has credit"):
+        handler_admin.retire_handler(OPERATOR, handler, now)
     worker.delete()
-    operating.retire_handler(OPERATOR, handler, now)
+    handler_admin.retire_handler(OPERATOR, handler, now)
     receive(source, pix("pix.payout.confirmed", 2))
-    assert list(Run.objects.values_list("status", "error")) == [("failed", operating.RETIRED)]
+    assert list(Run.objects.values_list("status", "error")) == [("failed", handler_admin.RETIRED)]
     assert preview().preview["left_out"] == {"retired": 1}

@@ -1,14 +1,14 @@
-"""Every source's gate, in memory. All are read at once, so an unknown name costs no query."""
+"""Every source's verifier, in memory. All are read at once, so an unknown name costs no query."""
 
 import logging
 import time
 from ipaddress import ip_network
 
-from ingest.endpoint.link import Connection, Link, Unavailable
-from ingest.endpoint.sharing import SharedTrip
+from ingest.endpoint.batching import Batcher
+from ingest.endpoint.database import Connection, Database, Unavailable
 from ingest.models.encryption import WrongKey, decrypt
 from ingest.providers import PROVIDERS
-from ingest.rules.admission import Gate
+from ingest.rules.verification import Verifier
 
 REFRESH_SECONDS = 0.5  # Older than this, it is read again in the background.
 TRUST_SECONDS = 1.5  # Older than this, requests wait for the reading.
@@ -23,29 +23,29 @@ SOURCES = """
 logger = logging.getLogger(__name__)
 
 
-class Directory:
-    def __init__(self, link: Link) -> None:
-        self._link = link
-        self._gates: dict[str, Gate] = {}
+class SourceCache:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._verifiers: dict[str, Verifier] = {}
         self._read_at = float("-inf")
         self._key_is_wrong = False
-        self.readings = SharedTrip[None](self._read)
+        self.readings = Batcher[None](self._read)
 
-    async def gate(self, name: str) -> Gate | None:
+    async def verifier(self, name: str) -> Verifier | None:
         age = time.monotonic() - self._read_at
         if age > TRUST_SECONDS:
             if not await self.readings.submit(None):
                 raise Unavailable
         elif age > REFRESH_SECONDS and not self.readings.busy:
             self.readings.submit(None)
-        return self._gates.get(name)
+        return self._verifiers.get(name)
 
     async def _read(self, _: list[None]) -> None:
         started = time.monotonic()
         if started - self._read_at <= REFRESH_SECONDS:
             return
         try:
-            self._gates = await self._link.run(_gates)
+            self._verifiers = await self._database.run(_verifiers)
         except WrongKey as error:
             if not self._key_is_wrong:
                 logger.error("The endpoint cannot check signatures. %s", error)
@@ -54,10 +54,10 @@ class Directory:
         self._read_at, self._key_is_wrong = started, False
 
 
-async def _gates(connection: Connection) -> dict[str, Gate]:
+async def _verifiers(connection: Connection) -> dict[str, Verifier]:
     rows = await (await connection.execute(SOURCES)).fetchall()
     return {
-        name: Gate(
+        name: Verifier(
             source_id,
             PROVIDERS[provider],
             {secret_id: decrypt(token) for secret_id, token in secrets or ()},

@@ -9,9 +9,9 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
+from ingest.actions.errors import ActionError
 from ingest.actions.reasons import required_reason
-from ingest.actions.refusal import Refusal
-from ingest.actions.reprocessing.releasing import exclusively, take_back
+from ingest.actions.reprocessing.scheduling import exclusively, take_back
 from ingest.actions.waking import wake
 from ingest.models.reprocessings import Reprocessing
 from ingest.models.runs import GIVEN_UP, UNFINISHED, Handler, Run, RunStatus
@@ -40,11 +40,11 @@ def resume_handler(actor: Actor, handler: Handler) -> None:
 def retire_handler(actor: Actor, handler: Handler, now: datetime) -> None:
     """It gets no more runs. Those that it had not finished fail, so that no event is pending for ever."""
     if hasattr(handler, "destination"):
-        raise Refusal(
+        raise ActionError(
             _("%(handler)s is a destination. An admin can remove it under Destinations.") % {"handler": handler}
         )
     if is_served(handler, Worker.objects.alive(now)):
-        raise Refusal(
+        raise ActionError(
             _("A running worker still has %(handler)s. Remove it from the code first, or pause it.")
             % {"handler": handler}
         )

@@ -10,10 +10,10 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
-from ingest.actions.reconciliation.attempts import payments_of
-from ingest.actions.refusal import Refusal
+from ingest.actions.errors import ActionError
+from ingest.actions.reconciliation.snapshots import payments_of
 from ingest.models.payments import Payment, Term
-from ingest.models.reconciliations import Line, Link
+from ingest.models.reconciliations import Line, ManualMatch
 from ingest.models.sources import Source
 from ingest.rules.matching import Outcome, minor_unit
 from ingest.rules.terms import id_term
@@ -41,7 +41,7 @@ def candidates_for(line: Line) -> list[Candidate]:
     if line.outcome != Outcome.ONLY_IN_LEDGER or not line.external_id:
         return []
     sources, written = list(line.reconciliation.sources.all()), line.external_id
-    free = payments_of(sources).exclude(pk__in=[payment.pk for payment, _ in links_of(sources)])
+    free = payments_of(sources).exclude(pk__in=[payment.pk for payment, _ in manual_matches_of(sources)])
     unlisted = line.reconciliation.lines.filter(outcome=Outcome.ONLY_AT_PROVIDER)
     spellings = unlisted.filter(external_id__iexact=written).values_list("external_id", flat=True)
     terms = Term.objects.filter(term__in=[id_term(written), id_term(line.end_to_end_id)])
@@ -69,15 +69,15 @@ def _unreferenced_alike(line: Line) -> list[int]:
         currency=line.currency,
         actual__gte=line.expected - half,
         actual__lt=line.expected + half,
-    ).exclude(payment_ids__0__in=Link.objects.values("payment_id"))
+    ).exclude(payment_ids__0__in=ManualMatch.objects.values("payment_id"))
     days = list(alike.values_list("day", "payment_ids__0")[:MOST_COMPARED])
     days.sort(key=lambda found: abs((found[0] or date.min) - (line.day or date.min)))
     return [payment_id for _, payment_id in days[:CANDIDATES_A_REASON]]
 
 
-def links_of(sources: Sequence[Source]) -> Iterator[tuple[Payment, str]]:
+def manual_matches_of(sources: Sequence[Source]) -> Iterator[tuple[Payment, str]]:
     """Each linked payment, or the one that it has since joined, with the ledger's name for it."""
-    for link in Link.objects.filter(payment__source__in=sources).select_related("payment").order_by("id"):
+    for link in ManualMatch.objects.filter(payment__source__in=sources).select_related("payment").order_by("id"):
         payment = link.payment
         while payment.merged_into:
             payment = payment.merged_into
@@ -88,16 +88,18 @@ def links_of(sources: Sequence[Source]) -> Iterator[tuple[Payment, str]]:
 def link(actor: Actor, line: Line, payment_id: int, now: datetime) -> None:
     payment = next((c.payment for c in candidates_for(line) if c.payment.pk == payment_id), None)
     defaults = {"external_id": line.external_id, "author": actor.name[:200], "created_at": now}
-    if not payment or not Link.objects.get_or_create(payment=payment, defaults=defaults)[1]:
-        raise Refusal(_("That payment is not a candidate for this row, or it is already linked."))
+    if not payment or not ManualMatch.objects.get_or_create(payment=payment, defaults=defaults)[1]:
+        raise ActionError(_("That payment is not a candidate for this row, or it is already linked."))
     record(actor, "reconciliation.link", line.reconciliation, external_id=line.external_id, payment=payment_id)
 
 
 @transaction.atomic
 def unlink(actor: Actor, line: Line, payment_id: int) -> None:
-    if links_on(line).filter(payment_id=payment_id).delete()[0]:
+    if manual_matches_on(line).filter(payment_id=payment_id).delete()[0]:
         record(actor, "reconciliation.unlink", line.reconciliation, external_id=line.external_id, payment=payment_id)
 
 
-def links_on(line: Line) -> QuerySet[Link]:
-    return Link.objects.filter(external_id=line.external_id, payment__source__in=line.reconciliation.sources.all())
+def manual_matches_on(line: Line) -> QuerySet[ManualMatch]:
+    return ManualMatch.objects.filter(
+        external_id=line.external_id, payment__source__in=line.reconciliation.sources.all()
+    )

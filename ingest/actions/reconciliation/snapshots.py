@@ -12,7 +12,7 @@ from ingest.models.payments import Movement, Payment
 from ingest.models.sources import Source
 from ingest.rules.facts import MIRRORS, Flag
 from ingest.rules.lifecycle import MovementKind
-from ingest.rules.matching import Attempt
+from ingest.rules.matching import PaymentSnapshot
 from ingest.rules.money import ZERO
 
 COLUMNS = ("id", "source_id", "external_id", "currency", "state", "net", "settled_at")
@@ -36,7 +36,7 @@ def within(field: str, sources: Iterable[Source], first: date | None, last: date
     return found
 
 
-class Attempts:
+class Snapshots:
     """Looks payments up a batch at a time. Movements after the day `until` are left out."""
 
     def __init__(self, sources: Sequence[Source], until: date | None) -> None:
@@ -53,7 +53,7 @@ class Attempts:
         found = self.find(within("settled_at", self.sources, first, last) | was_reversed)
         return found.order_by("external_id", "currency", "id").iterator()
 
-    def of(self, payments: Sequence[Any]) -> dict[int, Attempt]:
+    def of(self, payments: Sequence[Any]) -> dict[int, PaymentSnapshot]:
         movements = defaultdict(list)
         for payment_id, *movement in (
             Movement.objects.filter(payment_id__any=[payment.id for payment in payments], kind__in=MOVING)
@@ -63,7 +63,7 @@ class Attempts:
             movements[payment_id].append(movement)
         return {payment.id: self._attempt(payment, movements[payment.id]) for payment in payments}
 
-    def _attempt(self, payment: Any, movements: list[Any]) -> Attempt:
+    def _attempt(self, payment: Any, movements: list[Any]) -> PaymentSnapshot:
         zone = self.zones[payment.source_id]
         if payment.net is None and payment.settled_at:  # It has no movements, since their size is unknown.
             movements = [(MovementKind.SETTLEMENT, payment.settled_at, ZERO, ZERO)]
@@ -79,6 +79,6 @@ class Attempts:
                 settled_on = day if kind == MovementKind.SETTLEMENT else None
                 gross += net + fee
                 fees += fee
-        return Attempt(
+        return PaymentSnapshot(
             payment.id, payment.currency, payment.state, payment.net, settled_on, settles_later, gross, returns, fees
         )

@@ -6,9 +6,9 @@ from django.db.models import OuterRef, Q, Subquery
 from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
+from ingest.actions.errors import ActionError
 from ingest.actions.reasons import required_reason
-from ingest.actions.refusal import Refusal
-from ingest.actions.reprocessing.releasing import PREVIEW_LIFE, exclusively, take_back
+from ingest.actions.reprocessing.scheduling import PREVIEW_LIFE, exclusively, take_back
 from ingest.actions.waking import wake
 from ingest.models.bulk import ExistsByRow
 from ingest.models.reprocessings import Pause, Reprocessing, SelectedRun, Stage, Turn
@@ -29,9 +29,9 @@ def start(
         if preview.stage != Stage.PREVIEW:
             return preview
         if not preview.total:
-            raise Refusal(_("There is nothing to reprocess in this selection."))
+            raise ActionError(_("There is nothing to reprocess in this selection."))
         if preview.created_at < now - STARTABLE_FOR:
-            raise Refusal(_("This preview is too old to start. Select the runs again."))
+            raise ActionError(_("This preview is too old to start. Select the runs again."))
         rivals = Reprocessing.objects.filter(
             Q(stage=Stage.RUNNING) | Q(stage__in=[Stage.PAUSED, Stage.FINISHED], started_at__gte=preview.created_at)
         )
@@ -80,7 +80,7 @@ def cancel(actor: Actor, reprocessing: Reprocessing, now: datetime) -> None:
 
 def check_rate(rate: float | None) -> None:
     if rate is not None and not SLOWEST <= rate <= FASTEST:
-        raise Refusal(
+        raise ActionError(
             _("The rate must be from %(least)s to %(most)s runs a second.") % {"least": SLOWEST, "most": FASTEST}
         )
 
