@@ -128,7 +128,11 @@ TEMPLATES = [
                 "dashboard.common.navigation.context",
             ],
             "builtins": ["django.templatetags.i18n", "django.templatetags.static", "dashboard.common.tags"],
-            "libraries": {"lists": "dashboard.common.list_tags", "payments": "dashboard.payments.tags"},
+            "libraries": {
+                "lists": "dashboard.common.list_tags",
+                "payments": "dashboard.payments.tags",
+                "reprocessings": "dashboard.reprocessings.tags",
+            },
         },
     }
 ]

@@ -1,6 +1,6 @@
 """What an operator does to handlers and to failed runs, short of rerunning them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -18,10 +18,6 @@ from ingest.models.runs import GIVEN_UP, UNFINISHED, Handler, Run, RunStatus
 from ingest.models.workers import Worker
 
 RETIRED = "The handler was retired before this run ended."
-
-
-def is_served(handler: Handler, workers: Iterable[Worker]) -> bool:
-    return any(hasattr(handler, "destination") or handler.name in worker.handlers for worker in workers)
 
 
 @transaction.atomic
@@ -43,7 +39,7 @@ def retire_handler(actor: Actor, handler: Handler, now: datetime) -> None:
         raise ActionError(
             _("%(handler)s is a destination. An admin can remove it under Destinations.") % {"handler": handler}
         )
-    if is_served(handler, Worker.objects.alive(now)):
+    if handler.is_served(Worker.objects.alive(now)):
         raise ActionError(
             _("A running worker still has %(handler)s. Remove it from the code first, or pause it.")
             % {"handler": handler}

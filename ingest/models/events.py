@@ -8,6 +8,7 @@ from django.db.models import Case, Exists, OuterRef, Q, Value, When
 from ingest.models.bulk import ExistsByRow
 from ingest.models.deliveries import Delivery
 from ingest.models.payments import Identity, Payment, payment_key, word_field
+from ingest.models.runs import GIVEN_UP, UNFINISHED, Run
 from ingest.models.sources import Source, source_key
 from ingest.rules import content
 from ingest.rules.duplicates import Duplicate
@@ -26,8 +27,6 @@ class Status(StrEnum):
 
 def _statuses(any_of: type[Exists] = Exists) -> dict[str, Q]:
     """An event's status is worked out from its runs, so the two can never disagree."""
-    from ingest.models.runs import GIVEN_UP, UNFINISHED, Run
-
     pending = Q(any_of(Run.objects.filter(UNFINISHED, event=OuterRef("pk"))))
     failed = Q(any_of(Run.objects.filter(GIVEN_UP, event=OuterRef("pk"))))
     return {
@@ -45,8 +44,6 @@ class Events(models.QuerySet["Event"]):
         return self.annotate(status=Case(*(When(test, then=Value(str(word))) for word, test in tests.items())))
 
     def in_status(self, status: str) -> Self:
-        from ingest.models.runs import GIVEN_UP, Run
-
         if status == Status.FAILED:  # Few failures are quicker to sort than to find by walking the events.
             ids = list(Run.objects.filter(GIVEN_UP).values_list("event_id", flat=True)[: FEW_FAILURES + 1])
             if len(ids) <= FEW_FAILURES:

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
@@ -5,9 +6,9 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 
-from ingest.models.events import Event
 from ingest.models.payments import word_field
 from ingest.models.sources import source_key
+from ingest.models.workers import Worker
 
 
 class RunStatus(StrEnum):
@@ -51,11 +52,14 @@ class Handler(models.Model):
     def matches(self, event_type: str) -> bool:
         return any(fnmatchcase(event_type, pattern) for pattern in self.patterns)
 
+    def is_served(self, workers: Iterable[Worker]) -> bool:
+        return any(hasattr(self, "destination") or self.name in worker.handlers for worker in workers)
+
 
 class Run(models.Model):
     """One handler's work on one event."""
 
-    event = models.ForeignKey(Event, models.PROTECT, db_constraint=False, db_index=False, related_name="runs")
+    event = models.ForeignKey("Event", models.PROTECT, db_constraint=False, db_index=False, related_name="runs")
     handler = models.ForeignKey(Handler, models.PROTECT, db_constraint=False, db_index=False, related_name="runs")
     source = source_key(related_name="+")  # The event's, so that an index can list a source's runs.
     status = word_field(RunStatus, default="pending", db_default="pending")

@@ -27,7 +27,7 @@ def handlers(request: HttpRequest) -> HttpResponse:
     alive = [worker for worker, is_alive in workers if is_alive]
     failed = Counter(dict(Run.objects.filter(GIVEN_UP).values_list("handler").annotate(Count("pk"))))
     rows = [
-        (handler, handler_admin.is_served(handler, alive), waiting.handlers.get(handler.name), failed[handler.pk])
+        (handler, handler.is_served(alive), waiting.handlers.get(handler.name), failed[handler.pk])
         for handler in Handler.objects.select_related("destination").order_by("-retired_at", "name")
     ]
     context = {

@@ -14,7 +14,6 @@ from dashboard.common import formats
 from dashboard.common.access import Permission, actor, allowed, requires
 from dashboard.common.htmx import is_htmx
 from dashboard.common.lists import show_list
-from dashboard.reprocessings.text import headline
 from dashboard.runs.filters import RunFilter, chosen_runs
 from dashboard.runs.forms import MarkForm
 from dashboard.runs.tables import RunTable, TickedRunTable, status_badge
@@ -103,5 +102,5 @@ def _summary(most: int) -> dict[str, Any]:
         "failed": sum(group.count for group in groups),
         "causes": len(groups),
         "groups": groups[:most],
-        "under_way": [(reprocessing, headline(reprocessing)) for reprocessing in under_way],
+        "under_way": under_way,
     }

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from django.db.models import Count, Max
 from django.utils.translation import gettext as _
 
-from ingest.actions.handler_admin import is_served
 from ingest.models.reprocessings import Reprocessing, Turn
 from ingest.models.runs import Handler
 from ingest.models.workers import Worker
@@ -30,7 +29,7 @@ def obstacles(reprocessing: Reprocessing, now: datetime) -> tuple[list[str], boo
 def obstacle(handler: Handler, workers: Iterable[Worker], now: datetime) -> str:
     if handler.paused_at:
         return _("%(handler)s is paused. Its runs wait until it is resumed.") % {"handler": handler}
-    if not is_served(handler, workers):
+    if not handler.is_served(workers):
         return _("No running worker has %(handler)s. Its runs wait until one does.") % {"handler": handler}
     if handler.held_until and handler.held_until > now + LONG_HOLD:
         return _("%(handler)s is held back by its rate limit or by a Retry-After.") % {"handler": handler}

@@ -1,0 +1,6 @@
+from django import template
+
+from dashboard.reprocessings.text import headline
+
+register = template.Library()
+register.filter(headline)
