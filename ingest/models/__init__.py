@@ -3,6 +3,7 @@
 from ingest.models import (  # noqa: F401
     attention,
     audit,
+    changes,
     deliveries,
     destinations,
     events,

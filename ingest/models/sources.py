@@ -25,6 +25,7 @@ class Source(models.Model):
     field_paths = models.JSONField(default=dict, blank=True)  # Overrides of the provider's.
     scale = models.PositiveSmallIntegerField(null=True, blank=True)  # Overrides the provider's amount unit.
     unit_confirmed_at = models.DateTimeField(null=True, blank=True)
+    closed_through = models.DateField(null=True, blank=True)  # No change is booked on this day or an earlier one.
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -34,5 +34,6 @@ def message(event: Event) -> str:
     payment = event.payment and {
         name: money.plain(value) if isinstance(value, Decimal) else list(value) if name == "flags" else value
         for name, value in asdict(event.payment).items()
+        if name not in ("blocked", "deadline")
     }
     return content.dump({**vars(event), "payment": payment})

@@ -1,8 +1,12 @@
 """What a handler is, and what it is given."""
 
+import json
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
+
+from ingest.rules import money
 
 FORWARD = "forward:"  # Begins the name of a destination's handler.
 
@@ -17,7 +21,7 @@ class Definition:
 
 @dataclass(frozen=True)
 class Payment:
-    """The payment as it was when the attempt started. Amounts are in major units, and None where unknown."""
+    """A payment at one moment. Amounts are in major units, and None where unknown."""
 
     id: int
     source: str
@@ -33,6 +37,8 @@ class Payment:
     fee: Decimal
     returned: Decimal
     net: Decimal | None
+    blocked: Decimal | None = money.ZERO
+    deadline: datetime | None = None  # Of its dispute's defence.
 
 
 @dataclass(frozen=True)
@@ -47,3 +53,48 @@ class Event:
     idempotency_key: str
     movement_key: str | None
     attempt: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """One row of the journal. `amount`, `net` and `blocked` are signed, and all are 0 when no money moves."""
+
+    id: int
+    key: str
+    type: str
+    origin: str
+    source: str
+    payment_id: int
+    external_id: str | None
+    currency: str
+    amount: Decimal
+    fee: Decimal
+    net: Decimal
+    blocked: Decimal
+    at: datetime
+    day: date
+    recorded_at: datetime
+    corrects: int | None  # The id of the change that it amends.
+    payment: Payment  # Just after the change.
+    idempotency_key: str
+    attempt: int
+
+
+def tidy(amount: Decimal) -> Decimal:
+    """30.000000 as 30.00."""
+    return Decimal(money.plain(amount))
+
+
+def pack_payment(payment: Payment) -> str:
+    """A JSON array, since names would double its size in every change. The journal stores it: only add at its end."""
+    values = list(vars(payment).values())[2:]  # The change has its id and source.
+    texts = [money.plain(value) if isinstance(value, Decimal) else value for value in values]
+    return json.dumps(texts, default=str, ensure_ascii=False, separators=(",", ":"))
+
+
+def unpack_payment(packed: str, payment_id: int, source: str) -> Payment:
+    kind, direction, state, dispute, flags, external_id, end_to_end_id, currency, *rest = json.loads(packed)
+    amount, fee, returned, net, blocked = (text and Decimal(text) for text in rest[:5])
+    deadline = rest[5] and datetime.fromisoformat(rest[5])
+    words = (kind, direction, state, dispute, tuple(flags), external_id, end_to_end_id, currency)
+    return Payment(payment_id, source, *words, amount, fee, returned, net, blocked, deadline)

@@ -1,0 +1,129 @@
+import django.db.models.deletion
+import django.db.models.expressions
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("ingest", "0004_plain_names"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="source",
+            name="closed_through",
+            field=models.DateField(blank=True, null=True),
+        ),
+        migrations.CreateModel(
+            name="Change",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.UUIDField(unique=True)),
+                ("at", models.DateTimeField()),
+                ("recorded_at", models.DateTimeField()),
+                ("happened_on", models.DateField()),
+                ("day", models.DateField()),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[
+                            ("payment.pending", "payment.pending"),
+                            ("payment.settled", "payment.settled"),
+                            ("payment.failed", "payment.failed"),
+                            ("payment.returned", "payment.returned"),
+                            ("payment.reversed", "payment.reversed"),
+                            ("payment.disputed", "payment.disputed"),
+                            ("payment.conflicted", "payment.conflicted"),
+                            ("payment.corrected", "payment.corrected"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[
+                            ("webhook", "webhook"),
+                            ("hand", "hand"),
+                            ("rebuild", "rebuild"),
+                            ("migration", "migration"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "movement",
+                    models.CharField(
+                        choices=[
+                            ("settlement", "settlement"),
+                            ("reversal", "reversal"),
+                            ("return", "return"),
+                            ("block", "block"),
+                            ("release", "release"),
+                        ],
+                        max_length=24,
+                        null=True,
+                    ),
+                ),
+                ("direction", models.CharField(choices=[("in", "in"), ("out", "out")], max_length=24)),
+                ("external_id", models.TextField(db_collation="C", null=True)),
+                ("account", models.TextField()),
+                ("currency", models.CharField(max_length=3)),
+                ("amount", models.DecimalField(decimal_places=6, max_digits=32)),
+                ("fee", models.DecimalField(decimal_places=6, max_digits=32)),
+                ("net", models.DecimalField(decimal_places=6, max_digits=32)),
+                ("blocked", models.DecimalField(decimal_places=6, max_digits=32)),
+                ("stored_payment", models.TextField()),
+                (
+                    "corrects",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ingest.change",
+                    ),
+                ),
+                (
+                    "payment",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="changes",
+                        to="ingest.payment",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="changes",
+                        to="ingest.source",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["source", "id"], name="change_source"),
+                    models.Index(fields=["source", "day"], name="change_day"),
+                    models.Index(fields=["external_id"], name="change_external_id"),
+                ],
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            (
+                                "net",
+                                django.db.models.expressions.CombinedExpression(
+                                    models.F("amount"), "-", models.F("fee")
+                                ),
+                            )
+                        ),
+                        name="change_net",
+                    )
+                ],
+            },
+        ),
+    ]
