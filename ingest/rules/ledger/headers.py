@@ -43,6 +43,8 @@ class Choices:
     locale: str = ""
     currency: str = ""
     net: bool = False
+    money_in: str = ""
+    """The side that means money in: "credit", "debit" or "ignore". If empty, the matching rows decide."""
 
 
 _REFERENCE = "(ref|reference|refer.{0,2}ncia)"
@@ -109,6 +111,10 @@ class Layout:
     @property
     def has_amounts(self) -> bool:
         return any(role in self.columns for role in MONEY)
+
+    @property
+    def has_sides(self) -> bool:
+        return Role.SIDE in self.columns or {Role.DEBIT, Role.CREDIT} <= self.columns.keys()
 
     def cell(self, cells: Cells, role: Role) -> Cell:
         index = self.columns.get(role)

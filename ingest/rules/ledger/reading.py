@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
-from datetime import tzinfo
+from datetime import date, tzinfo
 from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
 
 from ingest.rules.ledger.amounts import NumberFormat
 from ingest.rules.ledger.cells import Cells, column_letter, is_blank, text_of
+from ingest.rules.ledger.checks import Check
 from ingest.rules.ledger.days import is_month_first
 from ingest.rules.ledger.files import open_sheets
 from ingest.rules.ledger.headers import (
@@ -48,6 +49,11 @@ class Ledger:
     layouts: dict[str, Layout] = field(default_factory=dict)
     other_sheets: list[str] = field(default_factory=list)
     month_first: bool = False
+    has_sides: bool = False
+    """It has debit and credit columns or a side column, or is OFX."""
+    period: tuple[date, date] | None = None
+    """The first and last day that the file says it covers."""
+    checks: list[Check] = field(default_factory=list)
 
     @property
     def has_amounts(self) -> bool:
@@ -80,6 +86,7 @@ class Ledger:
                 for name, layout in self.layouts.items()
             ],
             "other_sheets": self.other_sheets,
+            "checks": [check.to_json() for check in self.checks],
         }
 
 
@@ -145,6 +152,7 @@ def _read_sheet(
     ledger: Ledger, sheet: Sheet, rows: Iterator[tuple[int, Cells]], layout: Layout, choices: Choices, zone: tzinfo
 ) -> None:
     ledger.layouts[sheet.name] = first = layout
+    ledger.has_sides |= layout.has_sides
     drafts: list[Draft] = []
     totals: list[Draft] = []
     for line, cells in rows:

@@ -61,10 +61,17 @@ class Row:
     external_id: str
     """Empty if it cannot be read."""
     amount: Decimal | None = None
+    """Signed as the file has it: a credit or a plus is positive, once sides and reversals are applied."""
     currency: str = ""
     day: date | None = None
     end_to_end_id: str = ""
     problem: Problem | None = None
+    void: bool = False
+    """The file calls it cancelled or failed, so it expects nothing. Its amount is still the one written."""
+    ids: tuple[str, ...] = ()
+    """Other words that could be a payment's id, from an OFX entry or a bank row's memo."""
+    standalone: bool = False
+    """A bank's entry, which is never summed with another. It may have no external_id and yet no problem."""
 
 
 @dataclass(slots=True)
