@@ -33,6 +33,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def factor(text: str) -> float:
+    if not 0.001 <= float(text) <= 1000:
+        raise ValueError("write a number from 0.001 to 1000")
+    return float(text)
+
+
 def one_of(*choices: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         for choice in choices:

@@ -11,7 +11,7 @@ from django.contrib.messages import constants as messages
 from django.http.request import split_domain_port
 from django.utils.translation import gettext_lazy
 
-from recibo.environment import flag, networks, one_of, origin, positive, read, web_address, words
+from recibo.environment import factor, flag, networks, one_of, origin, positive, read, web_address, words
 
 # Recibo's own settings. docs/configuration.md describes each.
 
@@ -25,6 +25,7 @@ RECIBO_DEMO = read("RECIBO_DEMO", flag, "0")
 RECIBO_TIME_ZONE = read("RECIBO_TIME_ZONE", ZoneInfo, "America/Sao_Paulo")
 RECIBO_SESSION_HOURS = read("RECIBO_SESSION_HOURS", positive, "12")
 RECIBO_LOG_LEVEL = read("RECIBO_LOG_LEVEL", one_of("DEBUG", "INFO", "WARNING", "ERROR"), "WARNING")
+RECIBO_TIME_SCALE = read("RECIBO_TIME_SCALE", factor, "1")
 
 RECIBO_QUARANTINE_MB = read("RECIBO_QUARANTINE_MB", positive, "4096")
 RECIBO_QUARANTINE_JUNK_MB = read("RECIBO_QUARANTINE_JUNK_MB", positive, "128")

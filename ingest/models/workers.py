@@ -1,10 +1,11 @@
 from datetime import datetime, timedelta
 from typing import Self
 
+from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-SILENCE = timedelta(seconds=30)
+SILENCE = timedelta(seconds=30) * settings.RECIBO_TIME_SCALE
 
 
 class Workers(models.QuerySet["Worker"]):

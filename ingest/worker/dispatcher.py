@@ -24,12 +24,12 @@ logger = logging.getLogger(__name__)
 # In seconds.
 POLL = 0.025
 GATHER = 0.002  # Results that come this close together share a commit.
-RENEWAL = 5
-MARGIN = 5  # Children are killed this long before their leases end.
-GRACE = 5  # For attempts to finish, once the worker is asked to stop.
-RETIREMENT = 60  # Of an idle child.
-PAUSE = 1  # After PostgreSQL has failed.
-IMPORT_PAUSE = 10
+RENEWAL = 5 * settings.RECIBO_TIME_SCALE
+MARGIN = 5 * settings.RECIBO_TIME_SCALE  # Children are killed this long before their leases end.
+GRACE = 5 * settings.RECIBO_TIME_SCALE  # For attempts to finish, once the worker is asked to stop.
+RETIREMENT = 60 * settings.RECIBO_TIME_SCALE  # Of an idle child.
+PAUSE = 1 * settings.RECIBO_TIME_SCALE  # After PostgreSQL has failed.
+IMPORT_PAUSE = 10 * settings.RECIBO_TIME_SCALE
 
 
 class Dispatcher:

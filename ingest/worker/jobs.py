@@ -70,13 +70,13 @@ def drain(name: str) -> None:
     job, worker = JOBS[name], QueueWorker.current
     try:
         if job is RUNS:
-            worker.dispatcher.drain(horizon=timedelta(seconds=job.every))
+            worker.dispatcher.drain(horizon=timedelta(seconds=job.every * settings.RECIBO_TIME_SCALE))
             return
         step = import_string(f"ingest.actions.{name}")
         with connection.cursor() as cursor:
-            cursor.execute(f"SET idle_in_transaction_session_timeout = '{job.silence}s'")
+            cursor.execute(f"SET idle_in_transaction_session_timeout = '{job.silence * settings.RECIBO_TIME_SCALE}s'")
         # By then the timer has queued the job that will go on from here.
-        deadline = time.monotonic() + job.every
+        deadline = time.monotonic() + job.every * settings.RECIBO_TIME_SCALE
         while step(timezone.now()) and time.monotonic() < deadline and not worker.stopping.is_set():
             pass
     except (OperationalError, InterfaceError, InternalError) as error:

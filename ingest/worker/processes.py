@@ -10,12 +10,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from django.conf import settings
 from django.db import connections
 
 logger = logging.getLogger(__name__)
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
-PARENT_CHECK = 0.2
+PARENT_CHECK = 0.2 * settings.RECIBO_TIME_SCALE
 
 
 class Process:

@@ -35,8 +35,8 @@ logger = logging.getLogger(__name__)
 # In seconds.
 TICK = 0.5
 BURST = 0.01  # A wait this short is slept through, so that under load notifications are taken many at a time.
-HEARTBEAT = 5
-PAUSE = 1  # After PostgreSQL or Redis has failed, and between two starts of one queue's worker.
+HEARTBEAT = 5 * settings.RECIBO_TIME_SCALE
+PAUSE = 1 * settings.RECIBO_TIME_SCALE  # After a server has failed, and between two starts of a process.
 
 
 class Interrupt(BaseException):
@@ -147,7 +147,10 @@ class Supervisor:
             self.processes[queue] = Process(partial(jobs.serve, self.row.name, queue, name, self.row.handlers))
 
     def _due_at(self, job: Job) -> float:
-        return self.enqueued_at[job] + (job.woken if job.woken and job in self.woken else job.every)
+        return (
+            self.enqueued_at[job]
+            + (job.woken if job.woken and job in self.woken else job.every) * settings.RECIBO_TIME_SCALE
+        )
 
     def _enqueue(self, job: Job) -> None:
         """A job that is still waiting will see all that a second one would."""

@@ -6,13 +6,14 @@ import time
 from datetime import datetime
 from functools import cache
 
+from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
 from ingest.actions import attention, notifications
 from ingest.actions.attention.pipeline import has_worker
 
-SECONDS = 20
+SECONDS = 20 * settings.RECIBO_TIME_SCALE
 
 logger = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ from ingest.models.deliveries import Unread
 from ingest.models.sources import Source
 
 BATCH = 2000
-REST = timedelta(seconds=5)  # A check this soon after another is a second worker's turn at the same one.
+REST = timedelta(seconds=5) * settings.RECIBO_TIME_SCALE  # Between checks, however many workers there are.
 BEHIND = timedelta(minutes=1)
 KEPT = timedelta(days=90)
 

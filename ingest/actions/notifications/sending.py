@@ -15,8 +15,8 @@ from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
 from ingest.models.attention import Notification
 
-FIRST_WAIT = timedelta(seconds=30)
-LONGEST_WAIT = timedelta(minutes=15)
+FIRST_WAIT = timedelta(seconds=30) * settings.RECIBO_TIME_SCALE
+LONGEST_WAIT = timedelta(minutes=15) * settings.RECIBO_TIME_SCALE
 KEPT = timedelta(days=3)  # Sent or not.
 
 logger = logging.getLogger(__name__)

@@ -6,11 +6,13 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
+from django.conf import settings
+
 from ingest.models.prepared import Prepared
 from ingest.rules import money
 from ingest.rules.handling import Payment
 
-LEASE = timedelta(seconds=30)
+LEASE = timedelta(seconds=30) * settings.RECIBO_TIME_SCALE
 
 _OURS = """paused_at IS NULL AND retired_at IS NULL
     AND (name = ANY($1) OR id = ANY(ARRAY(SELECT handler_id FROM ingest_destination)))"""

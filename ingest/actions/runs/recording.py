@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.conf import settings
 from django.db.models import F, Q
 from django.db.models.functions import Now
 
@@ -94,7 +95,7 @@ def _delay(claim: Claim, result: Result) -> float | None:
         return 0
     if result.outcome in (AttemptOutcome.SUCCEEDED, AttemptOutcome.PERMANENT) or claim.retries_used >= claim.retries:
         return None
-    return max(backoff(claim.retries_used, random.random()), result.retry_after)
+    return max(backoff(claim.retries_used, random.random()) * settings.RECIBO_TIME_SCALE, result.retry_after)
 
 
 def _row(run_id: int, attempt: int, result: Result, delay: float | None) -> dict[str, Any]:
