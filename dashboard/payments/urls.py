@@ -1,11 +1,11 @@
 from django.urls import path
 
-from dashboard.payments.views import pages, search
+from dashboard.payments.views import listing, pages, search
 
 urlpatterns = [
-    path("payments/export/", pages.export, name="payments-export"),
-    path("payments/", pages.payments, name="payments"),
-    path("payments/totals/", pages.totals, name="payment-totals"),
+    path("payments/export/", listing.export, name="payments-export"),
+    path("payments/", listing.payments, name="payments"),
+    path("payments/totals/", listing.totals, name="payment-totals"),
     path("payments/<int:pk>/", pages.payment, name="payment"),
     path("payments/<int:pk>/news/", pages.news, name="payment-news"),
     path("payments/<int:pk>/evidence/", pages.evidence, name="payment-evidence"),

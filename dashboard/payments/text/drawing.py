@@ -85,6 +85,6 @@ def _node(step: Step, column: int, row: int) -> Node:
 
 
 def _line(before: Node, after: Node) -> str:
-    """Level until the last gap, where it bends to the row that it ends on."""
+    """An SVG path: horizontal up to the gap before `after`, then a curve to that node's row."""
     start, end, bend = before.y + HEIGHT // 2, after.y + HEIGHT // 2, after.x - GAP // 2
     return f"M{before.x + WIDTH} {start}H{after.x - GAP}C{bend} {start} {bend} {end} {after.x} {end}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from django.db.models import Count, Prefetch, Q, QuerySet
+from django.db.models import Count, Prefetch, Q
 
 from ingest.models.events import Event, Reading
 from ingest.models.payments import Movement, Note, Outcome, Payment
@@ -25,16 +25,12 @@ class Trace:
     now: datetime
 
     @cached_property
-    def _all_events(self) -> QuerySet[Event]:
-        return Event.objects.trace(self.payment)
-
-    @cached_property
     def entries(self) -> list[Entry]:
-        return [event.entry for event in self._all_events]
+        return [event.entry for event in Event.objects.trace(self.payment)]
 
     @cached_property
     def events(self) -> list[Event]:
-        """The latest, its own before its request's, each with its first deliveries and its runs."""
+        """The latest events, with their deliveries and runs. Those of a QR charge are the first to be left out."""
         ranked = sorted(self.entries, key=lambda entry: (entry.facts.effect != Effect.REQUEST, entry.id))
         readings = Reading.objects.select_related("delivery").defer("delivery__body").order_by("delivery_id")
         events = Event.objects.filter(pk__in=[entry.id for entry in ranked[-MOST_EVENTS:]])
@@ -45,8 +41,8 @@ class Trace:
         return sorted(loaded, key=lambda event: (event.entry.at, event.pk))
 
     @cached_property
-    def twins(self) -> set[int]:
-        """The events that announce a return which an earlier one on the timeline has."""
+    def repeated_returns(self) -> set[int]:
+        """The events that announce a return for the second time."""
         returns = [event for event in self.events if event.movement_key and event.facts.effect in RETURNS]
         first = {event.movement_key: event.pk for event in reversed(returns)}
         return {event.pk for event in returns} - set(first.values())
@@ -118,5 +114,5 @@ class Trace:
 
     @property
     def deadline(self) -> datetime | None:
-        """The dispute's own, or else an estimate."""
+        """The provider's deadline for the defence, or else an estimate."""
         return self.payment.deadline or (self.payment.disputed_at and self.payment.disputed_at + USUAL_DEFENCE)

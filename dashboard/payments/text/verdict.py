@@ -34,7 +34,7 @@ DISPUTES: dict[str, Any] = {
     Dispute.CANCELLED: gettext_lazy("Dispute withdrawn"),
     Dispute.CLOSED: gettext_lazy("Dispute closed with no result"),
 }
-LONGEST_QUEUE = timedelta(hours=2)  # For which Minha Konta retries a queued payout.
+LONGEST_QUEUE = timedelta(hours=2)  # How long Minha Konta retries a queued payout.
 
 
 @dataclass(frozen=True)

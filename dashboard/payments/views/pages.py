@@ -5,8 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.db.models import Count, Q, Sum
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone, translation
@@ -15,13 +14,9 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
-from dashboard.common.exports import export_list
 from dashboard.common.htmx import is_htmx
-from dashboard.common.lists import show_list
 from dashboard.common.masking import Masker, masker_for
-from dashboard.payments.filters import PaymentFilter
 from dashboard.payments.forms import NoteForm, OutcomeForm
-from dashboard.payments.tables import PaymentTable
 from dashboard.payments.text.drawing import draw
 from dashboard.payments.text.reply import reply
 from dashboard.payments.text.trace import Trace
@@ -30,7 +25,6 @@ from ingest.actions import notes, outcomes
 from ingest.actions.errors import ActionError
 from ingest.models.events import Event
 from ingest.models.payments import Payment
-from ingest.rules.facts import MIRRORS, OPEN, PAID, Direction
 
 ID_NAMES = {
     "end_to_end_id": gettext_lazy("E2E id"),
@@ -41,37 +35,6 @@ ID_NAMES = {
     "collection_id": gettext_lazy("Collection id"),
     "batch_id": gettext_lazy("Batch id"),
 }
-EXPORTED = [
-    *("id", "source__name", "external_id", "end_to_end_id", "kind", "direction", "state", "dispute", "flags"),
-    *("currency", "amount", "fee", "returned", "blocked", "net", "counterparty", "reason", "started_at", "settled_at"),
-]
-
-
-@requires(Permission.READ)
-def payments(request: HttpRequest) -> HttpResponse:
-    filters = PaymentFilter(request.GET, Payment.objects.prefetch_related("source"))
-    # A live update keeps the totals that it has, until the filters change.
-    chosen = request.GET.urlencode()
-    context = {"totals_id": f"totals-{sha256(chosen.encode()).hexdigest()[:12]}"}
-    return show_list(request, "payments/list.html", filters, PaymentTable, context, live=True)
-
-
-@requires(Permission.READ)
-def totals(request: HttpRequest) -> HttpResponse:
-    chosen = PaymentFilter(request.GET, Payment.objects.exclude(kind__in=MIRRORS)).checked()
-    paid = Q(state__in=PAID, net__isnull=False)
-    rows = chosen.values("currency").annotate(
-        count=Count("*"),
-        gross_in=Sum("amount", filter=paid & Q(direction=Direction.IN), default=0),
-        gross_out=Sum("amount", filter=paid & Q(direction=Direction.OUT), default=0),
-        fees=Sum("fee", filter=paid, default=0),
-        returned_in=Sum("returned", filter=paid & Q(direction=Direction.OUT), default=0),
-        returned_out=Sum("returned", filter=paid & Q(direction=Direction.IN), default=0),
-        open=Sum("amount", filter=Q(state__in=OPEN), default=0),
-        balance=Sum("net", default=0),
-        unknown=Count("id", filter=Q(net=None)),
-    )
-    return render(request, "payments/_totals.html", {"totals": rows.order_by("currency"), "now": timezone.now()})
 
 
 def follows_merges(view: Callable[[HttpRequest, Payment], HttpResponse]) -> Callable[[HttpRequest, int], HttpResponse]:
@@ -82,7 +45,7 @@ def follows_merges(view: Callable[[HttpRequest, Payment], HttpResponse]) -> Call
         found = get_object_or_404(Payment.with_merged.select_related("source", "merged_into"), pk=pk)
         current = found.merged_into or found
         if not current.is_current:
-            return render(request, "payments/vacated.html", {"payment": current, **_facts(current, Masker())})
+            return render(request, "payments/vacated.html", {"payment": current, **_context(current, Masker())})
         if current != found and request.method == "GET" and request.resolver_match:
             return redirect(request.resolver_match.view_name, current.pk)
         return view(request, current)
@@ -93,7 +56,7 @@ def follows_merges(view: Callable[[HttpRequest, Payment], HttpResponse]) -> Call
 @requires(Permission.READ)
 @follows_merges
 def payment(request: HttpRequest, payment: Payment) -> HttpResponse:
-    context = _facts(payment, masker_for(request, payment))
+    context = _context(payment, masker_for(request, payment))
     trace = context["trace"]
     language = request.GET.get("reply", "")
     if language not in dict(settings.LANGUAGES):
@@ -101,26 +64,26 @@ def payment(request: HttpRequest, payment: Payment) -> HttpResponse:
     with translation.override(language):
         context["reply"] = reply(trace)
     context |= {"reply_language": language, "languages": settings.LANGUAGES, "findings": findings(trace)}
-    return render(request, "payments/payment.html", context | {"drawing": draw(trace.path), "seen": _seen(payment)})
+    return render(request, "payments/payment.html", context | {"drawing": draw(trace.path), "seen": _version(payment)})
 
 
 @requires(Permission.READ)
 def news(request: HttpRequest, pk: int) -> HttpResponse:
     """Tells an open page that its verdict is out of date, without moving what its reader is looking at."""
     payment = get_object_or_404(Payment.with_merged, pk=pk)
-    if _seen(payment) == request.GET.get("seen"):
+    if _version(payment) == request.GET.get("seen"):
         return HttpResponse(status=204)
     return render(request, "payments/_news.html", {"payment": payment})
 
 
-def _seen(payment: Payment) -> str:
+def _version(payment: Payment) -> str:
     return f"{payment.is_current}-{payment.state}-{outcomes.last_event_id(payment)}"
 
 
 @requires(Permission.READ)
 @follows_merges
 def evidence(request: HttpRequest, payment: Payment) -> HttpResponse:
-    context = _facts(payment, masker_for(request, payment))
+    context = _context(payment, masker_for(request, payment))
     bodies = Event.objects.filter(pk__in=[event.pk for event in context["trace"].events])
     digests = {pk: sha256(body).hexdigest() for pk, body in bodies.values_list("id", "delivery__body").iterator(20)}
     context["sealed"] = [(event, digests[event.pk]) for event in context["trace"].events]
@@ -139,7 +102,7 @@ def add_note(request: HttpRequest, payment: Payment) -> HttpResponse:
         form = NoteForm()
     elif not is_htmx(request):
         raise ActionError(str(form.errors["text"][0]))
-    return render(request, "payments/_notes.html", _facts(payment, Masker()) | {"note_form": form, "posted": True})
+    return render(request, "payments/_notes.html", _context(payment, Masker()) | {"note_form": form, "posted": True})
 
 
 @requires(Permission.RECORD)
@@ -164,10 +127,10 @@ def record_outcome(request: HttpRequest, payment: Payment) -> HttpResponse:
         else:
             messages.success(request, _("The outcome is recorded."))
             return redirect("payment", payment.pk)
-    return render(request, "payments/outcome.html", _facts(payment, Masker()) | {"form": form})
+    return render(request, "payments/outcome.html", _context(payment, Masker()) | {"form": form})
 
 
-def _facts(payment: Payment, masker: Masker) -> dict[str, Any]:
+def _context(payment: Payment, masker: Masker) -> dict[str, Any]:
     trace = Trace(payment, timezone.now())
     return {
         "payment": payment,
@@ -177,9 +140,3 @@ def _facts(payment: Payment, masker: Masker) -> dict[str, Any]:
         "dispute": DISPUTES.get(payment.dispute or ""),
         "note_form": NoteForm(),
     }
-
-
-@requires(Permission.EXPORT)
-def export(request: HttpRequest) -> StreamingHttpResponse:
-    found = PaymentFilter(request.GET, Payment.objects.all()).checked()
-    return export_list(request, "payment", found.order_by("started_at", "id"), EXPORTED)
