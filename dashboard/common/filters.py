@@ -12,8 +12,8 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from dashboard.common.form_errors import checked
 from dashboard.common.zones import zones
-from ingest.actions.errors import ActionError
 from ingest.actions.search import FEW
 from ingest.models.planning import off_their_index
 from ingest.models.sources import Source
@@ -33,7 +33,7 @@ class SourceFilter(django_filters.ModelChoiceFilter):
 
 
 class IdFilter(django_filters.NumberFilter):
-    """Set by a link from the row with this id."""
+    """A hidden filter on a related row's id, set by a link on that row's page."""
 
     field_class = forms.IntegerField
 
@@ -90,10 +90,7 @@ class FilterSet(django_filters.FilterSet):
         return queryset.none() if self.errors else super().filter_queryset(self._narrowed(queryset))
 
     def _narrowed(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        """Common values that few rows have together become those rows' ids.
-
-        Otherwise PostgreSQL expects them to meet soon, and walks a whole list.
-        """
+        """Looks up a rare combination of common values in its own index: PostgreSQL would scan the whole list."""
         chosen = {name: value for name in self.together if (value := self.form.cleaned_data.get(name))}
         if len(chosen) < 2:
             return rows
@@ -104,8 +101,7 @@ class FilterSet(django_filters.FilterSet):
         return rows if len(ids) > FEW else rows.filter(pk__in=ids)
 
     def checked(self) -> QuerySet[Any]:
-        if self.errors:
-            raise ActionError(" ".join(f"{self.form[name].label}: {errors[0]}" for name, errors in self.errors.items()))
+        checked(self.form)
         return self.qs
 
 

@@ -1,4 +1,4 @@
-"""A form's errors as a refusal, and a refusal as a form's error."""
+"""Turns a form's errors into an ActionError, and back."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ def checked(form: BaseForm) -> dict[str, Any]:
 
 @contextmanager
 def errors_shown_on(form: BaseForm) -> Iterator[None]:
-    """A refusal ends the block, and the form can be shown again with it and with what was typed."""
+    """An ActionError ends the block and becomes the form's error, so the page keeps what was typed."""
     try:
         yield
     except ActionError as refusal:

@@ -100,5 +100,5 @@ def _token(kind: str, value: Any) -> str:
 
 @register.simple_tag(takes_context=True)
 def repeat(context: template.Context, name: str) -> str:
-    """A block of the page, once more."""
+    """Renders a template block a second time, such as the title as the heading."""
     return context.render_context[BLOCK_CONTEXT_KEY].get_block(name).render(context)

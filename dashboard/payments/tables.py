@@ -30,14 +30,3 @@ class PaymentTable(Table):
         if record.kind in ("payout", "collection"):
             return badges.word(record.kind)
         return f"{badges.word(record.kind)} · {badges.word(record.direction)}"
-
-
-class FoundPaymentTable(PaymentTable):
-    """Search results come in the order of the index that found them."""
-
-    id = IdColumn(_("Payment"))
-    amount = MoneyColumn(_("Amount"))
-    started_at = TimeColumn(_("Started"))
-
-    class Meta:
-        sequence = tuple(PaymentTable.base_columns)

@@ -1,7 +1,7 @@
 """Finds payments from whatever a customer has.
 
-Each reading of the text is tried on its own index. One with few hits becomes their ids. One with many stays a
-condition, which fills a page after a short walk.
+Each interpretation of the text (id, document, name, amount) is looked up in its own index. Few hits are returned as
+a list of ids. Many hits are returned as the condition itself, since a scan then fills a page quickly.
 """
 
 import re
@@ -80,7 +80,7 @@ def _owners(term: str) -> Q:
 
 
 def _current(ids: list[int]) -> Q:
-    """A request for money that was answered keeps its terms, and leads to its answer."""
+    """A QR charge that was paid keeps its own terms, and a hit on it leads to the payment that paid it."""
     rows = Payment.with_merged.filter(pk__in=ids)
     return Q(pk__in=list(rows.values_list(Coalesce("merged_into_id", "id"), flat=True)))
 

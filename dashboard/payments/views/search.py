@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from dashboard.common.access import Permission, requires
 from dashboard.common.lists import PAGE_SIZE
 from dashboard.common.paging import paginate
-from dashboard.payments.tables import FoundPaymentTable
+from dashboard.payments.tables import PaymentTable
 from ingest.actions.errors import ActionError
 from ingest.actions.search import LONGEST, find, stray_events
 from ingest.models.deliveries import Tally, Unread
@@ -59,7 +59,7 @@ def results(request: HttpRequest, key: str) -> HttpResponse:
         "shown": shown,
         "typed": text if shown == text else "",
         "page": page,
-        "table": FoundPaymentTable(page.rows or near),
+        "table": PaymentTable(page.rows or near),
         "near": near,
         "strays": stray_events(text).prefetch_related("source").order_by("-id")[:10],
     }
