@@ -5,7 +5,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from dashboard.common.periods import PeriodForm
-from dashboard.reconciliations.text import wording
+from dashboard.reconciliations.text import reading
 from ingest.models.reconciliations import Reconciliation
 from ingest.models.sources import Source
 from ingest.rules.ledger.cells import column_letter
@@ -100,7 +100,7 @@ class MappingForm(PeriodForm):
         self["sheets"].field.choices = [(sheet.name, mask_text(sheet.name)) for sheet in self.opened]  # type: ignore[attr-defined]
         for role in Role:
             self.fields[f"{role}_column"] = forms.CharField(
-                label=wording.ROLES[role], required=False, max_length=500, widget=forms.Select
+                label=reading.ROLES[role], required=False, max_length=500, widget=forms.Select
             )
 
     @property

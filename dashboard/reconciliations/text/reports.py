@@ -10,6 +10,7 @@ from django.utils.timezone import localtime
 
 from dashboard.common.writers import Sheet
 from dashboard.reconciliations.text import wording
+from dashboard.reconciliations.text.reading import counts
 from ingest.actions.reconciliation.explanations import Explanations
 from ingest.models.reconciliations import Line, Reconciliation
 from ingest.rules.masking import mask_text
@@ -73,7 +74,7 @@ def as_sheets(reconciliation: Reconciliation, lines: QuerySet[Line]) -> list[She
         ("sources", ", ".join(source.name for source in reconciliation.sources.order_by("name"))),
         ("basis", "net" if reconciliation.choices.net else "gross"),
         ("period", wording.period(reconciliation)),
-        ("rows", wording.reading(reconciliation.reading)),
+        ("rows", counts(reconciliation.reading)),
         ("finished_at", localtime(reconciliation.finished_at)),
     ]
     return [

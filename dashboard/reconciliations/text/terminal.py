@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dashboard.reconciliations.text import wording
+from dashboard.reconciliations.text.reading import for_terminal
 from ingest.models.reconciliations import Reconciliation
 from ingest.rules.matching import Outcome
 from ingest.rules.money import plain
@@ -17,10 +18,7 @@ def as_text(reconciliation: Reconciliation) -> Iterator[str]:
 def _lines(reconciliation: Reconciliation) -> Iterator[str]:
     reading = reconciliation.reading
     yield f"Reconciliation {reconciliation}. {wording.period(reconciliation)}"
-    yield wording.reading(reading)
-    for sheet in reading["sheets"]:
-        columns = ", ".join(f"{role} = {name}" for role, name in sheet["columns"].items())
-        yield f"Columns of {sheet['name']}: {columns}" if sheet["name"] else f"Columns: {columns}"
+    yield from for_terminal(reading)
 
     for currency, totals in reconciliation.totals.items():
         yield ""

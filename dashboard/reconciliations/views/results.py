@@ -7,6 +7,7 @@ from dashboard.common.lists import show_list
 from dashboard.reconciliations.filters import LineFilter, ReconciliationFilter
 from dashboard.reconciliations.tables import LineTable, ReconciliationTable
 from dashboard.reconciliations.text import reports, wording
+from dashboard.reconciliations.text.reading import for_page
 from ingest.actions import audit
 from ingest.actions.reconciliation.changes import changes_since
 from ingest.models.reconciliations import LedgerFile, Reconciliation, Stage
@@ -29,16 +30,11 @@ def reconciliation(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "reconciliation": found,
         "period": wording.period(found),
-        "counts": wording.reading(reading),
+        **for_page(reading),
         "answers": sum(part.count for own in totals.values() for part in own.outcomes.values()),
         "currencies": [
             (currency, own, [(wording.step(name), amount) for name, amount in own.bridge.items()])
             for currency, own in totals.items()
-        ],
-        "skips": [(wording.SKIPS[reason], count) for reason, count in reading["skipped_by_reason"].items()],
-        "sheets": [
-            (sheet["name"], [(wording.ROLES[role], name) for role, name in sheet["columns"].items()])
-            for sheet in reading["sheets"]
         ],
         "has_file": LedgerFile.objects.filter(pk=pk).exists(),
     }

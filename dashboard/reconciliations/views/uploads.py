@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
 from dashboard.reconciliations.forms import MappingForm, UploadForm
-from dashboard.reconciliations.text import wording
+from dashboard.reconciliations.text import reading
 from ingest.actions.reconciliation import uploads
 from ingest.models.reconciliations import LedgerFile, Reconciliation, Stage
 from ingest.models.sources import Source
@@ -31,7 +31,7 @@ def upload(request: HttpRequest) -> HttpResponse:
             draft = uploads.upload(actor(request), *form.ledger(), form.cleaned_data["sources"], timezone.now())
             return redirect("reconciliation-columns", draft.pk)
         except LedgerRefused as refused:
-            form.add_error(None, wording.refusal(refused.cause, refused.details))
+            form.add_error(None, reading.refusal(refused.cause, refused.details))
     return render(request, "reconciliations/upload.html", {"form": form, "has_sources": bool(sources)})
 
 
@@ -51,23 +51,23 @@ def columns(request: HttpRequest, pk: int) -> HttpResponse:
     form.offer(seen)
     context = {"reconciliation": draft, "form": form, "sources": sources} | _shown(seen)
     if draft.refusal and request.method == "GET":
-        context["refusal"] = wording.refusal(**draft.refusal)
+        context["refusal"] = reading.refusal(**draft.refusal)
     return render(request, "reconciliations/columns.html", context)
 
 
 def _shown(seen: Preview) -> dict[str, Any]:
-    roles = {index: wording.ROLES[role] for role, index in seen.layout.columns.items()}
+    roles = {index: reading.ROLES[role] for role, index in seen.layout.columns.items()}
     entries = seen.ledger.rows if seen.ledger else []
     unreadable = [row for row in entries[ROWS_SHOWN:] if row.problem][:ROWS_SHOWN]
     return {
         "preview": seen,
         "rows_previewed": ROWS_READ,
-        "refusal": seen.refusal and wording.refusal(seen.refusal.cause, seen.refusal.details),
-        "counts": seen.ledger and wording.reading(seen.ledger.to_json()),
+        "refusal": seen.refusal and reading.refusal(seen.refusal.cause, seen.refusal.details),
+        "counts": seen.ledger and reading.counts(seen.ledger.to_json()),
         "has_unreadable": any(row.problem for row in entries),
         "headings": [(column_letter(index), name, roles.get(index)) for index, name in enumerate(seen.layout.names)],
         "entries": [
-            (row, row.problem and wording.problem(row.sheet, row.line, **asdict(row.problem)))
+            (row, row.problem and reading.problem(row.sheet, row.line, **asdict(row.problem)))
             for row in [*entries[:ROWS_SHOWN], *unreadable]
         ],
     }

@@ -26,6 +26,9 @@ CURRENCY_WORDS = {
 CODE = re.compile(r"\b(?:brl\b|cop\b|usd\b|eur\b|r\$|us\$)")
 DEBIT_MARKS = {"d", "db", "dr"}
 CREDIT_MARKS = {"c", "cr"}
+SIGNS = dict.fromkeys(["", "+", *CREDIT_MARKS], "") | dict.fromkeys(
+    ["-", "()", "(-)", *DEBIT_MARKS, *(f"-{mark}" for mark in DEBIT_MARKS)], "-"
+)
 SAME_SIGNS = str.maketrans("−–—‐‑‒´’`", "------'''")
 AROUND_DIGITS = re.compile(r"([^\d.,]*)([.,]?\d(?:[\d.,' ]*\d)?(?:[eE][-+]?\d{1,2})?)(\D*)")
 AFFIX = re.compile(r"[a-z]+\$?|\S")
@@ -80,13 +83,9 @@ def _affixes(before: str, after: str) -> tuple[str, str] | None:
     signs = "".join(word for word in words if word in "+-()" or word in DEBIT_MARKS | CREDIT_MARKS)
     named = {currency_of(word) for word in words if word not in "+-()" and word not in DEBIT_MARKS | CREDIT_MARKS}
     currency = named - {""}
-    if None in currency or len(currency) > 1:
+    if None in currency or len(currency) > 1 or signs not in SIGNS:
         return None
-    if signs in {"", "+", *CREDIT_MARKS}:
-        return "", next(iter(currency), None) or ""
-    if signs in {"-", "()", "(-)", *DEBIT_MARKS, *(f"-{mark}" for mark in DEBIT_MARKS)}:
-        return "-", next(iter(currency), None) or ""
-    return None
+    return SIGNS[signs], next(iter(currency), None) or ""
 
 
 def _read(number: re.Pattern[str], sign: str, digits: str) -> Decimal | None:

@@ -6,31 +6,20 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from babel import Locale, UnknownLocaleError
 from django.core.management import BaseCommand, CommandParser
 from django.utils import timezone
 
 from dashboard.common.filters import FIRST_DAY, LAST_DAY
 from dashboard.common.writers import write_csv, write_xlsx
-from dashboard.reconciliations.text import reports, terminal, wording
+from dashboard.reconciliations.text import reports, terminal
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
 from ingest.actions.reconciliation.uploads import reconcile
 from ingest.actions.sources import named
 from ingest.models.reconciliations import Reconciliation
-from ingest.rules.ledger.amounts import currency_of
-from ingest.rules.ledger.headers import NO_COLUMN, Choices, Role
-from ingest.rules.ledger.limits import MAX_BYTES, Cause, LedgerRefused
+from ingest.rules.ledger.limits import MAX_BYTES, LedgerRefused
+from recibo.management import ledger_flags
 from recibo.management.progress import progress_bar
-
-FLAGS = {
-    Cause.REPEATED_SHEET: "--sheet NAME",
-    Cause.NO_ID_COLUMN: "--id-column NAME",
-    Cause.NO_AMOUNT_COLUMN: f"--amount-column NAME, or {NO_COLUMN} to look up the ids alone",
-    Cause.AMBIGUOUS_COLUMN: "--%(role)s-column with its name or letter",
-    Cause.AMBIGUOUS_NUMBERS: "--locale pt_BR, es_CO or en_US",
-    Cause.MIXED_NUMBERS: "--locale pt_BR, es_CO or en_US",
-}
 
 
 class Command(BaseCommand):
@@ -42,16 +31,9 @@ class Command(BaseCommand):
         add("--source", action="append", required=True, help="repeat it for several")
         add("--from", dest="since", type=day, metavar="DAY", help="the period's first local day, as 2026-11-01")
         add("--to", dest="until", type=day, metavar="DAY", help="its last; later movements are left out")
-        add("--locale", type=locale, default="", help="how the file writes numbers: pt_BR, es_CO, en_US")
-        add("--basis", choices=["gross", "net"], default="gross", help="net takes fees in too")
-        add("--currency", type=currency, default="", help="of the rows that name none")
         add("--format", choices=["text", "json", "csv", "xlsx"], default="text")
         add("--output", type=Path, metavar="FILE", help="in place of standard output")
-        add("--sheet", action="append", default=[], metavar="NAME", help="read only this sheet; repeat it for several")
-        add("--header-line", type=int, metavar="N", help="the header's line, or 0 if there is none")
-        for role in Role:
-            flag = f"--{role.replace('_', '-')}-column"
-            add(flag, dest=role.value + "_column", metavar="NAME", help=f"a header, a letter, or {NO_COLUMN} for none")
+        ledger_flags.add_to(parser)
 
     def handle(self, *args: Any, file: Path, output: Path | None, **options: Any) -> None:
         if options["format"] == "xlsx" and not output and sys.stdout.isatty():
@@ -69,14 +51,6 @@ class Command(BaseCommand):
 
     def reconcile(self, file: Path, options: dict[str, Any]) -> Reconciliation:
         sources = [named(name) for name in options["source"]]
-        choices = Choices(
-            columns={role.value: options[f"{role}_column"] for role in Role if options[f"{role}_column"]},
-            header_line=options["header_line"],
-            sheets=options["sheet"],
-            locale=options["locale"],
-            currency=options["currency"],
-            net=options["basis"] == "net",
-        )
         with nullcontext(sys.stdin.buffer) if file == Path("-") else file.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
         period = options["since"], options["until"]
@@ -88,14 +62,13 @@ class Command(BaseCommand):
                     file.name,
                     data,
                     sources,
-                    choices,
+                    ledger_flags.choices(options),
                     period,
                     timezone.now(),
                     lambda percent: bar.update(task, completed=percent),
                 )
             except LedgerRefused as refused:
-                cure = f" Use {FLAGS[refused.cause] % refused.details}." if refused.cause in FLAGS else ""
-                raise ActionError(wording.refusal(refused.cause, refused.details) + cure) from refused
+                raise ActionError(ledger_flags.refusal(refused)) from refused
 
 
 def render(reconciliation: Reconciliation, form: str) -> Iterable[bytes]:
@@ -112,17 +85,3 @@ def day(text: str) -> date:
     except ValueError:
         pass
     raise ArgumentTypeError("write a day as 2026-11-30")
-
-
-def locale(text: str) -> str:
-    try:
-        return text and str(Locale.parse(text.replace("-", "_")))
-    except (ValueError, UnknownLocaleError):
-        raise ArgumentTypeError("write a locale such as pt_BR, es_CO or en_US") from None
-
-
-def currency(text: str) -> str:
-    code = currency_of(text)
-    if text and not code:
-        raise ArgumentTypeError("write a currency such as BRL, COP or USD")
-    return code or ""
