@@ -25,6 +25,7 @@ def add_to(parser: ArgumentParser) -> None:
     add("--locale", type=locale, default="", help="how the file writes numbers: pt_BR, es_CO, en_US")
     add("--basis", choices=["gross", "net"], default="gross", help="net takes fees in too")
     add("--currency", type=currency, default="", help="of the rows that name none")
+    add("--money-in", choices=["credit", "debit", "ignore"], default="", help="the file's side that means money in")
     add("--sheet", action="append", default=[], metavar="NAME", help="read only this sheet; repeat it for several")
     add("--header-line", type=int, metavar="N", help="the header's line, or 0 if there is none")
     for role in Role:
@@ -40,6 +41,7 @@ def choices(options: dict[str, Any]) -> Choices:
         locale=options["locale"],
         currency=options["currency"],
         net=options["basis"] == "net",
+        money_in=options["money_in"],
     )
 
 
