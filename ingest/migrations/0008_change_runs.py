@@ -1,6 +1,178 @@
-from django.db import migrations
+import django.db.models.deletion
+from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
     dependencies = [("ingest", "0007_workers")]
-    operations = []
+
+    operations = [
+        migrations.RemoveConstraint(
+            model_name="run",
+            name="run_once",
+        ),
+        migrations.RemoveConstraint(
+            model_name="selectedrun",
+            name="selected_once",
+        ),
+        migrations.RemoveIndex(
+            model_name="run",
+            name="run_unfinished",
+        ),
+        migrations.RemoveIndex(
+            model_name="run",
+            name="run_status",
+        ),
+        migrations.RemoveIndex(
+            model_name="selectedrun",
+            name="selected_turn",
+        ),
+        migrations.AddField(
+            model_name="handler",
+            name="failing_since",
+            field=models.DateTimeField(null=True),
+        ),
+        migrations.AddField(
+            model_name="handler",
+            name="gone",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+        migrations.AddField(
+            model_name="handler",
+            name="ordered",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+        migrations.AddField(
+            model_name="handler",
+            name="subject",
+            field=models.CharField(
+                choices=[("events", "events"), ("changes", "changes")],
+                db_default="events",
+                default="events",
+                max_length=24,
+            ),
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="change",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="runs",
+                to="ingest.change",
+            ),
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="early_attempt",
+            field=models.PositiveIntegerField(null=True),
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="held",
+            field=models.BooleanField(null=True),
+        ),
+        migrations.AddField(
+            model_name="selectedrun",
+            name="change",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="ingest.change",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="run",
+            name="event",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="runs",
+                to="ingest.event",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="selectedrun",
+            name="event",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="ingest.event",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("status__in", ["pending", "running", "retrying"]), ("event__isnull", False)),
+                fields=["event"],
+                name="run_unfinished",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("status", "succeeded"), _negated=True),
+                fields=["status", "created_at", "id"],
+                name="run_status",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("event__isnull", False)), fields=["created_at", "id"], name="run_event_time"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="selectedrun",
+            index=models.Index(fields=["reprocessing", "turn", "handler", "event", "change"], name="selected_turn"),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("event__isnull", False)), fields=("event", "handler"), name="run_event_once"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("change__isnull", False)), fields=("change", "handler"), name="run_change_once"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("event__isnull", False), ("change__isnull", False), _connector="XOR"),
+                name="run_subject",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="selectedrun",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("event__isnull", False)),
+                fields=("event", "handler", "reprocessing"),
+                name="selected_event_once",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="selectedrun",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("change__isnull", False)),
+                fields=("change", "handler", "reprocessing"),
+                name="selected_change_once",
+            ),
+        ),
+        migrations.RunSQL(
+            # Destinations get their payments' runs in order, and retry for about three days.
+            "UPDATE ingest_handler SET ordered = true, retries = 100 WHERE starts_with(name, 'forward:')",
+            migrations.RunSQL.noop,
+        ),
+    ]

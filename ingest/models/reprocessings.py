@@ -3,9 +3,8 @@ from enum import StrEnum
 
 from django.db import models
 
-from ingest.models.events import Event
 from ingest.models.payments import word_field
-from ingest.models.runs import Handler, Run, RunStatus
+from ingest.models.runs import OF_CHANGES, OF_EVENTS, Handler, Run, RunStatus, subject_key
 
 
 class Stage(StrEnum):
@@ -89,9 +88,10 @@ class SelectedRun(models.Model):
     reprocessing = models.ForeignKey(
         Reprocessing, models.CASCADE, db_constraint=False, db_index=False, related_name="selected"
     )
-    event = models.ForeignKey(Event, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    event = subject_key("Event", on_delete=models.DO_NOTHING, related_name="+")
+    change = subject_key("Change", on_delete=models.DO_NOTHING, related_name="+")
     handler = models.ForeignKey(Handler, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
-    # An event that is older than its handler has no run until its turn comes, and so no status.
+    # An event or change that is older than its handler has no run until its turn comes, and so no status.
     run = models.ForeignKey(Run, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+")
     status = word_field(RunStatus, null=True)
     attempts = models.PositiveIntegerField()
@@ -99,5 +99,12 @@ class SelectedRun(models.Model):
     turn = word_field(Turn, db_default=Turn.WAITING.value)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["event", "handler", "reprocessing"], name="selected_once")]
-        indexes = [models.Index(fields=["reprocessing", "turn", "handler", "event"], name="selected_turn")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["event", "handler", "reprocessing"], name="selected_event_once", condition=OF_EVENTS
+            ),
+            models.UniqueConstraint(
+                fields=["change", "handler", "reprocessing"], name="selected_change_once", condition=OF_CHANGES
+            ),
+        ]
+        indexes = [models.Index(fields=["reprocessing", "turn", "handler", "event", "change"], name="selected_turn")]

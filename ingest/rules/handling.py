@@ -4,11 +4,19 @@ import json
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
+from enum import StrEnum, auto
 from typing import Any
 
 from ingest.rules import money
 
 FORWARD = "forward:"  # Begins the name of a destination's handler.
+
+
+class Subject(StrEnum):
+    """What a handler runs on."""
+
+    EVENTS = auto()
+    CHANGES = auto()
 
 
 @dataclass(frozen=True)
@@ -17,6 +25,8 @@ class Definition:
     patterns: tuple[str, ...]
     retries: int
     timeout: float
+    subject: Subject = Subject.EVENTS
+    ordered: bool = False
 
 
 @dataclass(frozen=True)

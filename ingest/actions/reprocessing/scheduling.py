@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import connection, transaction
 from django.db.models import Count, F, Q
@@ -11,6 +12,7 @@ from django.db.models import Count, F, Q
 from ingest.actions.audit import Actor, record
 from ingest.actions.waking import wake
 from ingest.models import bulk
+from ingest.models.changes import Change
 from ingest.models.events import Event
 from ingest.models.reprocessings import Pause, Reprocessing, SelectedRun, Stage, Turn
 from ingest.models.runs import Handler, Run, RunStatus
@@ -70,7 +72,7 @@ def _collect(reprocessing: Reprocessing) -> None:
     ended = reprocessing.selected.filter(turn=Turn.RELEASED).exclude(going)
     turns = defaultdict[Turn, list[int]](list)
     results = reprocessing.latest_results
-    for pk, status, new_attempts in ended.order_by("event").values_list(
+    for pk, status, new_attempts in ended.order_by("event_id", "change_id").values_list(
         "pk", "run__status", F("run__attempts") - F("attempts")
     ):
         if not new_attempts:  # Its handler was retired.
@@ -125,36 +127,41 @@ def _release(reprocessing: Reprocessing, now: datetime) -> None:
     for place, handler in enumerate(handlers):
         share = -((count - allowed) // (len(handlers) - place))  # Of what is still allowed, rounded up.
         if (room := min(share, window - in_hand[handler.pk])) > 0:
-            count += _put_back(
-                reprocessing, handler, list(waiting.filter(handler=handler).order_by("event_id")[:room]), now
-            )
+            oldest = waiting.filter(handler=handler).order_by("event_id", "change_id")[:room]
+            count += _put_back(reprocessing, handler, list(oldest), now)
     if rate:
         reprocessing.paced_until = paced + timedelta(seconds=count / rate)
 
 
 def _put_back(reprocessing: Reprocessing, handler: Handler, turn: list[SelectedRun], now: datetime) -> int:
     """Make due the runs that are still as the preview found them, and skip the rest. Returns how many are due."""
-    stored = handler.runs.filter(event__in=[one.event_id for one in turn]).select_for_update()
-    found = {row[0]: row[1:] for row in stored.values_list("event", "status", "attempts", "handled_at")}
+    events, changes = [one.event_id for one in turn], [one.change_id for one in turn]
+    stored = handler.runs.filter(Q(event__in=events) | Q(change__in=changes)).select_for_update()
+    found = {row[:2]: row[2:] for row in stored.values_list("event", "change", "status", "attempts", "handled_at")}
     unchanged = [
         one
         for one in turn
-        if not handler.retired_at and found.get(one.event_id, (None, 0, None)) == (one.status, one.attempts, None)
+        if not handler.retired_at
+        and found.get((one.event_id, one.change_id), (None, 0, None)) == (one.status, one.attempts, None)
     ]
     due = {"status": RunStatus.PENDING, "rerun": True, "retries_used": 0, "due_at": now, "finished_at": None}
     Run.objects.filter(pk__in=[one.run_id for one in unchanged]).update(**due)
     first = [one for one in unchanged if not one.run_id]
-    sources = dict(Event.objects.filter(pk__in=[one.event_id for one in first]).values_list("pk", "source"))
-    created = Run.objects.bulk_create(
-        Run(event_id=one.event_id, handler=handler, source_id=sources[one.event_id], created_at=now, **due)
-        for one in first
-    )
+    created = Run.objects.bulk_create(_first_runs(first, handler=handler, created_at=now, **due))
     bulk.update(SelectedRun, [{"id": one.pk, "run_id": run.pk} for one, run in zip(first, created, strict=True)])
     released = {one.pk for one in unchanged}
     _move(reprocessing, list(released), Turn.RELEASED)
     _move(reprocessing, [one.pk for one in turn if one.pk not in released], Turn.SKIPPED)
     wake()
     return len(released)
+
+
+def _first_runs(selected: list[SelectedRun], **fields: Any) -> Iterator[Run]:
+    events = Event.objects.only("source").in_bulk([one.event_id for one in selected])
+    changes = Change.objects.only("source").in_bulk([one.change_id for one in selected])
+    for one in selected:
+        subject = events[one.event_id] if one.event_id else changes[one.change_id]
+        yield Run(event_id=one.event_id, change_id=one.change_id, source_id=subject.source_id, **fields)
 
 
 def _move(reprocessing: Reprocessing, pks: list[int], turn: Turn) -> None:

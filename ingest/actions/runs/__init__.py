@@ -1,5 +1,5 @@
-"""A run's life: created with its event, claimed by a worker, and recorded after each attempt."""
+"""A run's life: created with its event or change, claimed by a worker, and recorded after each attempt."""
 
-from ingest.actions.runs.creating import create_runs
+from ingest.actions.runs.creating import create_change_runs, create_runs, handlers_wanting
 
-__all__ = ["create_runs"]
+__all__ = ["create_change_runs", "create_runs", "handlers_wanting"]
