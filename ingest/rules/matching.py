@@ -50,9 +50,8 @@ class PaymentSnapshot:
 
     id: int
     currency: str
-    state: str
+    state: str  # State and net are today's, so that a later change can be noticed.
     net: Decimal | None
-    """State and net are as they are now, so that later changes can be told."""
     settled_on: date | None = None
     settles_later: bool = False
     gross: Decimal = ZERO
@@ -164,8 +163,7 @@ class Totals:
     """One currency's lines, added up. Amounts that are unknown are in no sum."""
 
     outcomes: dict[Outcome, Subtotal] = field(default_factory=lambda: defaultdict(Subtotal))
-    file_sum: Decimal = ZERO
-    """The readable amounts with their signs, which is what the file's own total row holds."""
+    file_sum: Decimal = ZERO  # The readable amounts with their signs, as in the file's own total row.
 
     def add(self, line: Match) -> None:
         subtotal = self.outcomes[line.outcome]

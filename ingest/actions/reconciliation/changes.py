@@ -25,20 +25,18 @@ CHANGED = f"""
 
 
 @dataclass(frozen=True)
-class Change:
-    payment: Payment
-    """As it is now."""
-    state: str | None = None
-    """As it was. None if it had not arrived."""
+class ThenAndNow:
+    payment: Payment  # As it is now.
+    state: str | None = None  # As it was. None if it had not arrived.
     net: Decimal | None = None
 
 
-def beside_now(seen: Sequence[tuple[int, str, Decimal | None]]) -> list[Change]:
+def beside_now(seen: Sequence[tuple[int, str, Decimal | None]]) -> list[ThenAndNow]:
     payments = Payment.with_merged.in_bulk([payment_id for payment_id, _, _ in seen])
-    return [Change(payments[payment_id], state, net) for payment_id, state, net in seen]
+    return [ThenAndNow(payments[payment_id], state, net) for payment_id, state, net in seen]
 
 
-def changes_since(reconciliation: Reconciliation, limit: int) -> list[Change]:
+def changes_since(reconciliation: Reconciliation, limit: int) -> list[ThenAndNow]:
     with connection.cursor() as cursor:
         cursor.execute(CHANGED, [reconciliation.pk, limit])
         changes = beside_now(cursor.fetchall())
@@ -46,10 +44,10 @@ def changes_since(reconciliation: Reconciliation, limit: int) -> list[Change]:
     sources = list(reconciliation.sources.all())
     payments, last = payments_of(sources), reconciliation.last_payment_id
     newer = payments.filter(pk__gt=last).order_by("id")
-    # The sum keeps each look-up on the index of external ids.
+    # Adding 0 hides the primary key's index, so that PostgreSQL uses the one on external_id.
     answers = payments.alias(number=F("pk") + 0).filter(external_id=OuterRef("external_id"), number__gt=last)
     answered = reconciliation.lines.filter(ExistsByRow(answers), rows__gt=0).values_list("external_id", flat=True)
     late = list(newer.filter(external_id__any=list(answered[:limit]))[:limit]) if newer.exists() else []
     if reconciliation.last_day:
         late += newer.filter(within("settled_at", sources, reconciliation.first_day, reconciliation.last_day))[:limit]
-    return [*changes, *map(Change, dict.fromkeys(late))][:limit]
+    return [*changes, *map(ThenAndNow, dict.fromkeys(late))][:limit]
