@@ -11,7 +11,7 @@ from ingest.actions.errors import ActionError
 DEFAULT_LIMIT, LARGEST_LIMIT = 100, 1000
 
 
-class ByKey(BasePagination):
+class KeysetPagination(BasePagination):
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
         limit = request.GET.get("limit", str(DEFAULT_LIMIT))
         if not (limit.isdecimal() and len(limit) < 10 and 1 <= int(limit) <= LARGEST_LIMIT):

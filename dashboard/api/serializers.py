@@ -26,7 +26,7 @@ class MaskedField(CharField):
 
 
 class IdField(CharField):
-    """Programs join on it, so only support's tokens lose one that looks like a document number."""
+    """Programs join on ids, so an id that looks like a document number is masked only for support's tokens."""
 
     def to_representation(self, value: str) -> str:
         return mask_text(value) if self.context["request"].token.role == Role.SUPPORT else value
@@ -36,19 +36,19 @@ def one_of(words: Iterable[str], allow_null: bool = False) -> ChoiceField:
     return ChoiceField([str(word) for word in words], allow_null=allow_null)
 
 
-class Sourced(serializers.Serializer):
+class RowOfSource(serializers.Serializer):
     id = IntegerField()
     source = CharField(source="source.name")  # type: ignore[assignment]
 
 
-class DeliverySerializer(Sourced):
+class DeliverySerializer(RowOfSource):
     verdict = one_of(Verdict)
     first_verdict = CharField(help_text="Empty unless a recovery changed the verdict.")
     event_id = IntegerField(source="reading.event_id", allow_null=True, help_text="Null if refused or not yet read.")
     received_at = DateTimeField()
 
 
-class EventSerializer(Sourced):
+class EventSerializer(RowOfSource):
     type = MaskedField(help_text="Empty if the event is unreadable.")
     status = one_of(Status)
     provider_status = MaskedField(allow_null=True)
@@ -58,7 +58,7 @@ class EventSerializer(Sourced):
     received_at = DateTimeField()
 
 
-class PaymentSerializer(Sourced):
+class PaymentSerializer(RowOfSource):
     kind = one_of(Kind)
     direction = one_of(Direction)
     state = one_of(State)

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from dashboard.api import serializers
-from dashboard.api.paging import ByKey
+from dashboard.api.paging import KeysetPagination
 from dashboard.common.access import actor
 from dashboard.common.bodies import body_response
 from dashboard.deliveries.filters import DeliveryFilter
@@ -45,11 +45,13 @@ class Filters(DjangoFilterBackend):
 
 class List(ListAPIView):
     filter_backends = [Filters]
-    pagination_class = ByKey
+    pagination_class = KeysetPagination
     sort: str
 
+    def __init_subclass__(cls) -> None:
+        extend_schema(responses={200: cls.serializer_class(many=True), **ERRORS})(cls)
 
-@extend_schema(responses={200: serializers.DeliverySerializer(many=True), **ERRORS})
+
 class Deliveries(List):
     """Every request to the endpoint, newest first."""
 
@@ -59,7 +61,6 @@ class Deliveries(List):
     sort = "-received_at"
 
 
-@extend_schema(responses={200: serializers.EventSerializer(many=True), **ERRORS})
 class Events(List):
     """What happened, once each, newest first."""
 
@@ -69,7 +70,6 @@ class Events(List):
     sort = "-received_at"
 
 
-@extend_schema(responses={200: serializers.PaymentSerializer(many=True), **ERRORS})
 class Payments(List):
     """What the events add up to, newest first."""
 
@@ -79,7 +79,6 @@ class Payments(List):
     sort = "-id"
 
 
-@extend_schema(responses={200: serializers.RunSerializer(many=True), **ERRORS})
 class Runs(List):
     """Each handler's work on each event, newest first."""
 

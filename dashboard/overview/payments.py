@@ -43,7 +43,7 @@ class Amount:
 
     @property
     def parts(self) -> tuple[str, str]:
-        """Its text up to the cents, and the digits past them. Set alike, 2,444.145 would read as millions."""
+        """The text up to the cents, and the further digits. In one size of type, 2,444.145 would read as millions."""
         cents = formats.money(self.value.quantize(Decimal("0.01"), ROUND_DOWN), self.currency)
         exact = formats.money(self.value, self.currency)
         return (cents, exact.removeprefix(cents)) if exact.startswith(cents) else (exact, "")

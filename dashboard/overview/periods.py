@@ -40,7 +40,7 @@ class Period:
         return formats.day(start) + (times if self.hours < 24 else "")
 
     def _begins(self, hour: datetime) -> bool:
-        """By the hour before it, since a change of clocks may skip the hour on which a bar would begin."""
+        """Whether a bar begins here. It looks at the hour before, since daylight saving may skip a bar's first hour."""
         before, local = timezone.localtime(hour - HOUR), timezone.localtime(hour)
         return (before.day, before.hour // self.hours) != (local.day, local.hour // self.hours)
 

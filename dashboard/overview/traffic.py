@@ -21,7 +21,7 @@ from ingest.models.deliveries import Delivery, Tally, Unread
 from ingest.models.sources import Source
 from ingest.rules.signatures import Verdict
 
-MOST_UNREAD = 5000  # The inbox tallies a delivery when it reads it. Until then this many are counted one by one.
+MOST_UNREAD = 5000  # Unread deliveries are in no tally yet, so up to this many are counted one by one.
 CONDITIONS = {  # Worst first.
     Condition.REFUSED: (_("All refused"), "bad"),
     Condition.SILENT: (_("Silent"), "warn"),

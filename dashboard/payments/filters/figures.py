@@ -32,7 +32,7 @@ class FigureFilter(FilterSet):
     reason_key = CharFilter(label=_("Reason"), method="by_reason_key", widget=forms.HiddenInput)
 
     def moved(self, payments: Payments, name: str, value: object) -> Payments:
-        """The three describe one movement, so the first that is given applies them all."""
+        """The three filters describe one movement, so they are applied together, at the first that is given."""
         given = {
             key: one for key in ("moved_after", "moved_before", "movement") if (one := self.form.cleaned_data[key])
         }
