@@ -12,6 +12,14 @@ pytest_plugins = [
 ]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    """A bare `pytest` uses up to four cores. A few named tests start sooner in one process."""
+    is_bare = config.args_source == pytest.Config.ArgsSource.TESTPATHS and not config.option.keyword
+    if is_bare and config.option.numprocesses is None and not hasattr(config, "workerinput"):
+        config.option.numprocesses, config.option.maxprocesses = "auto", 4
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return forbid_skip((yield))

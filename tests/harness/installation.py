@@ -6,6 +6,7 @@ import subprocess
 import textwrap
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from unittest.mock import patch
 
 import httpx
@@ -13,18 +14,21 @@ import psutil
 import pytest
 from django.contrib.auth import get_user_model
 from django.core.cache import cache
-from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 
+from ingest.actions import people, sources
+from ingest.actions.audit import Actor
+from ingest.providers import PROVIDERS
 from recibo.embedded.children import Child
 from recibo.embedded.ports import answers
 from recibo.embedded.servers import PostgreSQL, Redis, database_url, redis_url, socket_folder
 from recibo.embedded.supervisor import stop_together
 from recibo.up import RECIBO
 from tests.harness import wire
-from tests.harness.environment import DATABASE
+from tests.harness.environment import DATABASE, SECRET_KEY
 from tests.harness.servers import running
+from tests.harness.template import migrated
 from tests.harness.waiting import PATIENCE, free_port, wait_for
 
 
@@ -128,8 +132,17 @@ class Installation:
         assert not (check and done.returncode), f"recibo {words[0]} exited with {done.returncode}:\n{done.stderr}"
         return done
 
+    @property
+    def shares_database(self):
+        """Whether the test's ORM can set it up, which saves the second or two that a command takes."""
+        ours = database_url(Path(connection.settings_dict["HOST"]).parent, connection.settings_dict["NAME"])
+        return self.env.get("DATABASE_URL") == ours and self.env.get("RECIBO_SECRET_KEY") == SECRET_KEY
+
     def add_source(self, name="konta", provider="minhakonta", secret=wire.SECRET):
-        self.cli("source", "add", name, "--provider", provider, "--secret-file", self.file("secret", secret))
+        if self.shares_database and provider in PROVIDERS:
+            sources.add_source(Actor.cli(), name, provider, secret)
+        else:
+            self.cli("source", "add", name, "--provider", provider, "--secret-file", self.file("secret", secret))
         self.providers[name] = provider
         if answers(self.url):  # A running web server takes a moment to hear of it.
             wait_for("the new source", lambda: self.http.get(f"/webhooks/{name}").status_code != 404)
@@ -147,6 +160,8 @@ class Installation:
         self.http.cookies.update({name: cookie.value for name, cookie in client.cookies.items()})
 
     def add_token(self, role):
+        if self.shares_database:
+            return people.add_token(Actor.cli(), f"test-{role}", role)
         return self.cli("token", "add", f"test-{role}", "--role", role).stdout.strip()
 
     @cached_property
@@ -202,11 +217,9 @@ def installation(transactional_db, folder, settings):
 @pytest.fixture
 def isolated_installation(installation):
     """With a PostgreSQL of its own too, fsync on, which the test may kill, freeze and `start_and_wait()` again."""
-    with running(PostgreSQL(installation.folder)) as installation.postgresql:
-        installation.postgresql.create_database(DATABASE)
+    with running(migrated(PostgreSQL(installation.folder))) as installation.postgresql:
         installation.env["DATABASE_URL"] = database_url(installation.folder, DATABASE)
         with orm_on(HOST=str(socket_folder(installation.folder))):
-            call_command("migrate", verbosity=0)
             yield installation
         installation.stop()
 

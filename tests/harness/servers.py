@@ -4,12 +4,12 @@ import secrets
 from contextlib import contextmanager
 
 import pytest
-from django.core.management import call_command
 from redis import Redis as RedisClient
 
 from recibo.embedded.servers import PostgreSQL, Redis, redis_url
 from recibo.management.readiness import OLDEST_POSTGRESQL
-from tests.harness.environment import DATABASE, FOLDER, open_folder
+from tests.harness.environment import FOLDER, open_folder
+from tests.harness.template import migrated
 
 
 class OldestPostgreSQL(PostgreSQL):
@@ -44,10 +44,21 @@ def folder(run_folder):
 
 
 @pytest.fixture(scope="session")
-def postgresql_server(run_folder, pytestconfig):
-    version = OldestPostgreSQL if pytestconfig.getoption("--oldest-postgresql") else PostgreSQL
-    with running(version(run_folder, {"fsync": "off"})) as server:
+def postgresql_version(pytestconfig):
+    return OldestPostgreSQL if pytestconfig.getoption("--oldest-postgresql") else PostgreSQL
+
+
+@pytest.fixture(scope="session")
+def postgresql_server(run_folder, postgresql_version):
+    with running(migrated(postgresql_version(run_folder, {"fsync": "off"}))) as server:
         yield server
+
+
+@pytest.fixture
+def new_database(postgresql_server):
+    """The name of a database with no tables."""
+    postgresql_server.create_database(name := f"new_{secrets.token_hex(3)}")
+    return name
 
 
 @pytest.fixture(scope="session")
@@ -65,8 +76,5 @@ def redis(redis_server):
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(postgresql_server, redis_server, django_db_blocker):
-    postgresql_server.create_database(DATABASE)
-    with django_db_blocker.unblock():
-        call_command("migrate", verbosity=0)
-        call_command("createcachetable", verbosity=0)
+def django_db_setup(postgresql_server, redis_server):
+    """In place of pytest-django's, which would create and migrate a database."""

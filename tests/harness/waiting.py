@@ -10,7 +10,7 @@ def wait_for(what, condition, seconds=PATIENCE):
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(0.1)
+        time.sleep(0.05)
     return result
 
 
