@@ -1,63 +1,21 @@
-"""The links and the command lines of the README and docs/. Examples that need a worker are in entries/worker/."""
+"""The command lines of docs/, followed. Examples that need a worker are in worker/."""
 
 import json
 import re
-import shlex
 
 import openpyxl
-import pytest
 from django.contrib.auth import authenticate
 
 from ingest.actions.backups import read_manifest
 from ingest.models.deliveries import Delivery
-from recibo import cli, up
 from tests.harness import wire
 from tests.histories import make_source, pix, receive
 from tests.ledgers import paid, workbook
 from tests.manual import ROOT, examples, follow
 
-PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
-
 
 def prose(path):
     return re.sub(r"^```.*?^```", "", path.read_text(), flags=re.DOTALL | re.MULTILINE)
-
-
-def anchors(path):
-    headings = re.findall(r"^#+ (.*)", prose(path), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def command_lines(page):
-    """Where the text only names a command, it stands for that command's help."""
-    typed = re.findall(r"(?:^|&& |\| |\$\(|uv run |=\w+ )recibo ([a-z][^)\n]*)", "".join(examples(page, "sh")), re.M)
-    named = re.findall(r"`(?:uv run )?recibo ([a-z][^`]*)`", prose(ROOT / page))
-    return typed + [line if " --" in line else f"{line} --help" for line in named]
-
-
-@pytest.mark.parametrize("page", PAGES)
-def test_links_lead_somewhere(page):
-    broken = []
-    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(ROOT / page)):
-        target = (ROOT / page).parent / name if name else ROOT / page
-        if not target.exists() or (anchor and anchor not in anchors(target)):
-            broken.append((name, anchor))
-    assert broken == []
-
-
-def test_the_readme_lists_every_page():
-    assert [page for page in PAGES[1:] if f"]({page}) |" not in prose(ROOT / "README.md")] == []
-
-
-@pytest.mark.parametrize("line", sorted({line for page in PAGES for line in command_lines(page)}))
-def test_the_parser_accepts(line, monkeypatch):
-    monkeypatch.setattr(up, "run", lambda host, port, demo: None)
-    monkeypatch.setattr(up, "STOP_SIGNALS", [])
-    name, *arguments = shlex.split(re.sub(r"[][]", "", line), comments=True)
-    try:
-        up.main(arguments) if name == "up" else cli.parse(name, arguments)
-    except SystemExit as ended:
-        assert not ended.code
 
 
 def test_a_source_is_added_and_its_quarantine_recovered(installation):

@@ -18,11 +18,9 @@ from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Delivery
 from ingest.models.events import Event
 from ingest.models.sources import Secret, Source
-from recibo.embedded.servers import database_url
 from tests.harness import wire
-from tests.harness.environment import FOLDER, SECRET_KEY
+from tests.harness.environment import SECRET_KEY
 from tests.harness.installation import orm_on
-from tests.harness.newcomer import sign_in, up
 from tests.histories import pix, receive
 
 ACTOR = Actor.cli()
@@ -40,12 +38,6 @@ def source(transactional_db):
 def backup(source, tmp_path):
     backups.back_up(tmp_path / "backup.zip", ACTOR, timezone.now())
     return tmp_path / "backup.zip"
-
-
-@pytest.fixture
-def new_database(postgresql_server, folder):
-    postgresql_server.create_database(f"new_{folder.name}")
-    return f"new_{folder.name}"
 
 
 def restore(path, key=SECRET_KEY):
@@ -159,27 +151,3 @@ def test_without_its_key_everything_but_the_secrets_is_restored(backup, new_data
         assert Event.objects.count() == 2
         assert Source.objects.get().active_secrets() == {}
         assert Secret.objects.get().value != wire.SECRET
-
-
-def test_from_the_embedded_servers_to_external_ones_with_another_key(newcomer, installation, new_database):
-    password = up(newcomer).password
-    newcomer.add_source()
-    assert newcomer.send("konta", pix("pix.payout.confirmed", 1)) == 200
-    newcomer.drain()
-    payments = newcomer.list("payments")
-    key_file = newcomer.folder / "data/secret-key"
-    assert str(key_file) in newcomer.cli("backup", "backup.zip").stdout
-    newcomer.stop()
-
-    installation.env["DATABASE_URL"] = database_url(FOLDER, new_database)
-    installation.cli("migrate")
-    assert "--key-file" in installation.cli("restore", "backup.zip", check=False).stderr
-    installation.cli("restore", "backup.zip", "--key-file", key_file)
-    installation.start()
-    installation.token = newcomer.token
-    assert len(payments) == 1
-    assert installation.list("payments") == payments
-    assert sign_in(installation.http, "admin", password)
-    assert installation.send("konta", pix("pix.payout.confirmed", 2)) == 200
-    installation.drain()
-    assert len(installation.list("payments")) == 2

@@ -1,4 +1,4 @@
-"""Claiming and recording, one step at a time. tests/entries/worker has the same promises with real workers."""
+"""Claiming and recording, one step at a time. tests/system/worker has the same promises with real workers."""
 
 from datetime import timedelta
 
