@@ -1,14 +1,28 @@
 from collections.abc import Iterable
 from decimal import Decimal
 
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
-from rest_framework.serializers import CharField, ChoiceField, DateTimeField, IntegerField, ListField
+from rest_framework.serializers import (
+    CharField,
+    ChoiceField,
+    DateField,
+    DateTimeField,
+    IntegerField,
+    ListField,
+    SerializerMethodField,
+)
 
+from dashboard.api.filters import ITEM_STATUSES
+from ingest.actions.attention.kinds import KINDS
+from ingest.models.attention import Concern, Item
+from ingest.models.deliveries import Delivery
 from ingest.models.events import Status
 from ingest.models.people import Role
 from ingest.models.runs import RunStatus
 from ingest.rules import money
+from ingest.rules.changes import ChangeType, Origin
 from ingest.rules.facts import Direction, Dispute, Flag, Kind, State
 from ingest.rules.masking import mask_text
 from ingest.rules.signatures import Verdict
@@ -45,7 +59,11 @@ class DeliverySerializer(RowOfSource):
     verdict = one_of(Verdict)
     first_verdict = CharField(help_text="Empty unless a recovery changed the verdict.")
     event_id = IntegerField(source="reading.event_id", allow_null=True, help_text="Null if refused or not yet read.")
+    event_ids = SerializerMethodField(help_text="All its events. `event_id` is the first.")
     received_at = DateTimeField()
+
+    def get_event_ids(self, delivery: Delivery) -> list[int]:
+        return [delivery.reading.event_id] if hasattr(delivery, "reading") else []
 
 
 class EventSerializer(RowOfSource):
@@ -58,7 +76,7 @@ class EventSerializer(RowOfSource):
     received_at = DateTimeField()
 
 
-class PaymentSerializer(RowOfSource):
+class PaymentFields(RowOfSource):
     kind = one_of(Kind)
     direction = one_of(Direction)
     state = one_of(State)
@@ -72,8 +90,63 @@ class PaymentSerializer(RowOfSource):
     returned = AmountField()
     blocked = AmountField(allow_null=True)
     net = AmountField(allow_null=True)
+
+
+class PaymentSerializer(PaymentFields):
     started_at = DateTimeField()
     settled_at = DateTimeField(allow_null=True)
+
+
+class ChangedPaymentSerializer(PaymentFields):
+    source = CharField()  # type: ignore[assignment]
+    deadline = DateTimeField(allow_null=True, help_text="Of its dispute's defence.")
+
+
+class ChangeSerializer(serializers.Serializer):
+    id = IntegerField()
+    key = CharField(help_text="The key to post on. No two changes share one.")
+    type = one_of(ChangeType)
+    origin = one_of(Origin)
+    source = CharField()  # type: ignore[assignment]
+    payment_id = IntegerField()
+    external_id = IdField(allow_null=True)
+    currency = CharField()
+    amount = AmountField(help_text="Positive into our balance.")
+    fee = AmountField()
+    net = AmountField(help_text="`amount` less `fee`.")
+    blocked = AmountField(help_text="Positive when a dispute blocks it, negative when it is released.")
+    at = DateTimeField(help_text="When it happened.")
+    day = DateField(help_text="The source's local day of `at`, or the first open day if that one is closed.")
+    recorded_at = DateTimeField(help_text="When Recibo learned of it.")
+    corrects = IntegerField(allow_null=True, help_text="The id of the change that it amends.")
+    payment = ChangedPaymentSerializer(help_text="The payment just after the change.")
+
+
+class ItemSerializer(serializers.Serializer):
+    id = IntegerField()
+    kind = one_of(Concern)
+    title = SerializerMethodField()
+    status = SerializerMethodField()
+    source = SerializerMethodField()  # type: ignore[assignment]
+    payment_id = IntegerField(allow_null=True)
+    taken_by = CharField(source="taken_by.username", allow_null=True)
+    due_at = DateTimeField(help_text="A dispute's deadline, else when the cause began.")
+    opened_at = DateTimeField()
+    snoozed_until = DateTimeField(allow_null=True)
+    closed_at = DateTimeField(allow_null=True)
+
+    def get_title(self, item: Item) -> str:
+        return str(KINDS[Concern(item.kind)].title)
+
+    @extend_schema_field(one_of(ITEM_STATUSES))
+    def get_status(self, item: Item) -> str:
+        if item.closed_at or item.dismissed_at:
+            return "closed" if item.closed_at else "dismissed"
+        return "snoozed" if item.snoozed_until and item.snoozed_until > timezone.now() else "waiting"
+
+    def get_source(self, item: Item) -> str | None:
+        source = item.payment.source if item.payment else item.source
+        return source.name if source else None
 
 
 class RunSerializer(serializers.Serializer):

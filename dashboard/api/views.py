@@ -1,10 +1,8 @@
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
-from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework.generics import ListAPIView
@@ -13,15 +11,17 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from dashboard.api import serializers
-from dashboard.api.paging import KeysetPagination
+from dashboard.api.filters import FeedFilter, ItemFilter, StrictFilters
+from dashboard.api.paging import FeedPagination, KeysetPagination
 from dashboard.common.access import actor
 from dashboard.common.bodies import body_response
 from dashboard.deliveries.filters import DeliveryFilter
 from dashboard.events.filters import EventFilter
 from dashboard.payments.filters import PaymentFilter
 from dashboard.runs.filters import RunFilter
-from ingest.actions import backlog
-from ingest.actions.errors import ActionError
+from ingest.actions import backlog, feed
+from ingest.models.attention import Item
+from ingest.models.changes import Change
 from ingest.models.deliveries import Delivery
 from ingest.models.events import Event
 from ingest.models.payments import Payment
@@ -30,26 +30,15 @@ from ingest.models.runs import Run
 ERRORS = dict.fromkeys((400, 401, 403, 503), serializers.ErrorSerializer)
 
 
-class Filters(DjangoFilterBackend):
-    def filter_queryset(self, request: Request, queryset: QuerySet[Any], view: Any) -> QuerySet[Any]:
-        filters = self.get_filterset(request, queryset, view)
-        # A misspelt or empty filter would otherwise answer with every row.
-        if unknown := sorted(set(request.GET) - {*filters.filters, "limit", "cursor"}):
-            raise ActionError(f"{unknown[0]}: There is no such filter. Use {', '.join(filters.filters)}.")
-        if empty := [name for name in request.GET if not request.GET.get(name, "").strip() and name != "q"]:
-            raise ActionError(f"{empty[0]}: Give a value, or leave it out.")
-        if filters.errors:
-            raise ActionError(" ".join(f"{name}: {errors[0]}" for name, errors in filters.errors.items()))
-        return filters.qs
-
-
 class List(ListAPIView):
-    filter_backends = [Filters]
+    filter_backends = [StrictFilters]
     pagination_class = KeysetPagination
+    errors = ERRORS
+    serializer_class: Any
     sort: str
 
     def __init_subclass__(cls) -> None:
-        extend_schema(responses={200: cls.serializer_class(many=True), **ERRORS})(cls)
+        extend_schema(responses={200: cls.serializer_class(many=True), **cls.errors})(cls)
 
 
 class Deliveries(List):
@@ -76,6 +65,43 @@ class Payments(List):
     queryset = Payment.objects.select_related("source")
     serializer_class = serializers.PaymentSerializer
     filterset_class = PaymentFilter
+    sort = "-id"
+
+
+class OnePayment(APIView):
+    """One payment. For one that has joined another, the answer is that other, under its own id."""
+
+    @extend_schema(responses={200: serializers.PaymentSerializer, 404: serializers.ErrorSerializer, **ERRORS})
+    def get(self, request: Request, pk: int) -> Response:
+        found = get_object_or_404(Payment.with_merged.select_related("source", "merged_into"), pk=pk)
+        payment = found.merged_into or found
+        if not payment.is_current:
+            return Response({"detail": "A rebuild left this payment with no events."}, status=404)
+        data = serializers.PaymentSerializer(payment, context={"request": request}).data
+        return Response(data, headers={"Content-Location": str(payment.pk)})
+
+
+class Changes(List):
+    """The journal, oldest first. A reader that keeps its cursor sees each change once."""
+
+    queryset = Change.objects.prefetch_related("source")
+    serializer_class = serializers.ChangeSerializer
+    filterset_class = FeedFilter
+    pagination_class = FeedPagination
+    errors = {409: serializers.ErrorSerializer, **ERRORS}
+
+    def handle_exception(self, error: Any) -> Response:
+        if isinstance(error, feed.UndoneCursorError):
+            return Response({"detail": str(error)}, status=409)
+        return super().handle_exception(error)
+
+
+class Attention(List):
+    """What needs or needed a person, newest first."""
+
+    queryset = Item.objects.select_related("source", "payment__source", "taken_by")
+    serializer_class = serializers.ItemSerializer
+    filterset_class = ItemFilter
     sort = "-id"
 
 

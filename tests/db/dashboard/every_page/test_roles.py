@@ -23,7 +23,7 @@ NEEDS = {
     r"(reconciliations|statement)/.*": "reconcile",
     r"audit/.*": "audit",
     r"payments/N/outcome/": "record",
-    r"|metrics|accounts/.*|search/(N/)?|api/v1/\w+": "read",
+    r"|metrics|accounts/.*|search/(N/)?|api/v1/(\w+|payments/N)": "read",
     r"(attention|deliveries|destinations|events|handlers|payments|reprocessings|runs|sources)/(N/)?": "read",
     r"payments/(totals|N/evidence|N/notes|N/news)/|runs/failures/|sources/N/(status|quarantine)/": "read",
     r"sources/N/(recover|accept-stale|event-ids)/|destinations/N/test/": "operate",
