@@ -110,6 +110,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "dashboard.common.middleware.preferences",
     "dashboard.common.middleware.htmx",
+    "dashboard.common.submissions.Submissions",
     "dashboard.common.middleware.ActionErrors",
 ]
 

@@ -7,7 +7,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from dashboard.common.htmx import is_htmx
+from dashboard.common.htmx import is_htmx, previous_page
+from dashboard.common.submissions import keep_draft
 from ingest.actions.errors import ActionError
 
 
@@ -25,8 +26,11 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    # Only from our own pages: another site must not fill in a form for the user.
+    if request.headers.get("Sec-Fetch-Site") == "same-origin" and hasattr(request, "session"):
+        keep_draft(request, unsent=True)
     advice = _("This page was out of date, so nothing was changed. Reload it and try again.")
-    return _answer(request, 403, _("The form has expired"), advice)
+    return _answer(request, 403, _("The form has expired"), advice, back=previous_page(request))
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -41,12 +45,14 @@ def failed(request: HttpRequest) -> HttpResponse:
     return _answer(request, 500, _("Server error"), advice, framed=False)
 
 
-def _answer(request: HttpRequest, status: int, title: str, advice: str, framed: bool = True) -> HttpResponse:
+def _answer(
+    request: HttpRequest, status: int, title: str, advice: str, framed: bool = True, back: str = ""
+) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": advice}, status=status)
     if is_htmx(request):
         return HttpResponse(advice, "text/plain; charset=utf-8", status)
     # The sidebar needs the user, and so the database.
     framed = framed and hasattr(request, "user") and request.user.is_authenticated
-    context = {"title": title, "advice": advice, "layout": "base.html" if framed else "entrance.html"}
+    context = {"title": title, "advice": advice, "back": back, "layout": "base.html" if framed else "entrance.html"}
     return HttpResponse(render_to_string("error.html", context, request if framed else None), status=status)

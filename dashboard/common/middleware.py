@@ -15,6 +15,7 @@ from whitenoise.middleware import WhiteNoiseMiddleware
 
 from dashboard.common import errors
 from dashboard.common.htmx import is_htmx, previous_page
+from dashboard.common.submissions import keep_draft
 from ingest.actions.errors import ActionError
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -67,4 +68,5 @@ class ActionErrors(MiddlewareMixin):
         if request.method == "GET" or is_htmx(request):
             return errors.refused(request, error)
         messages.error(request, str(error))
+        keep_draft(request)
         return redirect(previous_page(request))

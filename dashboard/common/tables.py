@@ -22,6 +22,7 @@ class Table(tables.Table):
 
     row_url = ""
     default_sort = "-id"
+    minor: tuple[str, ...] = ()  # The columns that a phone leaves out.
 
     def __init__(self, rows: Iterable[Any], sort: str = "", **options: Any) -> None:
         if self.row_url:
@@ -29,6 +30,10 @@ class Table(tables.Table):
         super().__init__(rows, orderable=False, order_by=(), default=formats.UNKNOWN, **options)
         self.template_name = "common/lists/_table.html"
         self.sort = sort
+        for column in self.columns:
+            if column.name in self.minor:
+                attrs = column.column.attrs
+                column.column.attrs = attrs | {"td": {"class": f"minor {attrs.get('td', {}).get('class', '')}"}}
 
     @classmethod
     def sort_by(cls, wanted: str) -> str:

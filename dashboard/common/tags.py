@@ -8,11 +8,12 @@ from typing import Any
 from django import template
 from django.template.loader_tags import BLOCK_CONTEXT_KEY
 from django.templatetags.static import static
-from django.utils.html import escape, format_html
+from django.utils.html import escape, format_html, json_script
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
-from dashboard.common import badges, formats
+from dashboard.common import badges, formats, stale
+from dashboard.common.submissions import take_draft
 from ingest.rules import content
 from ingest.rules.masking import mask_text
 
@@ -53,6 +54,18 @@ def time(moment: datetime, text: str, title: str) -> str:
 @register.filter
 def masked(text: object) -> str:
     return "" if text is None else mask_text(str(text))
+
+
+@register.simple_tag
+def seen(*shown: object) -> str:
+    """Names what a form's button acts on, for `stale.require_seen`."""
+    return format_html('<input type="hidden" name="seen" value="{}">', stale.version(*shown))
+
+
+@register.simple_tag(takes_context=True)
+def draft(context: template.RequestContext) -> str:
+    kept = take_draft(context.request)
+    return json_script(kept, "draft") if kept else ""
 
 
 @register.simple_tag

@@ -11,6 +11,7 @@ from ingest.rules.duplicates import Duplicate
 class DeliveryTable(Table):
     row_url = "delivery"
     default_sort = "-received_at"
+    minor = ("event", "size")
 
     id = IdColumn(_("Delivery"), orderable=True)
     received_at = TimeColumn(_("Received"), orderable=True)

@@ -10,6 +10,7 @@ from ingest.models.events import Event
 class EventTable(Table):
     row_url = "event"
     default_sort = "-received_at"
+    minor = ("provider_status", "source")
 
     id = IdColumn(_("Event"), orderable=True)
     type = TextColumn(_("Type"))

@@ -10,6 +10,7 @@ from ingest.models.payments import Payment
 class PaymentTable(Table):
     row_url = "payment"
     default_sort = "-started_at"
+    minor = ("kind", "source")
 
     id = IdColumn(_("Payment"), orderable=True)
     external_id = CopyColumn(_("External id"))

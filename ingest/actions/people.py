@@ -5,9 +5,12 @@ import secrets
 from datetime import datetime, timedelta
 
 from allauth.mfa.models import Authenticator
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
+from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from ingest.actions import audit
@@ -39,8 +42,18 @@ def change_user(actor: Actor, user: User, role: str, email: str, is_active: bool
     changes = {field: [getattr(user, field), new] for field, new in wanted.items() if getattr(user, field) != new}
     user.role, user.email, user.is_active = role, email, is_active
     _save(user)
+    if "is_active" in changes:
+        _end_sessions(user)
     if changes:
         audit.record(actor, "user.change", user, "", **changes)
+
+
+def _end_sessions(user: User) -> None:
+    """Django only ignores a disabled user's sessions, so enabling the user again would revive them."""
+    live = Session.objects.filter(expire_date__gt=Now()).iterator()
+    Session.objects.filter(
+        pk__in=[one.pk for one in live if one.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    ).delete()
 
 
 @transaction.atomic

@@ -1,4 +1,6 @@
 // Behaviour that templates ask for with data- attributes.
+import "./forms.js";
+import "./tables.js";
 import { toast, toasts } from "./toast.js";
 
 function on(type, selector, act) {
@@ -33,18 +35,6 @@ on("change", "[data-tick-all]", (all) => {
 
 on("change", ".filters :is(select, [type=date], [type=checkbox])", ({ form }) => {
   if (form.checkValidity()) form.requestSubmit();
-});
-
-// A refusal by the server would cost the file that was chosen, so the browser asks for one of these boxes first.
-on("click", "form:has([data-one-needed]) button", ({ form }) => {
-  const boxes = [...form.querySelectorAll("input[data-one-needed]")];
-  boxes[0].setCustomValidity(boxes.some((box) => box.checked) ? "" : boxes[0].dataset.oneNeeded);
-});
-
-on("submit", "form[data-confirm]", (form, event) => {
-  if (confirm(form.dataset.confirm)) return;
-  event.preventDefault();
-  event.stopPropagation();
 });
 
 function closeMenus(except) {

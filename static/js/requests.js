@@ -27,7 +27,8 @@ function inUse(region) {
   const selection = getSelection();
   return (
     (!selection.isCollapsed && selection.containsNode(region, true)) ||
-    region.querySelector(":focus-visible, details[open], .tick :checked")
+    region.querySelector(":focus-visible, details[open], .tick :checked") ||
+    [...region.querySelectorAll("input, textarea")].some((field) => field.value !== field.defaultValue && !field.matches("[type=checkbox], [type=radio]"))
   );
 }
 

@@ -4,6 +4,7 @@ from django import forms
 from django.contrib.auth.password_validation import validate_password
 from django.utils.translation import gettext_lazy as _
 
+from dashboard.common.stale import EditForm
 from ingest.models.people import Role, User
 
 
@@ -34,7 +35,7 @@ class NewUserForm(AccessForm):
             self.add_error("password", _("Give a password or an e-mail address, or this user cannot sign in."))
 
 
-class UserForm(AccessForm):
+class UserForm(AccessForm, EditForm):
     is_active = forms.BooleanField(label=_("May sign in"), required=False)
 
 

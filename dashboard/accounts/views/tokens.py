@@ -1,6 +1,7 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -9,7 +10,9 @@ from dashboard.accounts.forms.users import TokenForm
 from dashboard.accounts.tables import TokenTable
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.filters import FilterSet
+from dashboard.common.form_errors import errors_shown_on
 from dashboard.common.lists import show_list
+from dashboard.common.submissions import done
 from ingest.actions import people
 from ingest.models.people import Token
 
@@ -21,8 +24,11 @@ def tokens(request: HttpRequest) -> HttpResponse:
 
 @requires(Permission.MANAGE)
 def add(request: HttpRequest) -> HttpResponse:
-    form = TokenForm(request.POST or None)
-    secret = people.add_token(actor(request), **form.cleaned_data) if form.is_valid() else None
+    form, secret = TokenForm(request.POST or None), None
+    if form.is_valid():
+        with errors_shown_on(form):
+            secret = people.add_token(actor(request), **form.cleaned_data)
+            done(request, reverse("tokens"))
     return render(request, "accounts/tokens/add.html", {"form": form, "secret": secret})
 
 

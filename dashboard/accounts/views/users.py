@@ -42,9 +42,10 @@ def user(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(_everyone(), pk=pk)
     form = UserForm(request.POST or None, initial=vars(person))
     if form.is_valid():
-        people.change_user(actor(request), person, **form.cleaned_data)
-        messages.success(request, _("Saved."))
-        return redirect("/" if person == request.user else "users")
+        with errors_shown_on(form):
+            people.change_user(actor(request), person, **form.cleaned_data)
+            messages.success(request, _("Saved."))
+            return redirect("/" if person == request.user else "users")
     return render(
         request, "accounts/users/detail.html", {"person": person, "form": form, "password_form": PasswordForm()}
     )

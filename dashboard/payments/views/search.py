@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from dashboard.common.access import Permission, requires
 from dashboard.common.lists import PAGE_SIZE
 from dashboard.common.paging import paginate
+from dashboard.common.submissions import repeatable
 from dashboard.payments.tables import PaymentTable
 from ingest.actions.errors import ActionError
 from ingest.actions.search import LONGEST, find, stray_events
@@ -32,6 +33,7 @@ RECEIPT_ID = re.compile(r"\b[ED](?: ?[0-9]){20}(?: ?[A-Za-z0-9]){11}")  # An E2E
 
 
 @requires(Permission.READ)
+@repeatable
 def search(request: HttpRequest) -> HttpResponse:
     if not (text := search_input.tidy(request.POST.get("q", ""))):
         return render(request, "payments/search/start.html")

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from dashboard.common.stale import EditForm
 from dashboard.common.zones import zones
 from ingest.actions.sources import TOLERANCES
 from ingest.providers import PROVIDERS
@@ -46,7 +47,7 @@ class NetworksField(forms.CharField):
         return str(super().clean(value)).replace(",", " ").replace(";", " ").split()
 
 
-class SettingsForm(forms.Form):
+class SettingsForm(EditForm):
     time_zone = forms.ChoiceField(
         label=_("Time zone"), choices=zones, help_text=_("It decides this source's days in statements.")
     )

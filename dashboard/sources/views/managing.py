@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.form_errors import errors_shown_on
+from dashboard.common.stale import require_seen
 from dashboard.sources.forms.sources import SettingsForm, SourceForm
 from ingest.actions import quarantine, sources
 from ingest.models.sources import Secret, Source
@@ -27,9 +28,7 @@ def add_source(request: HttpRequest) -> HttpResponse:
 @requires(Permission.MANAGE)
 def configure(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(Source, pk=pk)
-    form = SettingsForm(
-        request.POST or None, initial={name: getattr(source, name) for name in SettingsForm.base_fields}
-    )
+    form = SettingsForm(request.POST or None, initial=vars(source))
     if form.is_valid():
         with errors_shown_on(form):
             sources.configure(actor(request), source, **form.cleaned_data)
@@ -41,7 +40,9 @@ def configure(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.MANAGE)
 @require_POST
 def confirm_unit(request: HttpRequest, pk: int) -> HttpResponse:
-    sources.confirm_unit(actor(request), get_object_or_404(Source, pk=pk), timezone.now())
+    source = get_object_or_404(Source, pk=pk)
+    require_seen(request, source.scale, source.field_paths)
+    sources.confirm_unit(actor(request), source, timezone.now())
     messages.success(request, _("The unit of amounts is confirmed."))
     return redirect("source", pk)
 

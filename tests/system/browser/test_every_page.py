@@ -7,9 +7,9 @@ from django.urls import resolve
 
 from tests.db.dashboard.routes import client_of, routes
 from tests.planted import crawl, plant
+from tests.system.browser.phone import PHONE, cut_off
 
 MARKUP = "'\"></pre></title><img src=x onerror=alert(1)>"
-WIDTH_OF_A_PHONE = 390
 RULES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}  # Only colours differ.
 
 
@@ -22,9 +22,8 @@ def faults_of(page):
     if page.locator("img[src=x]").count():
         yield "outside text became markup"
     size = page.viewport_size
-    page.set_viewport_size({**size, "width": WIDTH_OF_A_PHONE})
-    if page.evaluate("document.documentElement.scrollWidth") > WIDTH_OF_A_PHONE:
-        yield "it is wider than a phone"
+    page.set_viewport_size(PHONE)
+    yield from cut_off(page)
     page.set_viewport_size(size)
 
 

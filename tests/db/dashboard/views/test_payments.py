@@ -85,8 +85,9 @@ def test_totals_load_separately_by_currency_and_add_up(mixed, support):
     listed = support.get("/payments/?source=pix")
     assert 'hx-get="/payments/totals/?source=pix"' in listed.text and "Settled in" not in listed.text
     totals = words(support.get("/payments/totals/")).replace("\N{NO-BREAK SPACE}", " ")
-    assert "left out) 4 R$50.00 R$1,234.56 R$100.00 R$0.035 R$30.00 R$4.00 R$1,160.525" in totals
-    assert "1 with no known net" in totals and "COP 1 COP 0.00 COP 0.00 COP 2,400.00" in totals
+    assert "BRL 4 Still open R$50.00 Settled in R$1,234.56 Settled out R$100.00 Fees R$0.035" in totals
+    assert "Returned to us R$30.00 Returned to payers R$4.00 Net R$1,160.525 (1 with no known net" in totals
+    assert "COP 1 Still open COP 0.00 Settled in COP 0.00 Settled out COP 2,400.00" in totals
     assert "COP" not in words(support.get("/payments/totals/?source=pix"))
 
 
