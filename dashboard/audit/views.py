@@ -8,10 +8,11 @@ from dashboard.audit.tables import AuditTable, subject_link
 from dashboard.audit.text import ACTIONS
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.download import download
+from dashboard.common.exports import sorted_as_page
 from dashboard.common.lists import show_list
 from dashboard.common.writers import Sheet
 from ingest.actions import audit
-from ingest.models.audit import AuditEntry
+from ingest.models.audit import AuditEntry, Via
 from ingest.rules import content
 from ingest.rules.masking import mask
 
@@ -34,9 +35,11 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
 
 @requires(Permission.EXPORT)
 def export(request: HttpRequest) -> HttpResponseBase:
-    found = AuditFilter(request.GET, AuditEntry.objects.order_by("-at", "-id")).checked().values_list(*COLUMNS)
+    found = AuditFilter(request.GET, AuditEntry.objects.order_by("-at", "-id")).checked()
+    found = sorted_as_page(request, found, AuditTable).values_list(*COLUMNS)
     zone = timezone.get_current_timezone()
     rows = ((at.astimezone(zone), *rest, content.dump(mask(details))) for at, *rest, details in found.iterator())
-    response = download(request, "audit", Sheet(_("Audit"), COLUMNS, rows, unmasked={"actor", "action", "subject_id"}))
+    words = {"action": ACTIONS, "via": dict(Via.choices)}
+    response = download(request, "audit", Sheet(_("Audit"), COLUMNS, rows, {"actor", "action", "subject_id"}, words))
     audit.record(actor(request), "audit.export", filters=mask(request.GET.dict()))
     return response

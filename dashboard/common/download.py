@@ -10,6 +10,7 @@ from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.formats import get_format
 from django.utils.http import content_disposition_header
 
+from dashboard.common.readable import readable
 from dashboard.common.writers import Sheet, write_csv, write_xlsx
 
 CONTENT_TYPES = {
@@ -23,6 +24,8 @@ def download(request: HttpRequest, name: str, sheet: Sheet, *more: Sheet) -> Str
     kind = request.GET.get("format", "csv")
     if kind not in CONTENT_TYPES:
         raise BadRequest("format must be csv or xlsx")
+    if request.GET.get("readable"):
+        sheet, more = readable(sheet), tuple(map(readable, more))
     chunks = write_xlsx([sheet, *more]) if kind == "xlsx" else _csv_for_excel(sheet, get_format("DECIMAL_SEPARATOR"))
     return StreamingHttpResponse(
         # Under ASGI, Django would gather a plain iterator into memory first.

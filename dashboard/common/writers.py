@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -33,6 +33,10 @@ class Sheet:
     rows: Iterable[Sequence[Any]]
     unmasked: Collection[str] = ()
     """The columns of ids and of our own words. Every other text is masked."""
+    words: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """For a readable export: by column, the word for each code."""
+    footer: Iterable[Mapping[str, Any]] = ()
+    """For a readable export: totals and warnings, by column. It is read after the rows."""
 
     def cells(self) -> Iterator[list[Any]]:
         masked = [column not in self.unmasked for column in self.columns]

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from dashboard.common.access import Permission, requires
-from dashboard.common.exports import export_list
+from dashboard.common.exports import export_list, list_sheet, sorted_as_page
 from dashboard.common.lists import PAGE_SIZE, show_list
 from dashboard.common.masking import masker_for
 from dashboard.common.paging import paginate
@@ -65,4 +65,5 @@ def _transfers(event: Event) -> QuerySet[Payment]:
 @requires(Permission.EXPORT)
 def export(request: HttpRequest) -> StreamingHttpResponse:
     found = EventFilter(request.GET, Event.objects.with_status()).checked()
-    return export_list(request, "event", found.order_by("received_at", "id"), EXPORTED)
+    found = sorted_as_page(request, found.order_by("received_at", "id"), EventTable)
+    return export_list(request, "event", list_sheet("Events", found, EXPORTED))

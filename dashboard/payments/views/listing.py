@@ -6,7 +6,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from dashboard.common.access import Permission, requires
-from dashboard.common.exports import export_list
+from dashboard.common.exports import export_list, list_sheet, sorted_as_page
 from dashboard.common.lists import show_list
 from dashboard.payments.filters import PaymentFilter
 from dashboard.payments.tables import PaymentTable
@@ -49,4 +49,5 @@ def totals(request: HttpRequest) -> HttpResponse:
 @requires(Permission.EXPORT)
 def export(request: HttpRequest) -> StreamingHttpResponse:
     found = PaymentFilter(request.GET, Payment.objects.all()).checked()
-    return export_list(request, "payment", found.order_by("started_at", "id"), EXPORTED)
+    found = sorted_as_page(request, found.order_by("started_at", "id"), PaymentTable)
+    return export_list(request, "payment", list_sheet("Payments", found, EXPORTED, totalled=["net"]))

@@ -1,7 +1,9 @@
 import csv
 import io
+import re
 from datetime import date
 from decimal import Decimal
+from html import unescape
 
 import openpyxl
 import pytest
@@ -127,3 +129,25 @@ def test_an_export_reads_its_rows_through_a_cursor_on_the_server(db, monkeypatch
         cursor.execute("SELECT statement FROM pg_cursors")
         assert any("ingest_payment" in statement for (statement,) in cursor.fetchall())
     assert b"order-2" in b"".join(chunks)
+
+
+def from_menu(client, page):
+    """The first CSV that a page's menu offers."""
+    link = re.search(r'href="([^"]*format=csv[^"]*)"', client.get(page).text)[1]
+    return from_csv(client.get(unescape(link)).getvalue(), delimiter=";")
+
+
+def test_the_menus_export_is_in_the_readers_language_and_order_with_totals_and_warnings(db):
+    bodies = [paid(1, fee_amount=350), paid(2, amount=5_000_000), paid(3, amount=20_000), pix("pix.payout.returned", 4)]
+    receive(make_source(), *bodies)
+    client = client_of("finance", headers={"Accept-Language": "pt-BR"})
+
+    header, *rows, total, warning = from_menu(client, "/payments/?sort=-amount")
+    listed = client.get("/payments/?sort=-amount").context["page"].rows
+    assert [row[0] for row in rows] == [str(payment.pk) for payment in listed]
+    assert (rows[0][header.index("Valor")], rows[0][header.index("Estado")]) == ("500,00", "Liquidado")
+    assert [cell for cell in total if cell] == ["Total", "BRL", "-602,035"]
+    assert warning[0].startswith("1 pagamento")
+
+    header, *rows = from_csv(client.get("/payments/export/").getvalue(), delimiter=";")
+    assert (header[10], rows[0][6], len(rows)) == ("amount", "settled", 4)
