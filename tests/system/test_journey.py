@@ -29,7 +29,7 @@ def test_a_signed_delivery_becomes_a_payment_runs_its_handler_once_and_is_found_
     installation.drain()
 
     [payment] = installation.list("payments")
-    assert (payment["external_id"], payment["state"], payment["amount"]) == ("order-1", "paid", "123.45")
+    assert (payment["external_id"], payment["state"], payment["amount"]) == ("order-1", "settled", "123.45")
     assert (installation.folder / "wallet").read_text() == "order-1 123.45\n"
 
     installation.sign_in("support")
