@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -14,10 +15,27 @@ pytest_plugins = [
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config):
-    """A bare `pytest` uses up to four cores. A few named tests start sooner in one process."""
-    is_bare = config.args_source == pytest.Config.ArgsSource.TESTPATHS and not config.option.keyword
-    if is_bare and config.option.numprocesses is None and not hasattr(config, "workerinput"):
+    """With no test named, leave out the slow ones and use up to four cores. Named tests start sooner on one."""
+    if config.args_source != pytest.Config.ArgsSource.TESTPATHS or config.option.keyword:
+        return
+    if config.option.markexpr == "not install":
+        config.option.markexpr = "not slow"
+    if config.option.numprocesses is None and not hasattr(config, "workerinput"):
         config.option.numprocesses, config.option.maxprocesses = "auto", 4
+
+
+def pytest_collection_finish():
+    """Python's collector would walk every imported module again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+def pytest_runtest_setup(item):
+    folder, fixtures = item.path.relative_to(item.config.rootpath / "tests").parts[0], set(item.fixturenames)
+    if folder != "system" and fixtures & {"installation", "newcomer", "chromium"}:
+        pytest.fail("A test that starts Recibo's processes or a browser belongs in tests/system.")
+    if folder == "unit" and (fixtures & {"db", "transactional_db", "redis"} or item.get_closest_marker("django_db")):
+        pytest.fail("A test that needs a server belongs in tests/db.")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from ingest.actions import inbox, rebuilding
 from ingest.actions.audit import Actor
 from ingest.models.deliveries import Delivery, Unread
-from ingest.models.events import Event
+from ingest.models.events import Event, Reading
 from ingest.models.sources import Source
 from ingest.providers import PROVIDERS
 
@@ -47,20 +47,29 @@ def mono(type, id="trn_1", minute=0, amount=240_000, currency="COP", **data):
 
 def deliver(source, body, at=None, event_id=None, headers=None):
     """Store a verified delivery, and leave it unread."""
-    raw, at = body if isinstance(body, bytes) else json.dumps(body).encode(), at or timezone.now()
-    signed = source.rules.sign(raw, "secret", int(at.timestamp()), event_id or str(uuid.uuid4())) | (headers or {})
-    lowered = {name.lower(): value for name, value in signed.items()}
-    delivery = Delivery.objects.create(source=source, received_at=at, headers=lowered, body=raw, verdict="verified")
-    Unread.objects.create(delivery=delivery, source=source)
-    return delivery
+    return deliver_all(source, [body], at, event_id, headers)[0]
+
+
+def deliver_all(source, bodies, at=None, event_id=None, headers=None):
+    def delivery(body):
+        raw, now = body if isinstance(body, bytes) else json.dumps(body).encode(), at or timezone.now()
+        signed = source.rules.sign(raw, "secret", int(now.timestamp()), event_id or str(uuid.uuid4())) | (headers or {})
+        lowered = {name.lower(): value for name, value in signed.items()}
+        return Delivery(source=source, received_at=now, headers=lowered, body=raw, verdict="verified")
+
+    deliveries = Delivery.objects.bulk_create(map(delivery, bodies))
+    Unread.objects.bulk_create(Unread(delivery=one, source=source) for one in deliveries)
+    return deliveries
 
 
 def receive(source, *bodies, at=None, event_id=None, headers=None, batch=inbox.BATCH):
     """Store and read these bodies. Returns the event of each."""
-    deliveries = [deliver(source, body, at, event_id, headers) for body in bodies]
+    deliveries = deliver_all(source, bodies, at, event_id, headers)
     while inbox.read_unread(at or timezone.now(), batch):
         pass
-    return [delivery.reading.event for delivery in deliveries]
+    readings = Reading.objects.filter(delivery__in=deliveries).select_related("event")
+    events = {reading.delivery_id: reading.event for reading in readings}
+    return [events[delivery.id] for delivery in deliveries]
 
 
 def rebuild(source, batch=inbox.BATCH):

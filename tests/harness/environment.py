@@ -13,6 +13,8 @@ from recibo.embedded.servers import database_url, redis_url, socket_folder
 FOLDER = Path(tempfile.gettempdir()).resolve() / f"recibo-tests-{secrets.token_hex(6)}"
 DATABASE = "recibo"
 SECRET_KEY = "only-for-tests-0123456789-abcdefghijklmnopqrstuvwxyz-ABCDEFGHIJ"
+# What real processes multiply their leases, heartbeats and pauses by. Any less, and a busy machine would lose leases.
+TIME_SCALE = {"RECIBO_TIME_SCALE": "0.3"}
 
 
 def without_settings(environment):

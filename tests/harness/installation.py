@@ -26,7 +26,7 @@ from recibo.embedded.servers import PostgreSQL, Redis, database_url, redis_url, 
 from recibo.embedded.supervisor import stop_together
 from recibo.up import RECIBO
 from tests.harness import wire
-from tests.harness.environment import DATABASE, SECRET_KEY
+from tests.harness.environment import DATABASE, SECRET_KEY, TIME_SCALE
 from tests.harness.servers import running
 from tests.harness.template import migrated
 from tests.harness.waiting import PATIENCE, free_port, wait_for
@@ -208,7 +208,7 @@ def installation(transactional_db, folder, settings):
     settings.REDIS_URL = redis_url(folder)
     with (
         running(Redis(folder)) as redis,
-        installed(folder, {**os.environ, "REDIS_URL": settings.REDIS_URL}, redis=redis) as installation,
+        installed(folder, {**os.environ, **TIME_SCALE, "REDIS_URL": settings.REDIS_URL}, redis=redis) as installation,
     ):
         yield installation
     cache.clear()

@@ -7,16 +7,27 @@ import httpx
 import psutil
 import pytest
 
-from tests.harness.environment import without_settings
+from recibo.embedded.programs import make_reachable_folder
+from recibo.embedded.servers import PostgreSQL
+from tests.harness.environment import TIME_SCALE, without_settings
 from tests.harness.installation import installed
+from tests.harness.template import migrated
 
 
 @pytest.fixture
 def newcomer(folder):
-    """An installation whose only setting is its data folder."""
-    env = without_settings(os.environ) | {"RECIBO_DATA_DIR": str(folder / "data")}
+    """An installation with no servers and no key, whose data folder does not exist yet."""
+    env = without_settings(os.environ) | TIME_SCALE | {"RECIBO_DATA_DIR": str(folder / "data")}
     with installed(folder, env) as installation:
         yield installation
+
+
+@pytest.fixture
+def embedded(newcomer):
+    """A newcomer whose database is migrated already, for a test that is not about the first start."""
+    make_reachable_folder(data := newcomer.folder / "data", 0o711 if os.geteuid() == 0 else 0o700)
+    migrated(PostgreSQL(data))
+    return newcomer
 
 
 def up(installation, *flags, **options):

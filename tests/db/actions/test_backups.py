@@ -72,6 +72,7 @@ def test_a_round_trip_keeps_every_row_and_goes_on_numbering(source, backup, new_
         assert Event.objects.count() == 3
 
 
+@pytest.mark.slow
 def test_a_backup_is_of_one_moment(source, tmp_path, new_database, monkeypatch):
     write_table = backups._write_table
 
@@ -94,6 +95,7 @@ def test_a_backup_is_of_one_moment(source, tmp_path, new_database, monkeypatch):
         assert everything() == before
 
 
+@pytest.mark.slow
 def test_a_backup_of_an_earlier_version_is_migrated(backup, new_database):
     def earlier(text):
         manifest = json.loads(text)
@@ -117,6 +119,7 @@ def test_nothing_is_ever_overwritten(backup):
     assert os.listdir(backup.parent) == [backup.name]
 
 
+@pytest.mark.slow
 def test_a_file_that_cannot_be_restored_is_named_and_loads_no_row(backup, new_database):
     def saved(content):
         backup.with_name("bad").write_bytes(content)
@@ -143,6 +146,7 @@ def test_a_backup_made_with_the_wrong_key_at_hand_says_so(source, tmp_path, sett
     assert ("Keep a copy" in said.out, "which is not the one in" in said.err) == (False, True)
 
 
+@pytest.mark.slow
 def test_without_its_key_everything_but_the_secrets_is_restored(backup, new_database, settings):
     settings.SECRET_KEY = "new" * 20
     with orm_on(NAME=new_database):

@@ -28,6 +28,7 @@ def analyze():
         cursor.execute("ANALYZE")
 
 
+@pytest.mark.slow
 def test_reading_before_there_are_statistics(source):
     receive(source, *map(paid, range(5 * BURST)))
     with connection.cursor() as cursor:

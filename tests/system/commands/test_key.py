@@ -28,35 +28,35 @@ def recovery_codes(db):
     return RecoveryCodes.activate(user).get_unused_codes()
 
 
-def test_the_generated_key_is_rotated_lost_and_put_back(newcomer):
-    key_file = newcomer.folder / "data/secret-key"
-    newcomer.add_source()
+def test_the_generated_key_is_rotated_lost_and_put_back(embedded):
+    key_file = embedded.folder / "data/secret-key"
+    embedded.add_source()
     first = key_file.read_text()
-    newcomer.cli("key", "rotate")
+    embedded.cli("key", "rotate")
     second = key_file.read_text()
     assert second != first
     assert [path.read_text() for path in key_file.parent.glob("secret-key.*")] == [first]
 
     key_file.unlink()
-    refused = newcomer.cli("up", "--port", newcomer.port, check=False)
+    refused = embedded.cli("up", "--port", embedded.port, check=False)
     assert refused.returncode == 2
     assert refused.stderr.splitlines()[-1].startswith("This database's secrets were encrypted with another key.")
 
     # As a rotation leaves it that was killed just after its commit.
     key_file.write_text(first)
     key_file.with_suffix(".new").write_text(second)
-    newcomer.cli("key", "rotate")
+    embedded.cli("key", "rotate")
     assert key_file.read_text() == second
-    up(newcomer)
-    assert newcomer.send("konta", pix("pix.payout.confirmed", 1)) == 200
+    up(embedded)
+    assert embedded.send("konta", pix("pix.payout.confirmed", 1)) == 200
 
 
-def test_a_key_from_the_environment_is_rotated_to_a_given_one(newcomer):
-    newcomer.env["RECIBO_SECRET_KEY"] = "the-old-key-" * 5
-    newcomer.add_source()
-    assert "--new-key-file" in newcomer.cli("key", "rotate", check=False).stderr
-    newcomer.cli("key", "rotate", "--new-key-file", newcomer.file("key", NEW_KEY + "\n"))
-    assert "another key" in newcomer.cli("web", "--port", newcomer.port, check=False).stderr
-    newcomer.env["RECIBO_SECRET_KEY"] = NEW_KEY
-    newcomer.start_web()
-    assert newcomer.send("konta", pix("pix.payout.confirmed", 1)) == 200
+def test_a_key_from_the_environment_is_rotated_to_a_given_one(embedded):
+    embedded.env["RECIBO_SECRET_KEY"] = "the-old-key-" * 5
+    embedded.add_source()
+    assert "--new-key-file" in embedded.cli("key", "rotate", check=False).stderr
+    embedded.cli("key", "rotate", "--new-key-file", embedded.file("key", NEW_KEY + "\n"))
+    assert "another key" in embedded.cli("web", "--port", embedded.port, check=False).stderr
+    embedded.env["RECIBO_SECRET_KEY"] = NEW_KEY
+    embedded.start_web()
+    assert embedded.send("konta", pix("pix.payout.confirmed", 1)) == 200

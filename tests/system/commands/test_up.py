@@ -61,9 +61,9 @@ def test_it_is_closed_to_other_machines_and_other_users(newcomer):
     )
 
 
-def test_each_child_that_dies_is_started_again(newcomer):
-    child = up(newcomer)
-    newcomer.add_source()
+def test_each_child_that_dies_is_started_again(embedded):
+    child = up(embedded)
+    embedded.add_source()
     names = ["postgres", "redis-server", "web", "worker"]
     for name in names:
         victim = part(child, name)
@@ -71,16 +71,16 @@ def test_each_child_that_dies_is_started_again(newcomer):
         victim.kill()
         wait_for(f"a new {name}", lambda name=name, victim=victim: part(child, name) not in (None, victim))
         wait_for("its orphans to end", lambda orphans=orphans: not alive(orphans))
-        wait_for("health", newcomer.healthy)
-        wait_for("a 200", lambda name=name: newcomer.send("konta", payout(name)) == 200)
-    assert received(newcomer) == names
+        wait_for("health", embedded.healthy)
+        wait_for("a 200", lambda name=name: embedded.send("konta", payout(name)) == 200)
+    assert received(embedded) == names
 
 
 @pytest.mark.parametrize("victims", ["up alone", "everything", "up, with the rest frozen"])
-def test_a_start_after_kill_9_keeps_the_data_and_leaves_no_orphans(newcomer, victims):
-    first = up(newcomer)
-    newcomer.add_source()
-    assert newcomer.send("konta", payout("acknowledged")) == 200
+def test_a_start_after_kill_9_keeps_the_data_and_leaves_no_orphans(embedded, victims):
+    first = up(embedded)
+    embedded.add_source()
+    assert embedded.send("konta", payout("acknowledged")) == 200
     family = first.family()
     if victims == "everything":
         first.kill()
@@ -93,8 +93,8 @@ def test_a_start_after_kill_9_keeps_the_data_and_leaves_no_orphans(newcomer, vic
         first.process.kill()
     first.process.wait()
 
-    up(newcomer)
-    assert received(newcomer) == ["acknowledged"]
+    up(embedded)
+    assert received(embedded) == ["acknowledged"]
     wait_for("the old processes to end", lambda: not alive(family))
 
 
@@ -107,12 +107,12 @@ def test_a_taken_port_is_named_before_anything_starts(newcomer):
     assert not (newcomer.folder / "data/postgresql").exists()
 
 
-def test_a_data_folder_in_use_is_named_and_left_alone(newcomer):
-    child = up(newcomer)
+def test_a_data_folder_in_use_is_named_and_left_alone(embedded):
+    child = up(embedded)
     parts = psutil.Process(child.process.pid).children()
-    refused = newcomer.cli("up", "--port", free_port(), check=False)
+    refused = embedded.cli("up", "--port", free_port(), check=False)
     assert refused.returncode == 2
-    assert f"{newcomer.folder}/data is in use by `recibo up` (process {child.process.pid})" in refused.stderr
+    assert f"{embedded.folder}/data is in use by `recibo up` (process {child.process.pid})" in refused.stderr
     assert alive(parts) == parts
 
 
@@ -141,37 +141,37 @@ def test_with_both_urls_nothing_is_embedded(installation):
     assert (refused.returncode, "never mix" in refused.stderr) == (2, True)
 
 
-def test_a_broken_module_of_handlers_stops_only_the_worker_until_it_is_mended(newcomer):
-    newcomer.handlers("import a_module_that_is_missing")
-    up(newcomer)
-    newcomer.add_source()
-    wait_for("the pauses to grow", lambda: "The worker stopped. Starting it again in 1 s." in newcomer.log)
-    assert "a_module_that_is_missing" in newcomer.log
-    assert newcomer.send("konta", payout("meanwhile")) == 200
-    newcomer.handlers("")
-    assert received(newcomer) == ["meanwhile"]
+def test_a_broken_module_of_handlers_stops_only_the_worker_until_it_is_mended(embedded):
+    embedded.handlers("import a_module_that_is_missing")
+    up(embedded)
+    embedded.add_source()
+    wait_for("the pauses to grow", lambda: "The worker stopped. Starting it again in 1 s." in embedded.log)
+    assert "a_module_that_is_missing" in embedded.log
+    assert embedded.send("konta", payout("meanwhile")) == 200
+    embedded.handlers("")
+    assert received(embedded) == ["meanwhile"]
 
 
-def test_the_demo_has_its_own_database_and_commands_follow_it(newcomer):
-    newcomer.add_source("real")
-    newcomer.handlers("raise SystemExit('Real handlers were loaded.')")
-    newcomer.env["RECIBO_NOTIFY"] = f"json://127.0.0.1:{free_port()}"
-    first = up(newcomer, "--demo")
-    wait_for("the demo's payments", lambda: newcomer.list("payments"))
-    assert "The demo ignores RECIBO_HANDLERS and RECIBO_NOTIFY" in newcomer.log
+def test_the_demo_has_its_own_database_and_commands_follow_it(embedded):
+    embedded.add_source("real")
+    embedded.handlers("raise SystemExit('Real handlers were loaded.')")
+    embedded.env["RECIBO_NOTIFY"] = f"json://127.0.0.1:{free_port()}"
+    first = up(embedded, "--demo")
+    wait_for("the demo's payments", lambda: embedded.list("payments"))
+    assert "The demo ignores RECIBO_HANDLERS and RECIBO_NOTIFY" in embedded.log
     code = "from django.conf import settings; print(settings.RECIBO_HANDLERS, settings.RECIBO_NOTIFY)"
-    guest = newcomer.cli("shell", "-v0", "-c", code)
+    guest = embedded.cli("shell", "-v0", "-c", code)
     assert guest.stdout == "['ingest.demo.handlers'] []\n"
     assert guest.stderr.startswith("Using the demo's database")
-    del newcomer.env["RECIBO_HANDLERS"], newcomer.env["RECIBO_NOTIFY"]
-    assert newcomer.send("real", payout("one")) == 404
+    del embedded.env["RECIBO_HANDLERS"], embedded.env["RECIBO_NOTIFY"]
+    assert embedded.send("real", payout("one")) == 404
     assert stop(first, signal.SIGINT) == (0, [])
 
-    second = up(newcomer, "--demo")
-    assert sign_in(newcomer.http, "admin", second.password)
+    second = up(embedded, "--demo")
+    assert sign_in(embedded.http, "admin", second.password)
     second.stop()
 
-    up(newcomer)
-    assert newcomer.get("/api/v1/payments").status_code == 401  # The token was the demo's.
-    assert newcomer.get("/api/v1/deliveries", newcomer.add_token("admin")).json()["results"] == []
-    assert newcomer.send("real", payout("one")) == 200
+    up(embedded)
+    assert embedded.get("/api/v1/payments").status_code == 401  # The token was the demo's.
+    assert embedded.get("/api/v1/deliveries", embedded.add_token("admin")).json()["results"] == []
+    assert embedded.send("real", payout("one")) == 200

@@ -91,15 +91,15 @@ def deployed(folder):
                 yield installation
 
 
-def test_from_the_embedded_servers_to_a_deployment_on_the_oldest_postgresql(newcomer, deployed):
-    newcomer.env["RECIBO_SECRET_KEY"] = old_key = "the-old-key-" * 5
-    up(newcomer)
-    newcomer.add_source()
-    assert newcomer.send("konta", pix("pix.payout.confirmed", 1)) == 200
-    newcomer.drain()
-    (payment,) = newcomer.list("payments")
-    newcomer.cli("backup", backup := newcomer.folder / "moving.zip")
-    newcomer.stop()
+def test_from_the_embedded_servers_to_a_deployment_on_the_oldest_postgresql(embedded, deployed):
+    embedded.env["RECIBO_SECRET_KEY"] = old_key = "the-old-key-" * 5
+    up(embedded)
+    embedded.add_source()
+    assert embedded.send("konta", pix("pix.payout.confirmed", 1)) == 200
+    embedded.drain()
+    (payment,) = embedded.list("payments")
+    embedded.cli("backup", backup := embedded.folder / "moving.zip")
+    embedded.stop()
 
     deployed.cli("migrate")
     assert "--key-file" in deployed.cli("restore", backup, check=False).stderr
@@ -108,7 +108,7 @@ def test_from_the_embedded_servers_to_a_deployment_on_the_oldest_postgresql(newc
     deployed.spawn(*unit_command("recibo-worker.service", deployed.folder)[1:])
     web = deployed.spawn(*unit_command("recibo-web.service", deployed.folder)[1:-1], deployed.port)
     deployed.wait_until(web, "the web server", deployed.healthy)
-    deployed.token = newcomer.token
+    deployed.token = embedded.token
     assert deployed.list("payments") == [payment]
     assert deployed.send("konta", pix("pix.payout.confirmed", 2)) == 200
     deployed.drain()

@@ -178,6 +178,7 @@ def test_any_body_is_masked(body):
 
 
 @pytest.mark.parametrize("unit", ["a", "1", "1.", "a@", "a@a.", "a=", "key:'", "cc ", "+1 ", "%40", "a.", "\\", " "])
+@pytest.mark.slow
 def test_a_hostile_body_of_the_largest_size_is_finished(unit):
     """A pattern that went back over the text would need hours, and meet the suite's time limit."""
     assert mask_body(b"x" + unit.encode() * (2**20 // len(unit))).startswith("x")

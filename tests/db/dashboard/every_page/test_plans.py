@@ -21,6 +21,7 @@ APART = [  # Common values that no row has together.
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.django_db(transaction=True, reset_sequences=True)
 def test_every_list_filter_search_and_trace_reads_few_rows_in_few_queries():
     busy = pages.add_sources()
