@@ -16,11 +16,13 @@ from django.utils.translation import gettext as _
 from ingest.actions import audit, projection
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
+from ingest.actions.projection.isolating import isolated
 from ingest.actions.runs import create_runs
 from ingest.models import bulk
 from ingest.models.deliveries import Delivery, Tally, Unread
 from ingest.models.events import DOUBTFUL, Event, Reading
 from ingest.models.sources import Secret, Source
+from ingest.rules.batch import PlacedEvent
 from ingest.rules.content import digest
 from ingest.rules.duplicates import Message, Seen, open_message
 from ingest.rules.signatures import Verdict
@@ -39,17 +41,18 @@ class Opened(NamedTuple):
 
 
 def read_unread(now: datetime, batch: int = BATCH) -> bool:
-    """Read one batch of each source. Returns whether there was any."""
+    """Read one batch of each source. Returns whether any was read."""
     waiting = Source.objects.filter(Exists(Unread.objects.filter(source=OuterRef("pk"))))
-    sources = list(waiting.order_by("?"))  # So that several workers seldom wait for the same one.
-    for source in sources:
-        if _tried(source, now, batch):
-            continue
-        # No delivery may hold up those behind it: go one by one, and keep the culprit out of any payment.
-        for _number in range(batch):
-            if not _tried(source, now, 1):
-                _read(source, now, 1, aside=True)
-    return bool(sources)
+    any_read = False
+    for source in waiting.order_by("?"):  # So that several workers seldom wait for the same one.
+        try:
+            _read(source, now, batch)
+            any_read = True
+        except (OperationalError, InterfaceError, InternalError):
+            raise
+        except Exception:
+            log.exception("The deliveries of source %s wait", source.name)
+    return any_read
 
 
 def promote(actor: Actor, delivery_id: int, reason: str, now: datetime) -> Event:
@@ -80,7 +83,10 @@ def open_deliveries(source: Source, ids: Sequence[int]) -> Iterator[Opened]:
     for part in parts.values():
         rows = deliveries.filter(id__any=part).values_list("id", "received_at", "secret_id", "headers", "body")
         for pk, received_at, secret_id, headers, body in rows:
-            yield Opened(pk, received_at, secret_id, open_message(source.name, provider, dialect, headers, bytes(body)))
+            message = open_message(source.name, provider, dialect, headers, bytes(body))
+            if message.error:
+                log.error("The provider's code raised on a delivery", exc_info=message.error, extra={"delivery": pk})
+            yield Opened(pk, received_at, secret_id, message)
 
 
 def fresh_key(message: Message) -> str:
@@ -88,36 +94,23 @@ def fresh_key(message: Message) -> str:
     return digest("movement", message.fingerprint, message.event_id or "")
 
 
-def _tried(source: Source, now: datetime, batch: int) -> bool:
-    try:
-        _read(source, now, batch)
-    except (OperationalError, InterfaceError, InternalError):
-        raise  # The database's fault, not the delivery's.
-    except Exception:
-        log.exception("Could not read %s deliveries of source %s", batch, source.name)
-        return False
-    return True
+def _read(source: Source, now: datetime, batch: int) -> None:
+    def set_aside(delivery: Opened) -> None:
+        facts = replace(delivery.message.facts, effect=None, problem="payment")
+        _store(source, [delivery._replace(message=replace(delivery.message, facts=facts))], now)
 
-
-def _read(source: Source, now: datetime, batch: int, aside: bool = False) -> None:
     with projection.writing(source):
-        ids = list(Unread.objects.filter(source=source).order_by("pk").values_list("pk", flat=True)[:batch])
-        if not ids:
-            return
-        opened = list(open_deliveries(source, ids))
-        if aside:
-            [only] = opened
-            facts = replace(only.message.facts, effect=None, problem="payment")
-            opened = [only._replace(message=replace(only.message, facts=facts))]
-        _store(source, opened, now)
-        _count(source, opened)
-        Unread.objects.filter(delivery_id__any=ids).delete()
+        if ids := list(Unread.objects.filter(source=source).order_by("pk").values_list("pk", flat=True)[:batch]):
+            opened = list(open_deliveries(source, ids))
+            isolated(opened, lambda some: _store(source, some, now), set_aside)
+            _count(source, opened)
+            Unread.objects.filter(delivery_id__any=ids).delete()
 
 
 def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: Reading | None = None) -> None:
     seen = _seen(source, [delivery.message for delivery in opened])
     event_ids = iter(bulk.next_ids(Event, len(opened)))
-    new: list[tuple[Opened, projection.Member]] = []
+    new: dict[int, Opened] = {}
     readings = []
     for delivery in opened:
         message = delivery.message
@@ -125,28 +118,27 @@ def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: Re
         if not duplicate or (promoted and (promoted.pk, promoted.duplicate) == (delivery.id, duplicate)):
             event_id, duplicate = next(event_ids), None
             seen.add(event_id, message.fingerprint, message.event_id)
-            member = projection.Member(event_id, message.facts, delivery.received_at, fresh_key=fresh_key(message))
-            new.append((delivery, member))
+            new[event_id] = delivery
         readings.append({"delivery_id": delivery.id, "event_id": event_id, "duplicate": duplicate})
     (bulk.upsert if promoted else bulk.insert)(Reading, readings)
-    if not new:
-        return
-    projection.project(source, [member for _delivery, member in new])
+    arrivals = [
+        PlacedEvent(pk, one.message.facts, one.received_at, fresh_key=fresh_key(one.message)) for pk, one in new.items()
+    ]
     events = [
         {
-            "id": member.id,
+            "id": event.id,
             "source_id": source.id,
             "delivery_id": delivery.id,
             "received_at": delivery.received_at,
             "fingerprint": delivery.message.fingerprint,
             "provider_event_id": delivery.message.event_id,
-            **Event.columns(source, member.facts),
-            **member.placement,
+            **Event.columns(source, event.facts),
+            **Event.placement(event),
         }
-        for delivery, member in new
+        for delivery, event in zip(new.values(), projection.project(source, arrivals), strict=True)
     ]
     bulk.insert(Event, events)
-    create_runs(source, [(member.id, member.facts.type) for _delivery, member in new if member.facts.type], now)
+    create_runs(source, [(event.id, event.facts.type) for event in arrivals if event.facts.type], now)
 
 
 def _seen(source: Source, messages: Sequence[Message]) -> Seen:

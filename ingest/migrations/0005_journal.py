@@ -9,6 +9,7 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddField("rebuild", "skipped", models.BigIntegerField(db_default=0, default=0)),
         migrations.AddField(
             model_name="source",
             name="closed_through",

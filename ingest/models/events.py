@@ -11,9 +11,9 @@ from ingest.models.payments import Identity, Payment, payment_key, word_field
 from ingest.models.runs import GIVEN_UP, UNFINISHED, Run
 from ingest.models.sources import Source, source_key
 from ingest.rules import content
+from ingest.rules.batch import PlacedEvent
 from ingest.rules.duplicates import Duplicate
 from ingest.rules.facts import Facts
-from ingest.rules.lifecycle import Entry
 
 FEW_FAILURES = 10_000
 
@@ -114,8 +114,13 @@ class Event(models.Model):
         return Facts.from_json(self.stored_facts)
 
     @property
-    def entry(self) -> Entry:
-        return Entry(self.pk, self.facts, self.received_at, str(self.movement_key) if self.movement_key else None)
+    def entry(self) -> PlacedEvent:
+        key = str(self.movement_key) if self.movement_key else None
+        return PlacedEvent(self.pk, self.facts, self.received_at, key, self.payment_id, self.request_id)
+
+    @staticmethod
+    def placement(event: PlacedEvent) -> dict[str, Any]:
+        return {"payment_id": event.payment_id, "request_id": event.request_id, "movement_key": event.movement_key}
 
     @staticmethod
     def columns(source: Source, facts: Facts) -> dict[str, Any]:
@@ -158,6 +163,7 @@ class Rebuild(models.Model):
     source = models.ForeignKey(Source, models.PROTECT, related_name="rebuilds")
     total = models.BigIntegerField()
     done = models.BigIntegerField(default=0)
+    skipped = models.BigIntegerField(default=0, db_default=0)  # Of those done: they raised, and stay as they were.
     after_event_id = models.BigIntegerField(default=0)
     last_event_id = models.BigIntegerField()
     created_at = models.DateTimeField(auto_now_add=True)

@@ -10,7 +10,7 @@ from django.db.models.lookups import Exact
 
 from ingest.models.sources import source_key
 from ingest.rules.facts import OPEN, PAID, Direction, Dispute, Flag, Kind, State
-from ingest.rules.lifecycle import MovementKind
+from ingest.rules.lifecycle import MovementKind, Recorded
 
 CURRENT = Q(is_current=True)
 STILL_OPEN = Q(state__in=[state.value for state in OPEN])
@@ -169,6 +169,10 @@ class Outcome(models.Model):
     evidence = models.TextField()
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    @property
+    def recorded(self) -> Recorded:
+        return Recorded(State(self.state), self.amount, self.fee, self.returned, self.at, self.last_event_id)
 
 
 class Note(models.Model):

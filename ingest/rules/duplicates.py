@@ -6,7 +6,7 @@ from enum import StrEnum
 from ingest.rules import content
 from ingest.rules.facts import RETURNS, Facts
 from ingest.rules.providers.base import Provider
-from ingest.rules.providers.fields import Dialect
+from ingest.rules.providers.fields import Dialect, Fields
 from ingest.rules.signatures import Headers
 
 
@@ -23,16 +23,23 @@ class Message:
     fingerprint: str
     event_id: str | None  # The provider's.
     facts: Facts
+    error: Exception | None = None
 
 
 def open_message(source: str, provider: Provider, dialect: Dialect, headers: Headers, body: bytes) -> Message:
+    """If the provider's code raises, the message keeps its type, and has the problem `payment` and that `error`."""
+    fingerprint, event_id, payload = "", None, None
     try:
-        payload = content.parse(body)
-        fingerprint = content.digest(source, "json", content.canonical(provider.content(payload)))
-    except ValueError:
-        payload, fingerprint = None, content.digest(source, "bytes", body)
-    event_id = content.storable(provider.event_id(headers)) or None
-    return Message(fingerprint, event_id, provider.read(payload, headers, dialect))
+        try:
+            payload = content.parse(body)
+            fingerprint = content.digest(source, "json", content.canonical(provider.content(payload)))
+        except ValueError:
+            fingerprint = content.digest(source, "bytes", body)
+        event_id = content.storable(provider.event_id(headers)) or None
+        return Message(fingerprint, event_id, provider.read(payload, headers, dialect))
+    except Exception as error:
+        facts = Facts(Fields(payload, dialect).text("type") if isinstance(payload, dict) else "", problem="payment")
+        return Message(fingerprint or content.digest(source, "bytes", body), event_id, facts, error)
 
 
 @dataclass

@@ -7,6 +7,10 @@ from enum import StrEnum
 from typing import Any
 
 
+class LaterFormat(Exception):
+    pass
+
+
 class State(StrEnum):
     CREATED = "created"
     QUEUED = "queued"
@@ -108,17 +112,21 @@ class Facts:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            name: str(value) if name in _PARSERS else value
+            name: str(value) if name in _TEXTUAL else value
             for name in self.__slots__
             if (value := getattr(self, name)) or isinstance(value, Decimal)
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Facts":
-        return cls(**{name: _PARSERS[name](value) if name in _PARSERS else value for name, value in stored.items()})
+        """A later version may have stored it. Its new fields are ignored; a new word cannot be."""
+        try:
+            return cls(**{name: _PARSERS[name](value) for name, value in stored.items() if name in _PARSERS})
+        except ValueError as error:
+            raise LaterFormat(f"A later version of Recibo stored this event ({error}). Upgrade.") from None
 
 
-_PARSERS: dict[str, Any] = {
+_TEXTUAL: dict[str, Any] = {
     "effect": Effect,
     "state": State,
     "kind": Kind,
@@ -129,3 +137,4 @@ _PARSERS: dict[str, Any] = {
     "at": datetime.fromisoformat,
     "deadline": datetime.fromisoformat,
 }
+_PARSERS = dict.fromkeys(Facts.__slots__, lambda value: value) | _TEXTUAL

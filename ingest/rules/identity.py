@@ -28,6 +28,10 @@ def group(entries: Iterable[E]) -> list[list[E]]:
     return list(groups.values())
 
 
+def keys(entries: Iterable[Entry]) -> set[str]:
+    return {key for entry in entries for key in entry.facts.keys}
+
+
 def request_answered(entries: Iterable[Entry]) -> str | None:
     """The key of the request for money that a payment answers."""
     return min((entry.facts.answers for entry in entries if entry.facts.answers), default=None)

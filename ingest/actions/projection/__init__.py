@@ -2,14 +2,17 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from django.db import transaction
 
-from ingest.actions.projection.family import Family, Member
+from ingest.actions.projection.loading import Loader
 from ingest.actions.projection.storing import store
+from ingest.models import bulk
+from ingest.models.payments import Payment
 from ingest.models.sources import Source
-
-__all__ = ["Member", "project", "refold", "writing"]
+from ingest.rules.batch import PlacedEvent
+from ingest.rules.planning import plan
 
 
 @contextmanager
@@ -20,10 +23,13 @@ def writing(source: Source) -> Iterator[None]:
         yield
 
 
-def project(source: Source, arrivals: Sequence[Member]) -> None:
-    """Place events that are new or were read again. The caller then stores their `placement`."""
-    store(Family(source, arrivals))
+def project(source: Source, arrivals: Sequence[PlacedEvent], payment_ids: Collection[int] = ()) -> list[PlacedEvent]:
+    """Load, plan and write. Returns the arrivals in their places, for the caller to store."""
+    batch = Loader(source, arrivals, payment_ids).batch
+    planned = plan(batch, partial(bulk.next_ids, Payment))
+    store(source, batch, planned)
+    return [planned.events[event.id] for event in arrivals]
 
 
 def refold(source: Source, payment_ids: Collection[int]) -> None:
-    store(Family(source, (), payment_ids))
+    project(source, (), payment_ids)

@@ -30,11 +30,11 @@ ON CONFLICT (hour, source_id, state, band, md5(reason)) DO UPDATE SET payouts = 
 
 
 @contextmanager
-def tallied(payment_ids: Collection[int]) -> Iterator[None]:
-    """Around a change to these payments, new ones included, by their source's one writer."""
-    add(payment_ids, -1)
+def tallied(before: Collection[int], after: Collection[int]) -> Iterator[None]:
+    """Around a change to payments, by their source's one writer."""
+    add(before, -1)
     yield
-    add(payment_ids)
+    add(after)
 
 
 def add(payment_ids: Collection[int], sign: int = 1) -> None:

@@ -23,4 +23,6 @@ class Command(BaseCommand):
                 task = progress.add_task(rebuild.source.name, total=rebuild.total)
                 while rebuilding.step(rebuild, timezone.now()):
                     progress.update(task, completed=rebuild.done)
-            self.stdout.write(f"{rebuild.source}: {rebuild.done:,} events read again.")
+            self.stdout.write(f"{rebuild.source}: {rebuild.done - rebuild.skipped:,} events read again.")
+            if rebuild.skipped:
+                self.stderr.write(f"{rebuild.skipped:,} could not be, and stay as they were. The log says why.")

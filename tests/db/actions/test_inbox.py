@@ -1,16 +1,21 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from ingest.actions import inbox
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
-from ingest.actions.projection import family
 from ingest.models.deliveries import Tally, Unread
 from ingest.models.events import DOUBTFUL, Event, Reading
 from ingest.models.runs import Handler, Run
-from tests.histories import deliver, make_source, mono, pix, receive
+from ingest.models.sources import Source
+from ingest.providers import PROVIDERS
+from ingest.rules import planning
+from tests.histories import deliver, make_source, mono, pix, rebuild, receive
 
 pytestmark = pytest.mark.django_db
 
@@ -117,17 +122,74 @@ def test_an_odd_body_holds_up_nothing(source, name, caplog):
     assert (odd.problem, behind.payment.state, caplog.text) == (problem, "settled", "")
 
 
-def test_an_event_that_cannot_be_folded_is_set_aside(source, monkeypatch):
-    fold = family.fold
-    monkeypatch.setattr(
-        family, "fold", lambda members, *rest: fold(members, *rest) if members[0].facts.amount else 1 / 0
-    )
-    events = receive(source, *(pix("pix.payout.confirmed", number, amount=number % 2) for number in (1, 2, 3)))
-    assert [(event.problem, bool(event.payment)) for event in events] == [
-        (None, True),
-        ("payment", False),
-        (None, True),
-    ]
+def raising(function, when):
+    return lambda *given: 1 / 0 if when(*given) else function(*given)
+
+
+@pytest.fixture(params=["reading", "folding"])
+def break_on_one_real(request, monkeypatch):
+    """Called, it makes our own code raise on any event of R$ 1."""
+    provider = PROVIDERS["minhakonta"]
+    if request.param == "reading":
+        broken = raising(provider.describe, lambda event, fields: fields.raw("amount") == 10_000)
+        return lambda: monkeypatch.setattr(provider, "describe", broken)
+    broken = raising(planning.fold, lambda events, *rest: events[0].facts.amount == 1)
+    return lambda: monkeypatch.setattr(planning, "fold", broken)
+
+
+ONE_TO_FIVE = [pix("pix.payout.confirmed", number, amount=number * 10_000) for number in (2, 3, 1, 4, 5)]
+
+
+def test_an_event_on_which_our_code_raises_is_set_aside_alone(source, break_on_one_real, monkeypatch):
+    break_on_one_real()
+    events = receive(source, *ONE_TO_FIVE)
+    assert [event.problem for event in events] == [None, None, "payment", None, None]
+    assert (events[2].type, source.payments.count()) == ("pix.payout.confirmed", 4)
+    monkeypatch.undo()
+    rebuild(source)
+    assert source.payments.count() == 5
+
+
+def test_a_rebuild_leaves_such_an_event_as_it_was(source, break_on_one_real):
+    receive(source, *ONE_TO_FIVE)
+    break_on_one_real()
+    rebuild(source)
+    assert source.rebuilds.values_list("done", "skipped").get() == (5, 1)
+    assert (source.payments.count(), source.payments.order_by("id")[2].net) == (5, -1)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_two_workers_set_aside_only_the_culprit(source, break_on_one_real):
+    def work(_):
+        with closing(connection):
+            while inbox.read_unread(timezone.now(), batch=2):
+                pass
+
+    break_on_one_real()
+    for number in range(12):
+        deliver(source, pix("pix.payout.confirmed", number, amount=10_000 * (1 + number % 2)))
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, range(2)))
+    assert list(source.events.order_by("delivery").values_list("problem", flat=True)) == ["payment", None] * 6
+
+
+def test_a_source_that_cannot_be_read_holds_up_no_other(source):
+    deliver(broken := make_source("broken"), CONFIRMED)
+    Source.objects.filter(pk=broken.pk).update(provider="uninstalled")
+    assert receive(source, CONFIRMED)[0].payment
+    assert Unread.objects.get().source == broken
+
+
+@pytest.mark.parametrize(
+    ("later", "state"), [({"a_new_field": 1}, "settled"), ({"effect": "a_new_word"}, "processing")]
+)
+def test_what_a_later_version_stored_sets_no_event_aside(source, later, state):
+    [first] = receive(source, pix("pix.payout.processing"))
+    Event.objects.update(stored_facts=first.stored_facts | later)
+    deliver(source, CONFIRMED)
+    inbox.read_unread(timezone.now())
+    assert (source.payments.get().state, Unread.objects.exists()) == (state, state == "processing")
+    assert not Event.objects.exclude(problem=None).exists()
 
 
 def test_a_delivery_that_commits_late_is_still_read(source):

@@ -1,0 +1,55 @@
+"""Everything that a batch of events can change, as it is stored. `planning` works on this alone."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from ingest.rules import identity
+from ingest.rules.facts import Effect
+from ingest.rules.lifecycle import Entry, Recorded, fold
+from ingest.rules.providers.base import Provider
+
+
+@dataclass(slots=True)
+class PlacedEvent(Entry):
+    payment_id: int | None = None  # The payment that it is listed under.
+    request_id: int | None = None
+    fresh_key: str | None = None  # Set if it has yet to be given a movement key.
+
+    @property
+    def row_id(self) -> int | None:
+        """A QR charge's events keep their own payment row while they are listed under the PIX that paid it."""
+        return self.request_id or self.payment_id
+
+
+class StoredPayment(NamedTuple):
+    id: int
+    merged_into_id: int | None
+    kind: str
+    state: str
+    external_id: str | None
+    flags: list[str]
+
+
+@dataclass
+class PaymentBatch:
+    source: str
+    provider: Provider
+    arrivals: dict[int, PlacedEvent]  # New, or read again.
+    stored: dict[int, PlacedEvent] = field(default_factory=dict)  # All events of the loaded rows.
+    owners: dict[str, int | None] = field(default_factory=dict)  # The row of each provider's id that was looked up.
+    rows: dict[int, StoredPayment] = field(default_factory=dict)  # The loaded rows, and those merged into them.
+    outcomes: dict[int, tuple[int, Recorded]] = field(default_factory=dict)  # Each with its row, oldest first.
+    # Payments outside the batch: those that share an external_id with it, and each request's first settled answer.
+    namesakes: list[StoredPayment] = field(default_factory=list)
+    first_answers: dict[str, tuple[datetime, int]] = field(default_factory=dict)
+
+    @property
+    def events(self) -> list[PlacedEvent]:
+        return list((self.stored | self.arrivals).values())
+
+    def inherited_external_ids(self) -> dict[str, str | None]:
+        """By each id of a request for money: the external_id that its answers inherit."""
+        requests = identity.group(event for event in self.events if event.facts.effect == Effect.REQUEST)
+        external_ids = [fold(events, self.provider.reverses).external_id for events in requests]
+        return {key: one for events, one in zip(requests, external_ids, strict=True) for key in identity.keys(events)}
