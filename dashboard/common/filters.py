@@ -1,6 +1,6 @@
 """What the filters of every list share. Page, API and export use the same FilterSet."""
 
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django_filters.fields import IsoDateTimeField
 
 from dashboard.common.form_errors import checked
 from dashboard.common.zones import zones
@@ -19,6 +20,8 @@ from ingest.models.planning import off_their_index
 from ingest.models.sources import Source
 
 FIRST_DAY, LAST_DAY = date(1970, 1, 1), date(2999, 12, 31)
+# Far enough from the calendar's ends to exist in every zone.
+FIRST_MOMENT, LAST_MOMENT = datetime(2, 1, 1, tzinfo=UTC), datetime(9998, 1, 1, tzinfo=UTC)
 
 
 class SourceFilter(django_filters.ModelChoiceFilter):
@@ -58,6 +61,18 @@ class DayFilter(django_filters.DateFilter):
         return super().filter(rows, day and datetime.combine(day, self.edge, self.parent.day_zone()))
 
 
+class MomentField(IsoDateTimeField):
+    """Programs write year 1 or 9999 for "no limit", which a change of zone would push out of the calendar."""
+
+    def to_python(self, value: Any) -> datetime | None:
+        moment = super().to_python(value)
+        return moment and min(max(moment, FIRST_MOMENT), LAST_MOMENT).astimezone(UTC)
+
+
+class MomentFilter(django_filters.IsoDateTimeFilter):
+    field_class = MomentField
+
+
 class FilterSet(django_filters.FilterSet):
     time_field = ""
     together: tuple[str, ...] = ()  # The columns of one index, in its order. Each has a filter of its name.
@@ -76,8 +91,8 @@ class FilterSet(django_filters.FilterSet):
             "since": DayFilter(time.min, label=_("From"), **start),
             "until": DayFilter(time.max, label=_("To"), field_name=cls.time_field, lookup_expr="lte"),
             "zone": django_filters.ChoiceFilter(label=_("Time zone"), choices=zones, method=_unchanged, **hidden),
-            "from_time": django_filters.IsoDateTimeFilter(label=_("From"), **start, **hidden),
-            "to_time": django_filters.IsoDateTimeFilter(cls.time_field, "lt", label=_("Before"), **hidden),
+            "from_time": MomentFilter(label=_("From"), **start, **hidden),
+            "to_time": MomentFilter(cls.time_field, "lt", label=_("Before"), **hidden),
         }
         return filters | {name: bound for name, bound in period.items() if name not in filters}
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from django import template
 from django.forms import BoundField
 from django.template.defaulttags import querystring
+from django.utils.text import Truncator
 from django_tables2 import Table
 
 from dashboard.common import formats
@@ -24,7 +25,7 @@ def chosen(field: BoundField) -> str:
     if isinstance(value, datetime):
         return formats.when(value)
     labels = dict(getattr(field.field, "choices", ()))
-    return str(labels.get(field.value()) or mask_text(str(field.value())))
+    return Truncator(labels.get(field.value()) or mask_text(str(field.value()))).chars(80)
 
 
 @register.simple_tag(takes_context=True)

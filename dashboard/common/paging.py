@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import F, Field, Func, Model, QuerySet, Value
+from django.db.models import DecimalField, F, Field, Func, IntegerField, Model, QuerySet, Value
 from django.db.models.lookups import GreaterThan, LessThan
 from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
 from django.utils.translation import gettext as _
@@ -75,6 +76,15 @@ def _decode(cursor: str, field: Any) -> tuple[bool, tuple[Any, Any]]:
         forward, value, pk = json.loads(urlsafe_base64_decode(cursor))
         if pk is None or b"\0" in str(value).encode():
             raise ValueError(cursor)
-        return bool(forward), (field.to_python(value), field.model._meta.pk.to_python(pk))
+        return bool(forward), (_storable(field, value), _storable(field.model._meta.pk, pk))
     except (ValueError, TypeError, OverflowError, RecursionError, ValidationError):
         raise ActionError(_("This link to a page of the list is damaged. Start again from the first page.")) from None
+
+
+def _storable(field: Any, value: Any) -> Any:
+    """Raises ValidationError or OverflowError for a value that the column could not hold."""
+    field = field.target_field if field.is_relation else field
+    value = field.to_python(value)
+    if isinstance(field, DecimalField | IntegerField):
+        field.run_validators(value)
+    return value.astimezone(UTC) if isinstance(value, datetime) else value

@@ -65,7 +65,7 @@ def seen(*shown: object) -> str:
 @register.simple_tag(takes_context=True)
 def draft(context: template.RequestContext) -> str:
     kept = take_draft(context.request)
-    return json_script(kept, "draft") if kept else ""
+    return json_script(kept, "refused-form") if kept else ""
 
 
 @register.simple_tag

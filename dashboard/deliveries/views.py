@@ -28,8 +28,8 @@ LONGEST_SHOWN = 200_000  # Characters of a body.
 def delivery_list(request: HttpRequest) -> HttpResponse:
     rows = Delivery.objects.defer("body", "headers").annotate(size=Length("body"))
     filters = DeliveryFilter(request.GET, rows.prefetch_related("source", "reading__event"))
-    context = {"refusals": lambda: refusal_groups(timezone.now())}  # Only the whole page asks for them.
-    return show_list(request, "deliveries/list.html", filters, DeliveryTable, context, live=True)
+    context = {"groups": [] if filters.form.has_changed() else refusal_groups(timezone.now())}
+    return show_list(request, "deliveries/list.html", filters, DeliveryTable, context, live=True, counted=True)
 
 
 @requires(Permission.READ)

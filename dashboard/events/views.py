@@ -25,9 +25,8 @@ EXPORTED = [
 def events(request: HttpRequest) -> HttpResponse:
     rows = Event.objects.with_status().select_related("source").defer("stored_facts")
     types = sorted(type for provider in PROVIDERS.values() for type in provider.types)
-    return show_list(
-        request, "events/list.html", EventFilter(request.GET, rows), EventTable, {"types": types}, live=True
-    )
+    filters = EventFilter(request.GET, rows)
+    return show_list(request, "events/list.html", filters, EventTable, {"types": types}, live=True, counted=True)
 
 
 @requires(Permission.READ)

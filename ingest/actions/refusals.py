@@ -18,12 +18,12 @@ class Group:
     source_id: int
     source: str
     verdict: str
-    by_day: dict[date, int]
+    by_day: dict[date, int]  # Those that were kept, and so can be listed.
     dropped: int = 0
 
     @property
     def total(self) -> int:
-        return sum(self.by_day.values())
+        return sum(self.by_day.values()) + self.dropped
 
 
 def refusal_groups(now: datetime, source: Source | None = None) -> list[Group]:
@@ -38,6 +38,6 @@ def refusal_groups(now: datetime, source: Source | None = None) -> list[Group]:
     groups: dict[tuple[int, str], Group] = {}
     for source_id, name, verdict, day, count, dropped in rows:
         group = groups.setdefault((source_id, verdict), Group(source_id, name, verdict, dict.fromkeys(days, 0)))
-        group.by_day[day] = count
+        group.by_day[day] = max(count - dropped, 0)
         group.dropped += dropped
     return sorted(groups.values(), key=lambda group: (-group.total, group.source, group.verdict))

@@ -9,16 +9,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 from operator import and_, or_
+from typing import Any
 
 from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
+from django.utils.formats import number_format
+from django.utils.translation import gettext as _
 
+from ingest.actions.errors import ActionError
 from ingest.models.events import Event
 from ingest.models.payments import Payment, Term
 from ingest.rules import search_input
 from ingest.rules.terms import id_term, name_terms
 
-LONGEST = 200
+LONGEST = 10_000
+LONGEST_QUERY = 300  # A longer text is only searched for the ids in it.
 FEW = 200
 MOST_WORDS = 8
 NOTHING = Q(pk__in=[])
@@ -30,6 +35,7 @@ _UUID = re.compile("[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}")
 class Found:
     where: Q
     sort: str = "-id"  # The order in which an index gives the hits.
+    in_part: bool = False  # Only an id or a document in the text matched. A receipt's other details may be forged.
 
 
 @dataclass(frozen=True)
@@ -38,9 +44,44 @@ class _Hits:
     many: bool
 
 
-def find(text: str) -> Found:
-    found = (one for spelling in search_input.spellings(search_input.tidy(text)) if (one := _find(spelling)))
-    return next(found, Found(NOTHING))
+def find(text: str, near: bool = False) -> Found:
+    """An id or a document with an amount or a name that does not fit it is a hit only if `near`."""
+    if len(text := search_input.tidy(text)) > LONGEST:
+        limit = {"count": number_format(LONGEST, force_grouping=True)}
+        raise ActionError(_("Search for at most %(count)s characters. Paste only the part with the ids.") % limit)
+    spellings = _spellings(text)
+    if whole := next((one for spelling in spellings if (one := _find(spelling))), None):
+        return whole
+    rests = [rest for spelling in spellings for rest, _meant in search_input.with_amounts(spelling)]
+    if not near and any(" " not in rest and not rest.isalpha() for rest in rests):
+        return Found(NOTHING)
+    hits = _ids_within(text)
+    if near and not hits:
+        documents = (search_input.with_document(one)[1] for one in [*spellings[:1], *rests[:2]])
+        hits = _hits(map(_owners, sorted(set().union(*documents))))
+    return Found(_any(hits).where, in_part=bool(hits))
+
+
+def _spellings(text: str) -> list[str]:
+    return search_input.spellings(text) if len(text) <= LONGEST_QUERY else []
+
+
+def _ids_within(text: str) -> list[_Hits]:
+    """A bare number counts only as a last resort, and a code that many payments share only if nothing else hits."""
+    ids, pix = search_input.possible_ids(text), search_input.pix_ids(text)
+    numbers = {one for one in ids if not re.search(r"[^\W\d]", one)}
+    hits = _hits(_with_ids(ids - numbers)) or ([] if pix else _hits(_with_ids(numbers)))
+    if any(one.many for one in hits):
+        return _hits(_with_ids(pix)) or [one for one in hits if not one.many] or hits
+    return hits
+
+
+def _with_ids(ids: set[str]) -> list[Q]:
+    """A fixed number of queries, however many the ids."""
+    if not ids:
+        return []
+    events = Event.objects.filter(provider_event_id__any=list(ids)).values_list("payment_id", flat=True)
+    return [Q(external_id__any=list(ids)), Q(pk__in=list(events[:FEW])), _owners(*map(id_term, ids))]
 
 
 def _find(text: str) -> Found | None:
@@ -50,19 +91,28 @@ def _find(text: str) -> Found | None:
     for words, amount in readings:
         if exact := _hits(where & amount for where in _exactly(words)):
             return _any([*exact, *(hits for hits in by_amount if not hits.many)])
-    loose = by_amount + _hits(_named(words) & amount for words, amount in readings)
+    people = [(name, amount) for words, amount in readings for name in search_input.name_spellings(words)]
+    for words, amount in readings:
+        name, documents = search_input.with_document(words)
+        if documents:
+            owners = _owners(*documents) & amount
+            people += [(spelling, owners) for spelling in search_input.name_spellings(name)]
+    loose = by_amount + _hits(_named(name) & rest for name, rest in people)
     started = _hits(Q(external_id__startswith=words) & amount for words, amount in readings if words)
     if loose or not any(hits.many for hits in started):
         likely = loose + [hits for hits in started if not hits.many]
-        likely = likely or _hits(_named(words, unfinished=True) & amount for words, amount in readings)
+        likely = likely or _hits(_named(name, unfinished=True) & rest for name, rest in people)
         return _any(likely) if likely else None
     return Found(_any(started).where, "-external_id")
 
 
 def stray_events(text: str) -> QuerySet[Event]:
     """Events with this id or external_id that joined no payment."""
-    named = (_event_id(one) | Q(external_id=one) for one in search_input.spellings(search_input.tidy(text)))
-    return Event.objects.filter(reduce(or_, named, NOTHING), payment=None)
+    text = search_input.tidy(text)
+    ids = [one for one in search_input.possible_ids(text) if not one.isdigit()]
+    named = (_event_id(one) | Q(external_id=one) for one in _spellings(text))
+    within = Q(provider_event_id__any=ids) | Q(external_id__any=ids) if ids else NOTHING
+    return Event.objects.filter(reduce(or_, named, within), payment=None)
 
 
 def _exactly(text: str) -> list[Q]:
@@ -74,9 +124,10 @@ def _exactly(text: str) -> list[Q]:
     return [Q(external_id__in={text, joined}), Q(pk__in=list(events[:FEW])), own, *map(_owners, terms)]
 
 
-def _owners(term: str) -> Q:
-    ids = list(Term.objects.filter(term=term).values_list("payment_id", flat=True)[: FEW + 1])
-    return _has(term=term) if len(ids) > FEW else _current(ids)
+def _owners(*terms: str) -> Q:
+    which: dict[str, Any] = {"term": terms[0]} if len(terms) == 1 else {"term__any": list(terms)}
+    ids = list(Term.objects.filter(**which).values_list("payment_id", flat=True)[: FEW + 1])
+    return _has(**which) if len(ids) > FEW else _current(ids)
 
 
 def _current(ids: list[int]) -> Q:
@@ -100,7 +151,7 @@ def _completed(start: str) -> Q:
     return _has(term=first) if first and first == last else _has(**longer)
 
 
-def _has(**term: str) -> Q:
+def _has(**term: Any) -> Q:
     return Q(Exists(Term.objects.filter(payment_id=OuterRef("pk"), **term)))
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import connection, transaction
 from django.db.backends.signals import connection_created
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.dispatch import receiver
 
 
@@ -21,3 +21,19 @@ def off_their_index(rows: QuerySet[Any, Any]) -> list[Any]:
         found = list(rows)
         transaction.set_rollback(True)  # Or the settings would last through an outer transaction.
     return found
+
+
+def stored_values(model: type[Model], column: str, most: int = 1000) -> list[str]:
+    """The distinct values of a column that leads an index, at one probe each. DISTINCT would read every row."""
+    table, column = map(connection.ops.quote_name, (model._meta.db_table, column))
+    loose_index_scan = f"""
+        WITH RECURSIVE found (value) AS (
+            SELECT min({column}) FROM {table}
+            UNION ALL
+            SELECT (SELECT min({column}) FROM {table} WHERE {column} > value) FROM found WHERE value IS NOT NULL
+        )
+        SELECT value FROM found WHERE value IS NOT NULL LIMIT %s
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(loose_index_scan, [most])
+        return [value for (value,) in cursor]

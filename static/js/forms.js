@@ -39,5 +39,5 @@ function restore({ action, values, unsent }) {
   if (details) details.open = true;
 }
 
-const draft = document.getElementById("draft");
+const draft = document.getElementById("refused-form");
 if (draft) restore(JSON.parse(draft.textContent));

@@ -51,7 +51,7 @@ class PaymentFilter(FigureFilter):
     currency = django_filters.CharFilter(label=_("Currency"), **HIDDEN)
     reason = django_filters.CharFilter(label=_("Reason"), **HIDDEN)
     # For the API. Pages search by POST, which keeps document numbers out of their addresses.
-    q = django_filters.CharFilter(label=_("Search"), method="found", max_length=search.LONGEST, **HIDDEN)
+    q = django_filters.CharFilter(label=_("Search"), method="found", **HIDDEN)
 
     def in_state(self, payments: Payments, name: str, state: str) -> Payments:
         return payments.filter(state__in=STATES.get(state, [state]))

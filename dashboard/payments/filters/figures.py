@@ -4,10 +4,10 @@ from django import forms
 from django.db.models import Q, QuerySet
 from django.db.models.functions import MD5
 from django.utils.translation import gettext_lazy as _
-from django_filters import CharFilter, ChoiceFilter, IsoDateTimeFilter
+from django_filters import CharFilter, ChoiceFilter
 
 from dashboard.common import badges
-from dashboard.common.filters import FilterSet
+from dashboard.common.filters import FilterSet, MomentFilter
 from ingest.models.payments import Movement, Payment, in_band
 from ingest.rules.lifecycle import MovementKind
 
@@ -21,8 +21,8 @@ SPANS = ["0s-5s", "5s-30s", "30s-5min", "5min-1h", "1h-1d", "over-1d"]  # The ba
 
 
 class FigureFilter(FilterSet):
-    moved_after = IsoDateTimeFilter(label=_("Money moved since"), method="moved", widget=forms.HiddenInput)
-    moved_before = IsoDateTimeFilter(label=_("Money moved before"), method="moved", widget=forms.HiddenInput)
+    moved_after = MomentFilter(label=_("Money moved since"), method="moved", widget=forms.HiddenInput)
+    moved_before = MomentFilter(label=_("Money moved before"), method="moved", widget=forms.HiddenInput)
     movement = ChoiceFilter(
         label=_("Movement"), choices=badges.choices(MOVEMENTS), method="moved", widget=forms.HiddenInput
     )

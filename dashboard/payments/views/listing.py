@@ -1,6 +1,5 @@
 from hashlib import sha256
 
-from django.db.models import Count, Q, Sum
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -10,8 +9,8 @@ from dashboard.common.exports import export_list, list_sheet, sorted_as_page
 from dashboard.common.lists import show_list
 from dashboard.payments.filters import PaymentFilter
 from dashboard.payments.tables import PaymentTable
+from ingest.actions.totals import totals_by_currency
 from ingest.models.payments import Payment
-from ingest.rules.facts import MIRRORS, OPEN, PAID, Direction
 
 EXPORTED = [
     *("id", "source__name", "external_id", "end_to_end_id", "kind", "direction", "state", "dispute", "flags"),
@@ -22,28 +21,19 @@ EXPORTED = [
 @requires(Permission.READ)
 def payments(request: HttpRequest) -> HttpResponse:
     filters = PaymentFilter(request.GET, Payment.objects.prefetch_related("source"))
-    # A live update keeps the totals that it has, until the filters change.
-    chosen = request.GET.urlencode()
-    context = {"totals_id": f"totals-{sha256(chosen.encode()).hexdigest()[:12]}"}
-    return show_list(request, "payments/list.html", filters, PaymentTable, context, live=True)
+    context = {
+        "totals": lambda: totals_by_currency(filters.qs),  # A short list shows them with its rows.
+        "now": timezone.now(),
+        # A long list loads them apart, and keeps them through live updates until the filters change.
+        "totals_id": f"totals-{sha256(request.GET.urlencode().encode()).hexdigest()[:12]}",
+    }
+    return show_list(request, "payments/list.html", filters, PaymentTable, context, live=True, counted=True)
 
 
 @requires(Permission.READ)
 def totals(request: HttpRequest) -> HttpResponse:
-    chosen = PaymentFilter(request.GET, Payment.objects.exclude(kind__in=MIRRORS)).checked()
-    paid = Q(state__in=PAID, net__isnull=False)
-    rows = chosen.values("currency").annotate(
-        count=Count("*"),
-        gross_in=Sum("amount", filter=paid & Q(direction=Direction.IN), default=0),
-        gross_out=Sum("amount", filter=paid & Q(direction=Direction.OUT), default=0),
-        fees=Sum("fee", filter=paid, default=0),
-        returned_in=Sum("returned", filter=paid & Q(direction=Direction.OUT), default=0),
-        returned_out=Sum("returned", filter=paid & Q(direction=Direction.IN), default=0),
-        open=Sum("amount", filter=Q(state__in=OPEN), default=0),
-        balance=Sum("net", default=0),
-        unknown=Count("id", filter=Q(net=None)),
-    )
-    return render(request, "payments/_totals.html", {"totals": rows.order_by("currency"), "now": timezone.now()})
+    chosen = PaymentFilter(request.GET, Payment.objects.all()).checked()
+    return render(request, "payments/_totals.html", {"totals": totals_by_currency(chosen), "now": timezone.now()})
 
 
 @requires(Permission.EXPORT)

@@ -1,6 +1,5 @@
 """The search box. What was typed is kept in the session, so that results have an address that does not hold it."""
 
-import re
 import secrets
 from datetime import timedelta
 from typing import Any
@@ -9,14 +8,13 @@ from django.db.models import Exists, OuterRef, Subquery, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.text import Truncator
 
 from dashboard.common.access import Permission, requires
 from dashboard.common.lists import PAGE_SIZE
 from dashboard.common.paging import paginate
 from dashboard.common.submissions import repeatable
 from dashboard.payments.tables import PaymentTable
-from ingest.actions.errors import ActionError
 from ingest.actions.search import LONGEST, find, stray_events
 from ingest.models.deliveries import Tally, Unread
 from ingest.models.events import Event
@@ -27,9 +25,10 @@ from ingest.rules.masking import mask_text
 from ingest.rules.signatures import Verdict
 
 REMEMBERED = 20
+REMEMBERED_CHARACTERS = 3 * LONGEST  # Every request reads the session.
 LATELY = timedelta(hours=24)
 SILENCE = timedelta(hours=1)
-RECEIPT_ID = re.compile(r"\b[ED](?: ?[0-9]){20}(?: ?[A-Za-z0-9]){11}")  # An E2E or a return id, with stray spaces.
+LONGEST_HEADING = 80
 
 
 @requires(Permission.READ)
@@ -37,14 +36,15 @@ RECEIPT_ID = re.compile(r"\b[ED](?: ?[0-9]){20}(?: ?[A-Za-z0-9]){11}")  # An E2E
 def search(request: HttpRequest) -> HttpResponse:
     if not (text := search_input.tidy(request.POST.get("q", ""))):
         return render(request, "payments/search/start.html")
-    if len(text) > LONGEST:
-        raise ActionError(_("Search for at most %(count)s characters.") % {"count": LONGEST})
     found = find(text)
     hits = Payment.objects.filter(found.where).order_by(found.sort).values_list("pk", flat=True)[:2]
-    if len(hits) == 1 and not stray_events(text).exists():
+    if len(hits) == 1 and not found.in_part and not stray_events(text).exists():
         return redirect("payment", hits[0])
     key = secrets.token_hex(6)
-    request.session["searches"] = [[key, text], *request.session.get("searches", [])][:REMEMBERED]
+    searches = [[key, text], *request.session.get("searches", [])][:REMEMBERED]
+    while sum(len(text) for _key, text in searches) > REMEMBERED_CHARACTERS:
+        searches.pop()
+    request.session["searches"] = searches
     return redirect("search-results", key)
 
 
@@ -52,26 +52,19 @@ def search(request: HttpRequest) -> HttpResponse:
 def results(request: HttpRequest, key: str) -> HttpResponse:
     if not (text := dict(request.session.get("searches", [])).get(key)):
         return render(request, "payments/search/start.html", {"forgotten": True})
-    found = find(text)
+    found = find(text, near=True)
     hits = Payment.objects.filter(found.where).prefetch_related("source")
     page = paginate(hits, found.sort, request.GET.get("cursor"), PAGE_SIZE)
-    near = [] if page.rows else _by_receipt_id(text)
     shown = mask_text(f" {text} ,")[1:-2]  # As prose, since a bare number here may well be a document.
     context = {
-        "shown": shown,
+        "shown": Truncator(shown).chars(LONGEST_HEADING),
         "typed": text if shown == text else "",
         "page": page,
-        "table": PaymentTable(page.rows or near),
-        "near": near,
+        "table": PaymentTable(page.rows),
+        "in_part": found.in_part,
         "strays": stray_events(text).prefetch_related("source").order_by("-id")[:10],
     }
-    return render(request, "payments/search/results.html", context | ({} if page.rows or near else _reception()))
-
-
-def _by_receipt_id(text: str) -> list[Payment]:
-    """For a pasted receipt. They are listed and not opened, since its name or amount may have been altered."""
-    named = RECEIPT_ID.search(text)
-    return list(Payment.objects.filter(find(named[0]).where).prefetch_related("source")[:PAGE_SIZE]) if named else []
+    return render(request, "payments/search/results.html", context | ({} if page.rows else _reception()))
 
 
 def _reception() -> dict[str, Any]:

@@ -16,7 +16,7 @@ from tests.histories import pix, receive
 
 
 def draft_of(response):
-    found = re.search(r'<script id="draft"[^>]*>(.*?)</script>', response.text)
+    found = re.search(r'<script id="refused-form"[^>]*>(.*?)</script>', response.text)
     return found and json.loads(found[1])
 
 

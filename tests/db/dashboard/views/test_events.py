@@ -63,7 +63,7 @@ def test_the_list_asks_no_more_of_the_database_for_more_rows(source, support):
     receive(source, pix("pix.charge.paid"))
     for_one = len(queries(lambda: support.get("/events/")))
     receive(source, *(pix("pix.charge.paid", number) for number in range(2, 60)))
-    assert len(queries(lambda: support.get("/events/"))) == for_one
+    assert len(queries(lambda: support.get("/events/"))) == for_one + 1  # The count of the rows beyond the page.
 
 
 def test_an_event_shows_exact_numbers_its_deliveries_and_its_runs(source, support):

@@ -81,7 +81,10 @@ def test_an_amount_with_two_readings_is_not_guessed(mixed, support):
     assert "can be read in two ways" in words(page) and not page.context["page"].rows
 
 
-def test_totals_load_separately_by_currency_and_add_up(mixed, support):
+def test_a_long_lists_totals_load_separately_by_currency_and_add_up(mixed, support, monkeypatch):
+    assert "Settled in" in support.get("/payments/?source=pix").text
+    monkeypatch.setattr("dashboard.common.lists.PAGE_SIZE", 1)
+    monkeypatch.setattr("dashboard.common.lists.MOST_COUNTED", 2)
     listed = support.get("/payments/?source=pix")
     assert 'hx-get="/payments/totals/?source=pix"' in listed.text and "Settled in" not in listed.text
     totals = words(support.get("/payments/totals/")).replace("\N{NO-BREAK SPACE}", " ")

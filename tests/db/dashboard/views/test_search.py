@@ -1,6 +1,8 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from ingest.actions import search
@@ -15,6 +17,8 @@ pytestmark = pytest.mark.django_db
 EVENT_ID = "7c9e6679-7425-40de-944b-e07fc1f90ae7"
 UUID = "0b5e1c3a-9d2f-4a6b-8c7d-1e2f3a4b5c6d"
 RETURN_ID = "D60701190202611041200aBcDeF12345"
+SHORT_ID = "E9040088820260402095758709"
+FILLER = "Comprovante de transferência Pix. Ag 0001 em 03/11/2026 às 12:00:07, R$ 50,00. "
 JOAO = {"counterparty_name": "João da Conceição", "recipient_document": "01234567890"}
 PASTES = {
     "ped-2026-001": [
@@ -31,10 +35,13 @@ PASTES = {
         *("ped-2026", "ped-2026-00", "012.345.678-90", "01234567890", "1234567890", "012 345 678 90"),
         *("CPF 012.345.678-90", "cpf: 012345678-90.", "João da Conceição", "JOAO CONCEICAO", "conceicao joao"),
         *("Joa\u0303o", "joao concei", "Nome: João"),
+        *("joao 012.345.678-90", "CPF 01234567890 João da Conceição"),
+        "Nome: João, CPF: 012.345.678-90",
     ],
-    "ped-2026-002": ["joao 50", "012.345.678-90 50,00", UUID, UUID.upper()],
+    "ped-2026-002": ["joao 50", "joao 012.345.678-90 50,00", "012.345.678-90 50,00", UUID, UUID.upper()],
     "nf-77": ["11.222.333/0001-81", "11222333000181", "CNPJ: 11.222.333/0001-81", "acai ltda", "Açaí"],
-    "nf-78": ["12.ABC.345/01DE-35", "12abc34501de35", "d'avila", "D’Ávila"],
+    "nf-78": ["12.ABC.345/01DE-35", "12abc34501de35", "d'avila", "D’Ávila", "davila", "DAVILA 100,00", "davil"],
+    "nf-79": ["Sant'Ana", "santana"],
     "co-1": [
         *("1.020.304.050", "1020304050", "C.C. 1.020.304.050", "cédula 1020304050", "CC1020304050", "munoz pena"),
         *("$ 1.600.000", "1.600.000", "COP 1,600,000.00", "1.020.304.050 $ 1.600.000", "Muñoz 1600000", "trn_1"),
@@ -42,7 +49,18 @@ PASTES = {
     "co-2": ["900.373.115-3", "NIT 900373115", "9003731153"],
     "qr-1": ["qr-1", "charge1", e2e(9)],
     "": [
-        *("ped-2027", "529.982.247-25", "maria", "9.999,99", "012.345.678-90 9,99", f"{e2e(1)} 50,00", "%", "_", "\\"),
+        *(
+            "ped-2027",
+            "529.982.247-25",
+            "maria",
+            "maria 012.345.678-90",
+            "9.999,99",
+            "012.345.678-90 9,99",
+            f"{e2e(1)} 50,00",
+            "%",
+            "_",
+            "\\",
+        ),
         *(RETURN_ID.lower(), "' OR 1=1 --", "\0", "da", "...", ":", "#" + "9" * 30, "9" * 200, "٣٣", "²"),
     ],
 }
@@ -58,6 +76,7 @@ def payments(source):
         pix("pix.payout.held", 2, external_id="ped-2026-002", amount=500_000, transaction_id=UUID, **JOAO),
         pix("pix.charge.paid", 3, external_id="nf-77", payer_document="11222333000181", counterparty_name="AÇAÍ LTDA"),
         pix("pix.charge.paid", 4, external_id="nf-78", payer_document="12ABC34501DE35", counterparty_name="D'Ávila"),
+        pix("pix.charge.paid", 5, external_id="nf-79", end_to_end_id=SHORT_ID, counterparty_name="RUI SANTANA"),
         {"event_type": "pix.charge.created", "tx_id": "charge1", "external_id": "qr-1"},
         pix("pix.charge.paid", 9, tx_id="charge1", external_id=None),
     )
@@ -159,7 +178,51 @@ def test_an_empty_result_says_whether_webhooks_may_be_missing(support):
 
 def test_a_blank_search_gets_help_and_a_long_one_a_refusal(support):
     assert "What you can search for" in words(ask(support, " \u200b "))
-    assert "at most 200 characters" in words(ask(support, "a" * 201))
+    assert "No payment matches" in words(ask(support, "a" * 10_000))
+    assert "at most 10,000 characters" in words(ask(support, "a" * 10_001))
+    refused = token_client_of("support").get("/api/v1/payments", {"q": "a" * 10_001})
+    assert (refused.status_code, "at most 10,000 characters" in refused.text) == (400, True)
+
+
+@pytest.mark.parametrize("filler", ["Pix enviado ", FILLER * 60])
+def test_every_id_in_a_receipt_is_tried(payments, filler):
+    unknown = "D04838403202611041200aaaaaaaaaaa"
+    wanted = {
+        f"ID da transação{e2e(1)}Ouvidoria": "ped-2026-001",
+        f"Devolução {unknown} de {e2e(1)}": "ped-2026-001",
+        f"ID:\n{e2e(1)[:20]}\n{e2e(1)[20:]}": "ped-2026-001",
+        f"(id={SHORT_ID}).": "nf-79",
+        f"transação{SHORT_ID}Ouvidoria": "nf-79",
+        f"ID {SHORT_ID[:15]}\n{SHORT_ID[15:]}": "nf-79",
+        f"Autenticação{UUID.upper()}": "ped-2026-002",
+        f"evento {EVENT_ID}": "ped-2026-001",
+        f"Pedido “nf-77”, trn_2 e {RETURN_ID}": "co-2 nf-77 ped-2026-001",
+        f"João 012.345.678-90 {unknown}": "",
+    }
+    assert {text: ids for text in wanted if (ids := found(f"{filler}{text} {filler}")) != wanted[text]} == {}
+
+
+def test_a_receipts_own_id_beats_a_shared_code_and_its_stray_numbers(source, monkeypatch):
+    monkeypatch.setattr(search, "FEW", 3)
+    receive(source, *(pix("pix.charge.paid", number, tx_id="static1") for number in range(1, 6)))
+    receive(source, pix("pix.charge.paid", 6, external_id="2026"), pix("pix.charge.paid", 7, external_id="778899"))
+    assert found(f"{FILLER} txid static1 conta 778899 {e2e(2)}") == "order-2"
+    assert found(f"{FILLER} conta 778899 {e2e(77)}") == ""
+    assert found(f"{FILLER} pedido 778899 pago") == "778899"
+
+
+def test_a_receipt_of_many_ids_takes_no_more_queries(payments):
+    def cost(count):
+        with CaptureQueriesContext(connection) as captured:
+            assert found(FILLER * 5 + " ".join(map(e2e, range(9, 9 + count)))) == "qr-1"
+        return len(captured)
+
+    assert cost(1) == cost(280) < 10
+
+
+def test_a_known_document_with_another_name_is_listed_with_a_warning(payments, support):
+    page = words(ask(support, "Maria 012.345.678-90"))
+    assert "ped-2026-001" in page and "Compare the amount and the name" in page
 
 
 @pytest.mark.parametrize(
