@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from dashboard.common import badges
 from dashboard.common.masking import Masker
 from dashboard.payments.text.reasons import reason_words
+from dashboard.payments.text.trace import Trace
 from dashboard.payments.text.verdict import DISPUTES
 from ingest.models.events import Event
 from ingest.rules.facts import Effect, Facts, State
@@ -29,7 +30,16 @@ REQUESTS: dict[State | None, Any] = {
 }
 
 register = template.Library()
-register.filter("reason", reason_words)
+
+
+@register.filter
+def reason(text: str, masker: Masker) -> str:
+    return reason_words(text, masker.text)
+
+
+@register.filter
+def reason_of(trace: Trace, event: Event) -> str:
+    return reason(trace.reasons.get(event.pk, ""), trace.masker)
 
 
 @register.filter

@@ -45,8 +45,10 @@ class Step:
 
 def path_of(entries: Sequence[Entry], state: State, changed_at: datetime, now: datetime) -> list[Step]:
     """Open steps in order, then endings, then the return."""
+    # A collection's refund may have a payout's type, so returns choose the route only where nothing else came.
+    leading = [entry for entry in entries if entry.facts.state or entry.facts.dispute] or entries
     route = next(
-        (route for starts, route in ROUTES.items() if any(entry.facts.type.startswith(starts) for entry in entries)),
+        (route for starts, route in ROUTES.items() if any(entry.facts.type.startswith(starts) for entry in leading)),
         Route(),
     )
     reached: dict[State, datetime] = {}

@@ -1,6 +1,7 @@
 """The providers' reason codes in plain words. Each is a clause that follows "because"."""
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext_lazy as _
@@ -80,9 +81,9 @@ def reason_for(text: str) -> Reason | None:
     return REASONS.get(re.split(r"\s*[:-]", text.strip().lower(), maxsplit=1)[0])
 
 
-def reason_words(text: str) -> str:
+def reason_words(text: str, mask: Callable[[str], str] = mask_text) -> str:
     """For a label or a cell: "The account is closed (AC07)"."""
     if not (reason := reason_for(text)):
-        return mask_text(text)
+        return mask(text)
     words = str(reason.words)
-    return f"{words[0].upper()}{words[1:]} ({mask_text(text)})"
+    return f"{words[0].upper()}{words[1:]} ({mask(text)})"

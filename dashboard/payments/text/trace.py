@@ -1,21 +1,28 @@
 """All that is known of one payment, in a fixed number of queries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from hashlib import sha256
 
-from django.db.models import Count, Prefetch, Q
+from django.db.models import Count, Prefetch, Q, QuerySet
 
+from dashboard.common.masking import Masker
+from dashboard.payments.text.attempts import Sibling, likeliest, parties, weightiest
+from dashboard.payments.text.wording import situation
 from ingest.models.events import Event, Reading
 from ingest.models.payments import Movement, Note, Outcome, Payment
 from ingest.models.runs import GIVEN_UP, Run
-from ingest.rules.facts import RETURNS, UNDECIDED, Effect, State
+from ingest.rules.facts import PAID, RETURNS, UNDECIDED, Direction, Effect, Facts, State
 from ingest.rules.lifecycle import Entry
+from ingest.rules.parties import COUNTERPARTY, Party, Side, values_by_path
 from ingest.rules.path import Step, path_of
+from ingest.rules.timeline import in_order
 
 MOST_EVENTS = 200  # A request for money can have thousands.
 MOST_DELIVERIES = 10
 MOST_ATTEMPTS = 10
+MOST_REASONS = 10
 USUAL_DEFENCE = timedelta(days=2)  # The least that providers give.
 
 
@@ -23,6 +30,7 @@ USUAL_DEFENCE = timedelta(days=2)  # The least that providers give.
 class Trace:
     payment: Payment
     now: datetime
+    masker: Masker = field(default_factory=Masker)
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -38,7 +46,38 @@ class Trace:
             Prefetch("readings", readings[:MOST_DELIVERIES], to_attr="first_readings"),
             Prefetch("runs", Run.objects.select_related("handler").order_by("id")),
         )
-        return sorted(loaded, key=lambda event: (event.entry.at, event.pk))
+        by_id = {event.pk: event for event in loaded}
+        return [by_id[entry.id] for entry in in_order([event.entry for event in by_id.values()])]
+
+    @cached_property
+    def timeline(self) -> list[tuple[Event | None, Outcome | None]]:
+        """Events and outcomes by hand together, in the order in which they happened."""
+        items: list[tuple[Event | None, Outcome | None]] = [(event, None) for event in self.events]
+        items += [(None, outcome) for outcome in self.outcomes]
+        entries = [replace(event.entry, id=place) for place, event in enumerate(self.events)]
+        entries += [
+            Entry(place, Facts(state=State(outcome.state), at=outcome.at), outcome.at)
+            for place, outcome in enumerate(self.outcomes, len(entries))
+        ]
+        return [items[entry.id] for entry in in_order(entries)]
+
+    @cached_property
+    def reasons(self) -> dict[int, str]:
+        """Each event's reason. Where its facts hold the provider's free text, the code from its body goes first."""
+        reasons = {entry.id: entry.facts.reason for entry in self.entries if entry.facts.reason}
+        dialect = self.payment.source.dialect
+        for event in Event.objects.filter(pk__in=list(reasons)[-MOST_REASONS:]).select_related("delivery"):
+            paths = values_by_path(event.payload, dialect, "reason")
+            codes = [code for path in paths if path.lower().endswith("code") for code in paths[path]]
+            if codes and not event.facts.reason.startswith(codes[0]):
+                reasons[event.pk] = f"{codes[0]}: {event.facts.reason}"
+        return reasons
+
+    @cached_property
+    def reason(self) -> str:
+        given = self.payment.reason
+        alike = [self.reasons[entry.id] for entry in self.entries if given and entry.facts.reason == given]
+        return max(alike, key=len, default=given)
 
     @cached_property
     def repeated_returns(self) -> set[int]:
@@ -68,8 +107,33 @@ class Trace:
         return sorted((name, value) for value, name in fields.items())
 
     @cached_property
-    def documents(self) -> list[str]:
-        return sorted({document for entry in self.entries for document in entry.facts.documents})
+    def parties(self) -> dict[Side, Party]:
+        return parties([self.payment])[self.payment.pk]
+
+    @cached_property
+    def other_documents(self) -> list[str]:
+        """Those that only a return, a dispute or a request gave, whose owner is not known."""
+        known = {document for party in self.parties.values() for document in party.documents}
+        return sorted({document for entry in self.entries for document in entry.facts.documents} - known)
+
+    @property
+    def counterparty(self) -> Party:
+        return self.parties[COUNTERPARTY[self.payment.direction]]
+
+    @cached_property
+    def sibling(self) -> Sibling | None:
+        """The other attempt that matters most, while someone might try this payment again."""
+        if self.payment.state in (State.SETTLED, State.CONFLICT) or not self.attempts:
+            return None
+        return weightiest(self.payment, self.counterparty)
+
+    @cached_property
+    def only_shares_its_id(self) -> bool:
+        """Whether every other payout that was paid under its external_id is known to have gone to someone else."""
+        if self.payment.direction != Direction.OUT or not self.counterparty.documents:
+            return False
+        paid = likeliest(self.payment, self.counterparty, PAID)
+        return bool(paid) and all(self.counterparty.is_same(party) is False for _, party in paid)
 
     @cached_property
     def movements(self) -> list[Movement]:
@@ -77,15 +141,15 @@ class Trace:
 
     @cached_property
     def failed_runs(self) -> list[Run]:
-        return self._runs(GIVEN_UP)
+        return list(self._runs().filter(GIVEN_UP))
 
     @cached_property
     def retrying_runs(self) -> list[Run]:
-        return self._runs(Q(status="retrying"))
+        return list(self._runs().filter(status="retrying"))
 
-    def _runs(self, which: Q) -> list[Run]:
-        runs = Run.objects.filter(which, event__in=[entry.id for entry in self.entries])
-        return list(runs.select_related("handler").order_by("id"))
+    def _runs(self) -> QuerySet[Run]:
+        runs = Run.objects.filter(event__in=[entry.id for entry in self.entries])
+        return runs.select_related("handler").order_by("id")
 
     @cached_property
     def attempts(self) -> list[Payment]:
@@ -107,6 +171,26 @@ class Trace:
     @cached_property
     def dispute_reason(self) -> str:
         return next((entry.facts.reason for entry in self.entries if entry.facts.dispute and entry.facts.reason), "")
+
+    @cached_property
+    def version(self) -> str:
+        """A digest that changes with anything that the page says, other than how long ago it happened."""
+        sibling = self.sibling
+        parts = [
+            [getattr(self.payment, column.attname) for column in Payment._meta.concrete_fields],
+            situation(self.payment, self.now),
+            bool(self.deadline and self.deadline < self.now),
+            sibling and (sibling.relation, sibling.payment.pk),
+            [(other.pk, other.state, other.amount) for other in self.attempts],
+            [entry.id for entry in self.entries],
+            list(self._runs().values_list("status", "handled_at")),
+            [outcome.pk for outcome in self.outcomes],
+        ]
+        return sha256(repr(parts).encode()).hexdigest()[:16]
+
+    @property
+    def is_paid(self) -> bool:
+        return self.payment.state in PAID
 
     @property
     def is_disputed(self) -> bool:

@@ -1,8 +1,7 @@
 """Where a payment is and what to do about it, most urgent first."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from datetime import timedelta
+from dataclasses import dataclass
 from typing import Any
 
 from django.urls import reverse
@@ -13,10 +12,10 @@ from dashboard.common import badges, formats
 from dashboard.common.links import rows_url
 from dashboard.payments.text.reasons import PROVIDER, reason_for, reason_words
 from dashboard.payments.text.trace import Trace
+from dashboard.payments.text.wording import SIBLINGS, situation, wording
 from ingest.models.payments import Payment
-from ingest.rules.facts import MIRRORS, OPEN, PAID, Direction, Dispute, Flag, State
+from ingest.rules.facts import MIRRORS, PAID, Dispute, Flag, State
 from ingest.rules.lifecycle import Conflict
-from ingest.rules.masking import mask_text
 
 CONFLICTS: dict[str, Any] = {
     Conflict.ENDINGS: gettext_lazy("The provider said both that it settled and that it failed."),
@@ -34,7 +33,6 @@ DISPUTES: dict[str, Any] = {
     Dispute.CANCELLED: gettext_lazy("Dispute withdrawn"),
     Dispute.CLOSED: gettext_lazy("Dispute closed with no result"),
 }
-LONGEST_QUEUE = timedelta(hours=2)  # How long Minha Konta retries a queued payout.
 
 
 @dataclass(frozen=True)
@@ -48,134 +46,58 @@ class Finding:
 
 def findings(trace: Trace) -> list[Finding]:
     """The first is the verdict. Trouble with a payment that settled comes before the news that it did."""
-    payment, trouble = trace.payment, list(_trouble(trace))
-    state = _state(trace)
-    if payment.state not in (State.SETTLED, State.PARTIALLY_RETURNED, State.CONFLICT):
-        state = _with_other_attempt(trace, state)
+    payment, state, trouble = trace.payment, _state(trace), list(_trouble(trace))
     return [*([*trouble, state] if payment.state == State.SETTLED else [state, *trouble]), *_remarks(payment)]
 
 
-def _state(trace: Trace) -> Finding:
+def figures(trace: Trace) -> dict[str, str]:
+    """The values for the placeholders of a verdict or a reply."""
     payment = trace.payment
-    facts = {
+    return {
         "amount": formats.money(payment.amount, payment.currency),
         "returned": formats.money(payment.returned, payment.currency),
-        "when": formats.when(payment.settled_at or payment.changed_at),
+        "when": formats.when((payment.state in PAID and payment.settled_at) or payment.changed_at),
         "length": formats.duration(trace.now - payment.changed_at),
     }
-    if payment.state == State.CONFLICT:
-        headline = _("Outcome unknown. Do not resend or credit it.")
-        advice = _("%(conflict)s Ask the provider. Finance or an operator can record its answer.") % {
-            "conflict": CONFLICTS[payment.conflict]
-        }
-        return Finding("bad", headline, advice)
-    if payment.state == State.FAILED:
-        return _failed(payment)
-    is_overdue = payment.state == State.QUEUED and trace.now - payment.changed_at > LONGEST_QUEUE
-    if payment.state in OPEN:
-        headline, advice = _open(payment, is_overdue)
-    elif payment.state in PAID:
-        headline, advice = _paid(payment)
-    elif payment.state == State.EXPIRED:
-        headline, advice = _("Expired unpaid on %(when)s."), _("No money moved. The customer needs a new request.")
-    else:
-        headline, advice = _("Cancelled on %(when)s."), _("No money moved.")
-    why = _("Reason: %(reason)s.") % {"reason": reason_words(payment.reason)} if payment.reason else ""
-    tone = "warn" if is_overdue else badges.tone_of(payment.state)
-    return Finding(tone, headline % facts, f"{why} {advice}".strip())
 
 
-def _open(payment: Payment, is_overdue: bool) -> tuple[str, str]:
-    if payment.state == State.HELD:
-        return _("Held for review for %(length)s. Do not resend."), _(
-            "The settlement agent is reviewing it, and it will settle or fail. Sending it again could pay twice."
-        )
-    if payment.state == State.QUEUED:
-        return _("Queued for %(length)s. Do not resend."), (
-            _("The provider retries for 2 hours at most, so its answer is overdue. Ask it what happened.")
-            if is_overdue
-            else _("It is waiting on a limit, and nothing has been debited. The provider retries for up to 2 hours.")
-        )
-    if payment.direction == Direction.OUT:
-        return _("On its way for %(length)s. Do not resend."), _(
-            "The provider has not yet said that it arrived. If this lasts, ask the provider."
-        )
-    if payment.state == State.CREATED:
-        return _("Waiting to be paid for %(length)s."), _(
-            "No payment has been reported. If the customer has a receipt, search for the id on it."
-        )
-    return _("Being paid for %(length)s, and not yet credited."), _("Wait for the credit before you deliver.")
-
-
-def _paid(payment: Payment) -> tuple[str, str]:
-    is_out = payment.direction == Direction.OUT
-    if payment.state == State.SETTLED:
-        if payment.amount is None:
-            return _("Settled, for an amount that we were not told."), _("Ask the provider for it.")
-        if payment.kind in MIRRORS:
-            return _("%(amount)s settled on %(when)s."), ""
-        if is_out:
-            return _("Paid: %(amount)s was sent on %(when)s."), _("The provider confirmed it. Do not send it again.")
-        return _("Paid: %(amount)s was received on %(when)s."), _("The provider confirmed it.")
-    if is_out:
-        advice = _("That money is in our account again. Check with the recipient before you send it again.")
-        if payment.amount is None:
-            return _("%(returned)s came back."), advice
-        if payment.state == State.RETURNED:
-            return _("All %(amount)s came back."), advice
-        return _("%(returned)s of %(amount)s came back."), advice
-    advice = _("That money has left our account. Do not refund it again.")
-    if payment.amount is None:
-        return _("%(returned)s went back to the payer."), advice
-    if payment.state == State.RETURNED:
-        return _("All %(amount)s went back to the payer."), advice
-    return _("%(returned)s of %(amount)s went back to the payer."), advice
-
-
-def _failed(payment: Payment) -> Finding:
-    reason, code = reason_for(payment.reason), mask_text(payment.reason)
+def _state(trace: Trace) -> Finding:
+    payment, sibling = trace.payment, trace.sibling
+    now_in, reason, given = situation(payment, trace.now), reason_for(trace.reason), trace.masker.text(trace.reason)
     if reason:
-        headline = _("Rejected because %(reason)s (%(code)s).") % {"reason": reason.words, "code": code}
-    elif code:
-        headline = _("Rejected. The provider says: “%(words)s”.") % {"words": code}
+        rejection = _("Rejected because %(reason)s (%(code)s).") % {"reason": reason.words, "code": given}
+    elif given:
+        rejection = _("Rejected. The provider says: “%(words)s”.") % {"words": given}
     else:
-        headline = _("Failed, with no reason given.")
-    if payment.direction == Direction.IN:
-        return Finding("bad", headline, _("No money came in. The customer can try again."))
-    return Finding("bad", headline, str(reason.advice if reason else PROVIDER))
-
-
-def retried(trace: Trace) -> Payment | None:
-    """Another attempt at the same payout or charge that was paid or may yet be."""
-    payment = trace.payment
-    # Another provider account may use the same id for another order, so there the amount has to agree too.
-    alike = (
-        other
-        for other in trace.attempts
-        if (other.kind, other.currency) == (payment.kind, payment.currency)
-        and (other.source_id == payment.source_id or other.amount == payment.amount)
-    )
-    live = [other for other in alike if other.state in (State.SETTLED, State.PARTIALLY_RETURNED, State.CONFLICT, *OPEN)]
-    is_paid_once = payment.kind in payment.source.rules.paid_once
-    return max(live, key=lambda other: other.state in PAID, default=None) if is_paid_once else None
-
-
-def _with_other_attempt(trace: Trace, finding: Finding) -> Finding:
-    if not (other := retried(trace)):
-        return finding
-    advice = (
-        _("Another attempt under this external id was paid. Do not try again.")
-        if other.state in PAID
-        else _("Another attempt under this external id has no outcome yet. Do not try again.")
-    )
-    return replace(finding, advice=advice, link=reverse("payment", args=[other.pk]), link_text=_("Open that attempt"))
+        rejection = _("Failed, with no reason given.")
+    values = figures(trace) | {
+        "rejection": rejection,
+        "remedy": reason.advice if reason else PROVIDER,
+        "conflict": CONFLICTS.get(payment.conflict, ""),
+    }
+    row = wording(now_in, payment.direction)
+    advice = SIBLINGS[sibling.relation][0] if sibling else row.advice % values
+    if given and now_in not in (State.FAILED, State.CONFLICT):
+        why = _("Reason: %(reason)s.") % {"reason": reason_words(trace.reason, trace.masker.text)}
+        advice = f"{why} {advice}"
+    tone = "warn" if now_in == "overdue" else badges.tone_of(payment.state)
+    link = (reverse("payment", args=[sibling.payment.pk]), _("Open that payment")) if sibling else ()
+    return Finding(tone, row.headline % values, str(advice).strip(), *link)
 
 
 def _trouble(trace: Trace) -> Iterator[Finding]:
     payment = trace.payment
     if trace.is_disputed:
         yield _dispute(trace)
-    if Flag.PAID_TWICE in payment.flags:
+    if Flag.PAID_TWICE in payment.flags and trace.only_shares_its_id:
+        yield Finding(
+            "warn",
+            _("Paid, and other payments settled under the same external id."),
+            _("They went to someone else. Check that the id was meant to be used again."),
+            "#attempts",
+            _("Compare the attempts"),
+        )
+    elif Flag.PAID_TWICE in payment.flags:
         yield Finding(
             "bad",
             _("Paid twice: more than one payment settled under this external id."),

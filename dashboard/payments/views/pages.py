@@ -12,6 +12,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
 
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.htmx import is_htmx
@@ -58,26 +59,27 @@ def follows_merges(view: Callable[[HttpRequest, Payment], HttpResponse]) -> Call
 def payment(request: HttpRequest, payment: Payment) -> HttpResponse:
     context = _context(payment, masker_for(request, payment))
     trace = context["trace"]
-    language = request.GET.get("reply", "")
-    if language not in dict(settings.LANGUAGES):
-        language = translation.get_language() or settings.LANGUAGE_CODE
+    language = chosen_language(request.GET.get("reply"))
     with translation.override(language):
         context["reply"] = reply(trace)
     context |= {"reply_language": language, "languages": settings.LANGUAGES, "findings": findings(trace)}
-    return render(request, "payments/payment.html", context | {"drawing": draw(trace.path), "seen": _version(payment)})
+    return render(request, "payments/payment.html", context | {"drawing": draw(trace.path), "seen": trace.version})
+
+
+def chosen_language(code: str | None, usual: str = "") -> str:
+    if code and code in dict(settings.LANGUAGES):
+        return code
+    return usual or translation.get_language() or settings.LANGUAGE_CODE
 
 
 @requires(Permission.READ)
 def news(request: HttpRequest, pk: int) -> HttpResponse:
-    """Tells an open page that its verdict is out of date, without moving what its reader is looking at."""
-    payment = get_object_or_404(Payment.with_merged, pk=pk)
-    if _version(payment) == request.GET.get("seen"):
+    """An open page asks whether anything that it shows has changed."""
+    payment = get_object_or_404(Payment.with_merged.select_related("source"), pk=pk)
+    if Trace(payment, timezone.now()).version == request.GET.get("seen"):
         return HttpResponse(status=204)
-    return render(request, "payments/_news.html", {"payment": payment})
-
-
-def _version(payment: Payment) -> str:
-    return f"{payment.is_current}-{payment.state}-{outcomes.last_event_id(payment)}"
+    query = {"reply": chosen_language(request.GET.get("reply")), "updated": 1}
+    return render(request, "payments/_news.html", {"url": reverse("payment", args=[pk], query=query)})
 
 
 @requires(Permission.READ)
@@ -95,14 +97,16 @@ def evidence(request: HttpRequest, payment: Payment) -> HttpResponse:
 @follows_merges
 def add_note(request: HttpRequest, payment: Payment) -> HttpResponse:
     form = NoteForm(request.POST)
-    if form.is_valid():
+    if is_saved := form.is_valid():
         notes.add(actor(request), payment, form.cleaned_data["text"])
         if not is_htmx(request):
             return redirect(f"{reverse('payment', args=[payment.pk])}#notes")
         form = NoteForm()
     elif not is_htmx(request):
         raise ActionError(str(form.errors["text"][0]))
-    return render(request, "payments/_notes.html", _context(payment, Masker()) | {"note_form": form, "posted": True})
+    context = _context(payment, masker_for(request, payment)) | {"note_form": form, "posted": True}
+    response = render(request, "payments/_notes.html", context)
+    return trigger_client_event(response, "draft-saved") if is_saved else response
 
 
 @requires(Permission.RECORD)
@@ -131,7 +135,7 @@ def record_outcome(request: HttpRequest, payment: Payment) -> HttpResponse:
 
 
 def _context(payment: Payment, masker: Masker) -> dict[str, Any]:
-    trace = Trace(payment, timezone.now())
+    trace = Trace(payment, timezone.now(), masker)
     return {
         "payment": payment,
         "trace": trace,

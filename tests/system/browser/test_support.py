@@ -1,3 +1,4 @@
+from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from tests.histories import make_source, pix, receive
@@ -29,12 +30,34 @@ def test_from_a_punctuated_cpf_to_the_verdict(installation, page_as):
     expect(page.get_by_label("Add a note")).to_be_empty()
 
     receive(source, pix("pix.payout.failed", reason_code="AC07"))
-    page.get_by_role("link", name="Show it").click()
     expect(page.locator("#verdict")).to_contain_text("Rejected because the account is closed (AC07).")
 
     stored = page.evaluate("JSON.stringify([localStorage, sessionStorage])")
     traces = " ".join([*addresses, stored, installation.log])
     assert "529.982" not in traces and "52998224725" not in traces and "Do not resend" not in stored
+
+
+def test_an_open_page_follows_a_resend_and_a_draft_outlives_the_session(installation, page_as):
+    source = make_source()
+    [failed] = receive(source, pix("pix.payout.failed", reason_code="AB03"))
+    page = page_as("support")
+    page.goto(f"/payments/{failed.payment_id}/")
+    expect(page.locator("#verdict")).to_contain_text("It is safe to try again.")
+    page.get_by_label("Add a note").fill("Half written")
+    receive(source, pix("pix.payout.confirmed", 2, external_id="order-1"))
+    expect(page.locator("#verdict")).to_contain_text("was paid. Do not try again.")
+    expect(page.locator("#reply")).to_contain_text("Another attempt was paid.")
+    expect(page.get_by_label("Add a note")).to_be_focused()
+
+    Session.objects.all().delete()
+    page.get_by_role("button", name="Save the note").click()
+    page.wait_for_url("**/accounts/login/**")
+    page_as("support").goto(f"/payments/{failed.payment_id}/")
+    expect(page.get_by_label("Add a note")).to_have_value("Half written")
+    page.get_by_role("button", name="Save the note").click()
+    expect(page.locator(".note")).to_contain_text("Half written")
+    page.reload()
+    expect(page.get_by_label("Add a note")).to_be_empty()
 
 
 def test_from_an_event_with_a_problem_to_its_rebuilt_payment(installation, page_as):

@@ -81,7 +81,14 @@ def said(trace):
         ([pix("pix.payout.failed")], "Failed, with no reason given.", "No money moved", "could not be completed."),
         ([CONFIRMED, back(300_000)], "R$30.00 of R$100.00 came back.", "in our account again", "R$30.00 of it was"),
         ([CONFIRMED, back(1_000_000)], "All R$100.00 came back.", "Check with", "all of it was returned to us"),
-        ([back(300_000)], "R$30.00 came back.", "settlement never came", "We are confirming"),
+        ([back(300_000)], "R$30.00 came back.", "settlement never came", "R$30.00 of this payment was returned to us"),
+        ([PROCESSING, back(1_000_000)], "R$100.00 came back.", "settlement never came", "R$100.00 of this payment was"),
+        (
+            [pix("pix.payout.failed", failure_reason="Conta encerrada", reason_code="AC07")],
+            "Rejected because the account is closed (AC07: Conta encerrada).",
+            "correct details",
+            "because the account is closed",
+        ),
         ([CONFIRMED, CLOSED], "Outcome unknown. Do not resend", "both that it settled and", "We are confirming"),
         (
             [CLOSED, again("pix.payout.confirmed")],
@@ -90,8 +97,18 @@ def said(trace):
             "Another attempt was paid",
         ),
         ([CLOSED, again("pix.payout.held")], "Rejected", "no outcome yet. Do not try again.", "is under way"),
-        ([HELD, again("pix.payout.confirmed")], "Held", "was paid. Do not try again.", "routine review"),
-        ([CONFIRMED, back(1_000_000), again("pix.payout.confirmed")], "All", "was paid. Do not try again.", "returned"),
+        (
+            [HELD, again("pix.payout.confirmed")],
+            "Held",
+            "was paid. Do not try again.",
+            "again. Another attempt was paid",
+        ),
+        (
+            [CONFIRMED, back(1_000_000), again("pix.payout.confirmed")],
+            "All",
+            "was paid. Do not try again.",
+            "returned to us. Another attempt was paid",
+        ),
         ([CONFIRMED, again("pix.payout.confirmed")], "Paid twice", "Compare the attempts", "We sent"),
         ([CHARGE], "Waiting to be paid for 42 min.", "No payment has been reported", "send us the receipt"),
         ([CHARGE, again("pix.charge.paid")], "Waiting", "was paid. Do not try again.", "Please do not pay again"),
@@ -144,6 +161,7 @@ def test_a_deadline_that_has_passed_says_so():
 def test_a_reversal_says_that_the_provider_changed_its_answer():
     trace = trace_of(mono("bank_transfer_approved"), mono("bank_transfer_rejected", minute=5), provider="mono")
     assert "The provider changed its answer" in said(trace)
+    assert "No money moved" not in said(trace) and "was then reversed" in reply(trace)
     assert [(step.state, step.visit) for step in trace.path] == [("settled", "overruled"), ("failed", "current")]
 
 
@@ -194,3 +212,64 @@ def test_the_path_shows_steps_that_never_arrived():
         "settled",
     ]
     assert sorted(style for _, style in drawing.lines if style) == ["taken", "taken missing", "taken missing"]
+
+
+ANA, BIA, US = "52998224725", "11144477735", "11222333000181"
+
+
+@pytest.mark.parametrize(
+    ("other", "days", "advice", "answer"),
+    [
+        ({}, 1, "was paid. Do not try again.", "Another attempt was paid."),
+        ({"recipient_document": "529.982.247-25"}, 1, "was paid. Do not try again.", "Another attempt was paid."),
+        ({"recipient_document": BIA}, 1, "It is safe to try again.", ""),
+        ({"amount": 5}, -30, "It is safe to try again.", ""),
+        ({"amount": 5}, 1, "Compare the two", ""),
+        ({"recipient_document": None}, 1, "Compare the two", ""),
+        ({}, -30, "Compare the two", ""),
+        ({}, 30, "Compare the two", ""),
+    ],
+)
+def test_only_a_true_sibling_is_called_another_attempt(other, days, advice, answer):
+    """Our own document is on both, and proves nothing."""
+    parties = {"payer_document": US, "recipient_document": ANA}
+    trace = trace_of(pix("pix.payout.failed", reason_code="AB03", **parties))
+    paid = pix("pix.payout.confirmed", 2, external_id="order-1", **parties | other)
+    receive(trace.payment.source, paid, at=START + timedelta(days=days))
+    assert advice in findings(trace)[0].advice
+    assert reply(trace) == f"This payment could not be completed because the settlement timed out. {answer}".strip()
+
+
+def test_a_resend_is_found_in_a_payroll_under_one_id():
+    trace = trace_of(pix("pix.payout.failed", recipient_document=ANA))
+    payroll = [ANA, *(f"{number:011}" for number in range(1, 31))]
+    paid = [
+        pix("pix.payout.confirmed", number, external_id="order-1", recipient_document=document)
+        for number, document in enumerate(payroll, 2)
+    ]
+    [resent, *_] = receive(trace.payment.source, *paid, at=START + timedelta(hours=1))
+    assert findings(trace)[0].link == f"/payments/{resent.payment_id}/"
+    assert findings(Trace(resent.payment, START))[0].headline.startswith("Paid, and other payments settled under")
+
+
+def test_an_expired_payout_is_not_called_a_request():
+    trace = trace_of(PROCESSING)
+    trace.payment.state = "expired"
+    assert "request" not in said(trace) + reply(trace) and "before it was sent" in reply(trace)
+
+
+@pytest.mark.parametrize("time", [{}, {"created_at": "2026-11-03T12:00:00Z"}])
+def test_the_timeline_follows_the_lifecycle_where_times_are_equal_or_absent(time):
+    types = [f"pix.payout.{step}" for step in ("queued", "processing", "confirmed", "returned")]
+    trace = trace_of(*(pix(type, **time) for type in reversed(types)))
+    assert [event.type for event, _ in trace.timeline] == types
+
+
+def test_a_second_dispute_comes_after_the_end_of_the_first():
+    bodies = [PAID, DISPUTED, resolved("DISAGREED"), pix("pix.infraction.created")]
+    assert [event.type for event, _ in trace_of(*bodies).timeline] == [body["event_type"] for body in bodies]
+
+
+def test_a_refunded_collection_is_drawn_with_a_collections_steps():
+    steps = [step.state for step in trace_of(PAID, back(1_000_000)).path]
+    assert steps == ["created", "settled", "expired", "returned"]

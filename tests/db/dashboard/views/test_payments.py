@@ -155,6 +155,34 @@ def test_an_open_page_hears_of_news(source, support):
     assert "There is news of this payment" in words(support.get(f"{url}news/", seen))
 
 
+def test_an_open_page_hears_that_a_resend_was_paid(source, support):
+    url = url_of(source, pix("pix.payout.failed", reason_code="AB03"))
+    page = support.get(url)
+    assert "It is safe to try again" in words(page)
+    receive(source, pix("pix.payout.confirmed", 2, external_id="order-1"))
+    news = support.get(f"{url}news/", {"seen": page.context["seen"], "reply": "pt-br"})
+    page = support.get(news.context["url"])
+    assert "safe to try again" not in words(page) and "concluído em outra tentativa" in page.context["reply"]
+
+
+def test_payer_and_recipient_are_named_and_a_failed_payout_has_no_fee(source, support):
+    parties = {"payer_document": "11222333000181", "recipient_document": CPF, "counterparty_name": "Ana Exemplo"}
+    page = words(support.get(url_of(source, pix("pix.payout.failed", fee_amount=350, **parties))))
+    assert "Payer •••81 Recipient Ana Exemplo •••25" in page and "Fee" not in page
+
+
+def test_reveal_unmasks_the_reason_in_the_verdict_and_the_timeline(source, support):
+    url = url_of(source, pix("pix.payout.failed", failure_reason=f"CPF {CPF} inválido"))
+    assert words(support.post(url, {"reveal": "1"})).count(f"CPF {CPF} inválido") == 2
+
+
+def test_a_note_sent_twice_is_one_note(source, support):
+    url = url_of(source, pix("pix.payout.held"))
+    for text in ("Called", "Called", "Called again"):
+        support.post(f"{url}notes/", {"text": text})
+    assert sorted(Note.objects.values_list("text", flat=True)) == ["Called", "Called again"]
+
+
 def test_a_note_is_text_masked_audited_and_survives_a_rebuild(source, support):
     url = url_of(source, pix("pix.payout.held"))
     support.post(f"{url}notes/", {"text": f"<b>Called</b> about {CPF}"})
