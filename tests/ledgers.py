@@ -25,6 +25,21 @@ def read(file, **choices):
     return read_ledger(encoded(file), Choices(**choices), ZONE)
 
 
+def ofx_entry(amount, memo, posted="20260401"):
+    kind = "DEBIT" if "enviado" in memo or amount.startswith("-") else "CREDIT"
+    return f"<STMTTRN>\n<TRNTYPE>{kind}\n<DTPOSTED>{posted}\n<TRNAMT>{amount}\n<FITID>\n<MEMO>{memo}\n</STMTTRN>\n"
+
+
+def ofx(*entries):
+    """April's statement in OFX 1, with the dates of zeros that some banks write."""
+    return (
+        "OFXHEADER:100\nDATA:OFXSGML\nVERSION:102\nENCODING:USASCII\nCHARSET:1252\n\n<OFX>\n<BANKMSGSRSV1>\n"
+        "<STMTTRNRS>\n<STMTRS>\n<CURDEF>BRL\n<BANKACCTFROM>\n<BANKID>999\n<ACCTID>12345-6\n</BANKACCTFROM>\n"
+        f"<BANKTRANLIST>\n<DTSTART>20260401\n<DTEND>20260430\n{''.join(entries)}</BANKTRANLIST>\n"
+        "<LEDGERBAL>\n<BALAMT>0,00\n<DTASOF>00000000\n</LEDGERBAL>\n</STMTRS>\n</STMTTRNRS>\n</BANKMSGSRSV1>\n</OFX>\n"
+    )
+
+
 def workbook(hidden=(), **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)

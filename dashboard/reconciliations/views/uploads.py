@@ -17,7 +17,9 @@ from ingest.models.reconciliations import LedgerFile, Reconciliation, Stage
 from ingest.models.sources import Source
 from ingest.rules.ledger.cells import column_letter
 from ingest.rules.ledger.limits import LedgerRefused
-from ingest.rules.ledger.preview import ROWS_READ, ROWS_SHOWN, Preview, preview
+from ingest.rules.ledger.periods import Basis, suggest_period
+from ingest.rules.ledger.preview import Preview, preview
+from ingest.rules.ledger.words import Topic, key_of
 
 
 @requires(Permission.RECONCILE)
@@ -42,14 +44,29 @@ def columns(request: HttpRequest, pk: int) -> HttpResponse:
     if draft.stage not in uploads.UNFINISHED:
         return redirect("reconciliation", pk)
     form = MappingForm(draft, request.POST)
-    is_valid = form.is_valid()
+    form.is_valid()
     sources = list(draft.sources.order_by("name"))
     seen = preview(form.opened, form.choices, ZoneInfo(sources[0].time_zone))
-    if is_valid and "start" in request.POST and not (seen.refusal and seen.is_whole):
-        uploads.start(actor(request), draft, form.choices, form.period)
-        return redirect("reconciliation", pk)
+    is_a_list = bool(seen.ledger and not seen.ledger.has_amounts)
+    suggestion = suggest_period(seen.ledger, timezone.localdate()) if seen.ledger and not is_a_list else None
+    if "start" not in request.POST:
+        form.suggest(suggestion.period if suggestion else None)
+    elif seen.ledger:
+        if not is_a_list:
+            form.require_period()
+        if form.is_valid():
+            uploads.start(actor(request), draft, form.choices, form.period)
+            return redirect("reconciliation", pk)
     form.offer(seen)
-    context = {"reconciliation": draft, "form": form, "sources": sources} | _shown(seen)
+    context = {
+        "reconciliation": draft,
+        "form": form,
+        "sources": sources,
+        "questions": [(word, reading.TOPICS[word.topic], form.question(word)) for word in seen.words],
+        "period_note": suggestion and reading.period(suggestion),
+        "doubts_period": suggestion and suggestion.basis is Basis.DOUBTFUL,
+        **_shown(seen),
+    }
     if draft.refusal and request.method == "GET":
         context["refusal"] = reading.refusal(**draft.refusal)
     return render(request, "reconciliations/columns.html", context)
@@ -57,18 +74,21 @@ def columns(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _shown(seen: Preview) -> dict[str, Any]:
     roles = {index: reading.ROLES[role] for role, index in seen.layout.columns.items()}
-    entries = seen.ledger.rows if seen.ledger else []
-    unreadable = [row for row in entries[ROWS_SHOWN:] if row.problem][:ROWS_SHOWN]
+    stored = seen.ledger.to_json() if seen.ledger else None
     return {
+        **(reading.for_page(stored) if stored else {}),
         "preview": seen,
-        "rows_previewed": ROWS_READ,
         "refusal": seen.refusal and reading.refusal(seen.refusal.cause, seen.refusal.details),
-        "counts": seen.ledger and reading.counts(seen.ledger.to_json()),
-        "has_unreadable": any(row.problem for row in entries),
+        "has_unreadable": stored and stored["unreadable"],
         "headings": [(column_letter(index), name, roles.get(index)) for index, name in enumerate(seen.layout.names)],
         "entries": [
-            (row, row.problem and reading.problem(row.sheet, row.line, **asdict(row.problem)))
-            for row in [*entries[:ROWS_SHOWN], *unreadable]
+            (
+                row,
+                reading.amount(row.amount, row.currency),
+                row.problem and reading.problem(row.sheet, row.line, **asdict(row.problem)),
+                key_of(Topic.ROW, row.name),
+            )
+            for row in seen.entries
         ],
     }
 

@@ -18,6 +18,7 @@ PLACES = 6
 
 CURRENCY_WORDS = {
     **dict.fromkeys(["r$", "real", "reais", "reales", "real brasileiro", "986"], "BRL"),
+    "brc": "BRL",  # The cruzado's code, which Santander has written for the real in OFX files.
     **dict.fromkeys(["col$", "cop$", "peso colombiano", "pesos colombianos", "170"], "COP"),
     **dict.fromkeys(["us$", "u$", "u$s", "usd$", "dolar", "dolares", "dolar americano", "dollar", "840"], "USD"),
     **dict.fromkeys(["€", "euro", "euros"], "EUR"),
@@ -31,6 +32,10 @@ SIGNS = dict.fromkeys(["", "+", *CREDIT_MARKS], "") | dict.fromkeys(
 )
 SAME_SIGNS = str.maketrans("−–—‐‑‒´’`", "------'''")
 AROUND_DIGITS = re.compile(r"([^\d.,]*)([.,]?\d(?:[\d.,' ]*\d)?(?:[eE][-+]?\d{1,2})?)(\D*)")
+# Most amounts have two decimal places, and so only one reading. Knowing them at once makes reading them quicker.
+USUAL = re.compile(
+    r"([-R$ ]{,5})(?:(\d{1,12}|[1-9]\d{,2}(?:\.\d{3}){1,3}),|(\d{1,12}|[1-9]\d{,2}(?:,\d{3}){1,3})\.)(\d\d)", re.ASCII
+)
 AFFIX = re.compile(r"[a-z]+\$?|\S")
 
 
@@ -47,7 +52,8 @@ class Figure(NamedTuple):
 
     point: Decimal | None
     comma: Decimal | None
-    currency: str = ""
+    currency: str
+    text: str
 
     def value(self, mark: str) -> Decimal | None:
         return self.point if mark == "." else self.comma
@@ -62,18 +68,25 @@ def currency_of(text: str) -> str | None:
     return CURRENCY_WORDS.get(word, word.upper() if is_currency(word.upper()) else None)
 
 
+@lru_cache(maxsize=4096, typed=True)
 def figure_of(cell: Cell) -> Figure | None:
+    text = text_of(cell)
     if isinstance(cell, int | float) and not isinstance(cell, bool):
-        value = _bounded(Decimal(text_of(cell)))
-        return None if value is None else Figure(value, value)
+        value = _bounded(Decimal(text))
+        return None if value is None else Figure(value, value, "", text)
     if not isinstance(cell, str) or len(cell) > 100:
         return None
-    parts = AROUND_DIGITS.fullmatch(unicodedata.normalize("NFKC", text_of(cell).translate(SAME_SIGNS)).lower())
+    if usual := USUAL.fullmatch(text):
+        if not (affixes := _affixes(usual[1].lower(), "")):
+            return None
+        value = Decimal(f"{affixes[0]}{(usual[2] or usual[3]).replace('.', '').replace(',', '')}.{usual[4]}")
+        return Figure(None, value, affixes[1], text) if usual[2] else Figure(value, None, affixes[1], text)
+    parts = AROUND_DIGITS.fullmatch(unicodedata.normalize("NFKC", text.translate(SAME_SIGNS)).lower())
     if not parts or not (affixes := _affixes(parts[1], parts[3])):
         return None
     sign, currency = affixes
     point, comma = _read(WITH_POINT, sign, parts[2]), _read(WITH_COMMA, sign, parts[2])
-    return None if point is None and comma is None else Figure(point, comma, currency)
+    return None if point is None and comma is None else Figure(point, comma, currency, text)
 
 
 @lru_cache(maxsize=256)
@@ -114,10 +127,10 @@ class NumberFormat:
         self.votes = {".": 0, ",": 0}
         self.examples: dict[str, tuple[int, str]] = {}
 
-    def see(self, figure: Figure, line: int, text: str) -> None:
+    def see(self, figure: Figure, line: int) -> None:
         if figure.point != figure.comma:
             mark = "," if figure.point is None else "." if figure.comma is None else "either"
-            self.examples.setdefault(mark, (line, text))
+            self.examples.setdefault(mark, (line, figure.text))
             if mark in self.votes:
                 self.votes[mark] += 1
 

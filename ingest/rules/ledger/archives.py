@@ -11,6 +11,7 @@ from ingest.rules.ledger.limits import MAX_CELLS, MAX_ROWS, MAX_UNPACKED_BYTES, 
 
 MAX_PACKING = 200  # Real ledgers unpack to between 5 and 50 times their size.
 ALWAYS_UNPACKED_BYTES = 16 * 2**20
+NEW_SHEET = (0, 0)
 XLSX_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^>/]*><[^/]')
 ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(?=[\s/>])([^>]*)>")
 ODS_REPEATED = re.compile(rb'-repeated="(\d{1,12})"')
@@ -21,27 +22,32 @@ def check_archive(data: bytes) -> None:
         limit = min(MAX_UNPACKED_BYTES, max(ALWAYS_UNPACKED_BYTES, MAX_PACKING * len(data)))
         if sum(member.file_size for member in archive.infolist()) > limit:
             raise LedgerRefused(Cause.UNPACKS_HUGE, limit=limit // 2**20)
+        room = MAX_CELLS
         for member in archive.infolist():
             with archive.open(member) as stream:
-                _check_extent((_ods_cells if member.filename == "content.xml" else _xlsx_cells)(stream))
+                room = _room_left((_ods_cells if member.filename == "content.xml" else _xlsx_cells)(stream), room)
 
 
-def _check_extent(cells: Iterator[tuple[int, int]]) -> None:
-    """calamine allocates the whole rectangle up to the last filled cell, so one far cell could take gigabytes."""
-    width = 0
+def _room_left(cells: Iterator[tuple[int, int]], room: int) -> int:
+    """calamine allocates each sheet's whole rectangle, so a few far cells could take gigabytes."""
+    height = width = 0
     for row, column in cells:
-        width = max(width, column) if row > 1 else column
-        if row > MAX_ROWS:
+        if (row, column) == NEW_SHEET:
+            room, height, width = room - height * width, 0, 0
+        height, width = max(height, row), max(width, column)
+        if height > MAX_ROWS:
             raise LedgerRefused(Cause.TOO_MANY_ROWS, limit=MAX_ROWS)
-        if row * width > MAX_CELLS:
+        if height * width > room:
             raise LedgerRefused(Cause.TOO_MANY_CELLS, limit=MAX_CELLS)
+    return room - height * width
 
 
 def _xlsx_cells(stream: IO[bytes]) -> Iterator[tuple[int, int]]:
     """The furthest row and column that are filled, in each piece of a sheet."""
     for piece in _pieces(stream, b"<row "):
         if cells := XLSX_FILLED_CELL.findall(piece):
-            yield int(cells[-1][1]), max(column_index(letters.decode()) + 1 for letters in {c[0] for c in cells})
+            letters, rows = map(set, zip(*cells, strict=True))
+            yield max(map(int, rows)), max(column_index(column.decode()) + 1 for column in letters)
 
 
 def _ods_cells(stream: IO[bytes]) -> Iterator[tuple[int, int]]:
@@ -52,6 +58,7 @@ def _ods_cells(stream: IO[bytes]) -> Iterator[tuple[int, int]]:
             count = int(repeated[1]) if (repeated := ODS_REPEATED.search(attributes)) else 1
             if tag == b"table":
                 row = 0
+                yield NEW_SHEET
             elif tag == b"table-row":
                 row, column = row + count, 0
             else:

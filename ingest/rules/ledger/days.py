@@ -14,8 +14,9 @@ from ingest.rules.terms import caseless
 YEARS = range(2000, 2100)
 SPREADSHEET_EPOCH = date(1899, 12, 30)
 SERIAL = re.compile(r"(\d{5})(?:[.,]\d+)?")
-YEAR_FIRST = re.compile(r"(\d{4})([-/.]?)(\d\d?)\2(\d\d?)(?!\d)")
+YEAR_FIRST = re.compile(r"(\d{4})([-/.]|(?=\d{4}))(\d\d?)\2(\d\d?)(?:\d{6})?(?!\d)")
 YEAR_LAST = re.compile(r"(\d\d?)([-/.]|(?=\d{6}$))(\d\d?)\2(\d{4}|\d\d)(?!\d)")
+TIME = re.compile(r"(?<=\d)[ T]\d\d?:\d\d[\d:.]*$")
 WITH_OFFSET = re.compile(r"\d{4}-\d\d-\d\d[ T].*(Z|[-+]\d\d(:?\d\d)?)")
 
 
@@ -29,14 +30,22 @@ class Day(NamedTuple):
 NO_DAY = Day(None, None)
 
 
-@lru_cache(maxsize=4096)
 def day_of(cell: Cell, zone: tzinfo) -> Day:
+    if isinstance(cell, date):
+        return _read(cell.isoformat()[:10])
     text = text_of(cell)[:100]
-    if WITH_OFFSET.fullmatch(text):
+    if len(text) > 10 and WITH_OFFSET.fullmatch(text):
         try:
-            text = datetime.fromisoformat(text).astimezone(zone).date().isoformat()
+            return _read(datetime.fromisoformat(text).astimezone(zone).date().isoformat())
         except (ValueError, OverflowError):
             return NO_DAY
+    return _read(text if len(text) <= 10 else TIME.sub("", text))
+
+
+@lru_cache(maxsize=4096)
+def _read(text: str) -> Day:
+    if len(text) == 7 and text.isdigit():  # A spreadsheet took 02042026 for a number.
+        text = f"0{text}"
     if parts := SERIAL.fullmatch(text):
         day = _date(*(SPREADSHEET_EPOCH + timedelta(int(parts[1]))).timetuple()[:3])
     elif not ((parts := YEAR_FIRST.match(text)) and (day := _date(*map(int, parts.group(1, 3, 4))))):
@@ -54,7 +63,7 @@ def is_month_first(days: Iterable[Day], locale: str) -> bool:
 
 
 def _with_month_name(text: str) -> date | None:
-    months = [_months()[word] for word in re.findall("[a-z]+", text) if word in _months()]
+    months = [month_names()[word] for word in re.findall("[a-z]+", text) if word in month_names()]
     numbers = re.findall(r"\d+", text)
     if not months or len(numbers) < 2:
         return None
@@ -71,7 +80,7 @@ def _date(year: int, month: int, day: int) -> date | None:
 
 
 @cache
-def _months() -> dict[str, int]:
+def month_names() -> dict[str, int]:
     return {
         caseless(name).rstrip(".")[:length]: month
         for locale in ("en", "pt_BR", "es_CO")

@@ -1,15 +1,15 @@
-"""Finds the header row and the columns, by their English, Portuguese or Spanish names or by a person's choice."""
+"""Finds the header row, by the English, Portuguese or Spanish names of its columns or by a person's choice."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
+from functools import cached_property, lru_cache
 from itertools import zip_longest
 
-from ingest.rules.ledger.amounts import currency_of, figure_of
-from ingest.rules.ledger.cells import Cell, Cells, column_index, column_letter, is_blank, text_of
-from ingest.rules.ledger.limits import Cause, LedgerRefused
+from ingest.rules.ledger.amounts import figure_of
+from ingest.rules.ledger.cells import Cell, Cells, column_letter, is_blank, text_of
 from ingest.rules.terms import caseless
 
 HEADER_SEARCH_ROWS = 100
@@ -26,6 +26,11 @@ class Role(StrEnum):
     SIDE = "side"
     """Says whether the amount is a debit or a credit."""
     END_TO_END_ID = "end_to_end_id"
+    STATUS = "status"
+    TYPE = "type"
+    """Says what kind of entry it is, which may be a reversal."""
+    MEMO = "memo"
+    BALANCE = "balance"
 
 
 MONEY = (Role.AMOUNT, Role.DEBIT, Role.CREDIT)
@@ -45,6 +50,8 @@ class Choices:
     net: bool = False
     money_in: str = ""
     """The side that means money in: "credit", "debit" or "ignore". If empty, the matching rows decide."""
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    """A Meaning for each word or row that a person explained, by its `words.key_of`."""
 
 
 _REFERENCE = "(ref|reference|refer.{0,2}ncia)"
@@ -58,6 +65,10 @@ _ENTRY = (
 _PAID = "(paid|pagado|recebido|recibido|recaudado|liquidado|baixado|transferido)"
 _GROSS = f"{_VALUE}?(bruto|gross){_VALUE}?"
 _NET = f"{_VALUE}?(l.{{0,2}}quido|neto|net){_VALUE}?"
+_LONG_NET = f".*net{_VALUE}.*|({_VALUE}|total).*(l.{{0,2}}quido|neto).*|(l.{{0,2}}quido|neto)({_PAID}|a.*)"
+_DEBIT = "(d.{0,2}bit[oe]?s?|saidas?|debe|egresos?|salidas?|cargos?|despesas?|gastos?|retiros?|withdrawals?)"
+_CREDIT = "(cr.{0,2}dit[oe]?s?|entradas?|haber|ingresos?|abonos?|receitas?|depositos?|deposits?)"
+_EITHER_SIDE = f"{_DEBIT}(ou|o|or)?{_CREDIT}|{_CREDIT}(ou|o|or)?{_DEBIT}"
 
 # Patterns for names with no spaces, punctuation, accents or unit, the likeliest first.
 NAMES = {
@@ -73,6 +84,7 @@ NAMES = {
         _GROSS,
         f"{_VALUE}total|total{_VALUE}",
         _NET,
+        _LONG_NET,
         f"total|{_VALUE}{_OF}(documento|titulo|pedido|original|factura|fatura|cobran.{{1,2}}a|apagar|areceber)",
     ],
     Role.CURRENCY: [f"(cod|codigo|tipo)?{_OF}(currency|moeda|moneda|divisa|ccy)(code)?"],
@@ -80,15 +92,36 @@ NAMES = {
         f"{_DATE}{_OF}{_PAYMENT}|{_PAYMENT}{_DATE}|(paid|settled)(at|on)|pago?em|pagadoel",
         f"{_DATE}((e|y|and)?(hora|time))?",
         f"{_DATE}{_OF}({_ENTRY}|contabil|contable|mov)|({_ENTRY}|posting|booking){_DATE}",
-        f"{_DATE}{_OF}(emiss?[aoin]+|documento|cria.{{2,4}}o|creacion|registro|elaboracion)|created(at)?",
+        f"{_DATE}{_OF}(emiss?[aoin]+|documento|cria.{{2,4}}o|creacion|registro|elaboracion|sistema)|created(at)?",
     ],
-    Role.DEBIT: [f"{_VALUE}?{_OF}(d.{{0,2}}bit[oe]?s?|saidas?|debe|egresos?|salidas?|cargos?)"],
-    Role.CREDIT: [f"{_VALUE}?{_OF}(cr.{{0,2}}dit[oe]?s?|entradas?|haber|ingresos?|abonos?)"],
-    Role.SIDE: ["dc|cd|debito?credito?|credito?debito?|natureza|naturaleza", f"(tipo|type){_OF}{_ENTRY}?"],
-    Role.END_TO_END_ID: ["(id)?(e2e|endtoend|fimafim)(id)?"],
+    Role.DEBIT: [f"({_VALUE}|net|mov(imi?ento)?)?{_OF}{_DEBIT}{_VALUE}?"],
+    Role.CREDIT: [f"({_VALUE}|net|mov(imi?ento)?)?{_OF}{_CREDIT}{_VALUE}?"],
+    Role.SIDE: [
+        f"(ind|indicador|tipo)?(dc|cd|dh|es|drcr|debcred|{_EITHER_SIDE})|side|sinal|signo|sign|sentido|direction"
+    ],
+    Role.END_TO_END_ID: [
+        f"(id|identificador|cod|codigo)?{_OF}(pix)?(e2e|endtoend|fimafim)(id|identification)?(d?o?pix)?",
+        f"(id|identificador|cod|codigo){_OF}(la)?(transa.{{2,4}}o|transaccion|pix)(pix)?|transactionid|txid",
+    ],
+    Role.STATUS: [
+        f"(status|situa.{{2,4}}o){_OF}{_PAYMENT}|estado{_OF}({_PAYMENT}|(la)?{_ENTRY})|{_PAYMENT}status",
+        f"(status|situa.{{2,4}}o|estatus|situacion)({_OF}({_ENTRY}|titulo|cobran.{{1,2}}a|parcela))?|{_ENTRY}status",
+    ],
+    Role.TYPE: [
+        f"(tipo|type){_OF}(la)?{_ENTRY}|{_ENTRY}(type|tipo)|entrytype",
+        "tipo|type",
+        "natureza|naturaleza",
+        "opera.{2,5}|movimi?ento|transa.{2,4}o|transaccion",
+    ],
+    Role.MEMO: [
+        "(hist.{0,2}rico|descri.{2,5}|concepto|memo)(.*)",
+        "detalhes?|detalles?|details|lan.{1,2}amento|complemento|observa.{2,6}|narrative",
+    ],
+    Role.BALANCE: ["(saldo|balance)(atual|actual|acumulado|final|dodia|total)?|nuevosaldo|runningbalance"],
 }
-_PATTERNS = {role: [re.compile(name) for name in names] for role, names in NAMES.items()}
-_NET_FIRST = [re.compile(name) for name in (_VALUE, _NET, *NAMES[Role.AMOUNT])]
+PATTERNS = {role: [re.compile(name) for name in names] for role, names in NAMES.items()}
+NET_FIRST = [re.compile(name) for name in (_NET, _LONG_NET, *NAMES[Role.AMOUNT])]
+EITHER_SIDE = re.compile(_EITHER_SIDE)
 
 SCALES = {"cents": Decimal("0.01"), "centavos": Decimal("0.01")} | dict.fromkeys(
     ["mil", "miles", "milhares", "thousands"], Decimal(1000)
@@ -108,11 +141,15 @@ class Layout:
     currency: str = ""
     scale: Decimal = Decimal(1)
 
-    @property
-    def has_amounts(self) -> bool:
-        return any(role in self.columns for role in MONEY)
+    @cached_property
+    def money(self) -> list[Role]:
+        return [role for role in MONEY if role in self.columns]
 
     @property
+    def has_amounts(self) -> bool:
+        return bool(self.money)
+
+    @cached_property
     def has_sides(self) -> bool:
         return Role.SIDE in self.columns or {Role.DEBIT, Role.CREDIT} <= self.columns.keys()
 
@@ -132,12 +169,13 @@ class Layout:
 
 def header_rank(cells: Cells) -> int:
     """0 unless the row names a column of ids and one of amounts; 2 if it calls the ids external, else 1."""
-    keys = [_key(text_of(cell)) for cell in cells]
-    if not any(_named(keys, _PATTERNS[role]) for role in MONEY):
+    keys = [key_of_name(text_of(cell)) for cell in cells]
+    if not any(named(keys, PATTERNS[role]) for role in MONEY) and not named(keys, [EITHER_SIDE]):
         return 0
-    if _named(keys, _PATTERNS[Role.ID][:-1]):
+    if named(keys, PATTERNS[Role.ID][:-1]):
         return 2
-    return int(bool(_named(keys, _PATTERNS[Role.ID])) and not any(map(figure_of, cells)))
+    ids = named(keys, [*PATTERNS[Role.ID], *PATTERNS[Role.END_TO_END_ID]])
+    return int(bool(ids) and not any(map(figure_of, cells)))
 
 
 def find_header(top: Sequence[tuple[int, Cells]], choices: Choices) -> tuple[int, list[str]]:
@@ -153,63 +191,29 @@ def find_header(top: Sequence[tuple[int, Cells]], choices: Choices) -> tuple[int
 
 
 def _unknown_header(rows: dict[int, list[str]]) -> int:
-    """The first row that is nearly as full as any, if it holds no number."""
+    """The first row that names dates and amounts; else the first that is nearly as full as any and holds no number."""
     filled = {line: [name for name in names if name] for line, names in rows.items()}
     widest = max(map(len, filled.values()), default=0)
     if widest == 1:  # A list of ids, perhaps under a name.
         for line, (name,) in list(filled.items())[:5]:
-            if re.fullmatch("ids?", _key(name)) or _named([_key(name)], _PATTERNS[Role.ID]):
+            if re.fullmatch("ids?", key_of_name(name)) or named([key_of_name(name)], PATTERNS[Role.ID]):
                 return 0 if any(map(str.isdigit, name)) else line
         return 0
+    for line, names in filled.items():  # A bank's statement names no ids, and its titles may be as wide as its header.
+        keys = list(map(key_of_name, names))
+        is_named = named(keys, PATTERNS[Role.DATE]) and any(named(keys, PATTERNS[role]) for role in MONEY)
+        if is_named and not any(char.isdigit() for name in names for char in name[:1]):
+            return line
     line = next((line for line, names in filled.items() if len(names) > widest * 2 / 3), 0)
     return 0 if any(map(figure_of, filled.get(line, ()))) else line
 
 
-def lay_out(line: int, names: list[str], choices: Choices) -> Layout:
-    """Give each role its column. Refuses if the ids or the amounts cannot be placed beyond doubt."""
-    columns = {Role(role): _chosen(names, name) for role, name in choices.columns.items() if name != NO_COLUMN}
-    keys = ["" if index in columns.values() else _key(name) for index, name in enumerate(names)]
-    for role in Role:
-        has_amount = Role.AMOUNT in columns or Role.AMOUNT in choices.columns
-        if role in choices.columns or (role in (Role.DEBIT, Role.CREDIT) and has_amount):
-            continue
-        if role is Role.AMOUNT and columns.keys() & {Role.DEBIT, Role.CREDIT}:
-            continue
-        found = _named(keys, _NET_FIRST if role is Role.AMOUNT and choices.net else _PATTERNS[role])
-        if len(found) > 1 and role in (Role.ID, *MONEY):
-            listed = ", ".join(f"{names[index]} ({column_letter(index)})" for index in found)
-            raise LedgerRefused(Cause.AMBIGUOUS_COLUMN, role=role.value, columns=listed)
-        if found:
-            columns[role] = found[0]
-        elif role is Role.ID:
-            break
-
-    listed = ", ".join(filter(None, names))[:300]
-    if Role.ID not in columns:
-        raise LedgerRefused(Cause.NO_ID_COLUMN, columns=listed)
-    money = [columns[role] for role in MONEY if role in columns]
-    if not money and Role.AMOUNT not in choices.columns:
-        raise LedgerRefused(Cause.NO_AMOUNT_COLUMN, columns=listed)
-    units = UNIT.findall(caseless(names[money[0]])) if money else []
-    currency = next(filter(None, map(currency_of, units)), "")
-    return Layout(line, names, columns, currency, next((SCALES[unit] for unit in units if unit in SCALES), Decimal(1)))
-
-
-def _chosen(names: list[str], choice: str) -> int:
-    for spelling in (caseless, _key):
-        found = [index for index, name in enumerate(names) if name and spelling(name) == spelling(choice)]
-        if len(found) == 1:
-            return found[0]
-    if re.fullmatch("[A-Za-z]{1,2}", choice) and column_index(choice) < len(names):
-        return column_index(choice)
-    raise LedgerRefused(Cause.NO_SUCH_COLUMN, column=choice, columns=", ".join(filter(None, names))[:300])
-
-
-def _key(name: str) -> str:
+@lru_cache(maxsize=1024)
+def key_of_name(name: str) -> str:
     return re.sub("[^a-z0-9]", "", UNIT.sub("", BRACKETED.sub("", caseless(name[:100]))))
 
 
-def _named(keys: list[str], patterns: list[re.Pattern[str]]) -> list[int]:
+def named(keys: list[str], patterns: list[re.Pattern[str]]) -> list[int]:
     """The columns that have the likeliest of the names."""
     for pattern in patterns:
         if found := [index for index, key in enumerate(keys) if pattern.fullmatch(key)]:

@@ -5,7 +5,10 @@ from enum import StrEnum
 MAX_BYTES = 100 * 2**20
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_ROWS = 500_000
-MAX_CELLS = 12_000_000
+MAX_LINES = 4 * MAX_ROWS  # Blank ones included.
+MAX_CELLS = 12_000_000  # In all the sheets together.
+MAX_COLUMNS = 16_384  # As in Excel.
+MAX_ROW_LENGTH = 2**20
 
 
 class Cause(StrEnum):
@@ -13,6 +16,9 @@ class Cause(StrEnum):
     UNPACKS_HUGE = "unpacks_huge"
     TOO_MANY_ROWS = "too_many_rows"
     TOO_MANY_CELLS = "too_many_cells"
+    ROW_TOO_LONG = "row_too_long"
+    CNAB = "cnab"
+    CUT_SHORT = "cut_short"
     NOT_A_TABLE = "not_a_table"
     PASSWORD = "password"
     BROKEN_QUOTE = "broken_quote"

@@ -4,30 +4,30 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, tzinfo
-from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
 
-from ingest.rules.ledger.amounts import NumberFormat
+from ingest.rules.ledger.amounts import figure_of
 from ingest.rules.ledger.cells import Cells, column_letter, is_blank, text_of
-from ingest.rules.ledger.checks import Check
-from ingest.rules.ledger.days import is_month_first
+from ingest.rules.ledger.checks import Check, check
+from ingest.rules.ledger.columns import lay_out
+from ingest.rules.ledger.days import NO_DAY, is_month_first
 from ingest.rules.ledger.files import open_sheets
-from ingest.rules.ledger.headers import (
-    HEADER_SEARCH_ROWS,
-    NO_COLUMN,
-    Choices,
-    Layout,
-    Role,
-    find_header,
-    header_rank,
-    lay_out,
-)
+from ingest.rules.ledger.footers import mark_footers
+from ingest.rules.ledger.headers import HEADER_SEARCH_ROWS, NO_COLUMN, Choices, Layout, Role, find_header, header_rank
+from ingest.rules.ledger.labels import Label, Sum
 from ingest.rules.ledger.limits import MAX_ROWS, Cause, LedgerRefused
-from ingest.rules.ledger.rows import Draft, Flaw, Row, Skip, draft_row, is_shifted, reason_to_skip
+from ingest.rules.ledger.rows import Draft, Flaw, Row, RowReader, is_shifted
 from ingest.rules.ledger.sheet import Sheet
+from ingest.rules.ledger.signs import apply_words, read_amounts
+from ingest.rules.ledger.skipping import Skip, is_text, label_in
+from ingest.rules.ledger.titles import currency_in, period_in
+from ingest.rules.ledger.words import Meaning, Topic, Vocabulary, Word
+from ingest.rules.masking import mask_text
 from ingest.rules.terms import caseless
 
+CHECKS_LISTED = 20
+WORDS_LISTED = 40
 SKIPPED_ROWS_LISTED = 100
 
 
@@ -54,6 +54,8 @@ class Ledger:
     period: tuple[date, date] | None = None
     """The first and last day that the file says it covers."""
     checks: list[Check] = field(default_factory=list)
+    words: list[Word] = field(default_factory=list)
+    """Those of its sides, types and statuses, and the names of rows that were skipped or that a person chose."""
 
     @property
     def has_amounts(self) -> bool:
@@ -61,7 +63,7 @@ class Ledger:
 
     def skip(self, sheet: str, line: int, reason: Skip, cells: Cells) -> None:
         self.skipped[reason] += 1
-        if reason in (Skip.TOTAL, Skip.TEXT) and len(self.listed) < SKIPPED_ROWS_LISTED:
+        if reason in (Skip.TOTAL, Skip.TEXT, Skip.CHOSEN) and len(self.listed) < SKIPPED_ROWS_LISTED:
             self.listed.append(Skipped(sheet, line, reason, " · ".join(filter(None, map(text_of, cells)))[:200]))
 
     def to_json(self) -> dict[str, Any]:
@@ -86,7 +88,12 @@ class Ledger:
                 for name, layout in self.layouts.items()
             ],
             "other_sheets": self.other_sheets,
-            "checks": [check.to_json() for check in self.checks],
+            "words": [
+                {"of": word.topic, "text": mask_text(word.text), "meaning": word.meaning, "rows": word.rows}
+                for word in self.words
+                if word.meaning and word.text and word.topic is not Topic.ROW
+            ][:WORDS_LISTED],
+            "checks": [one.to_json() for one in sorted(self.checks, key=lambda one: one.agrees)[:CHECKS_LISTED]],
         }
 
 
@@ -102,11 +109,12 @@ def read_sheets(sheets: list[Sheet], choices: Choices, zone: tzinfo) -> Ledger:
         raise LedgerRefused(Cause.NO_SUCH_SHEET, sheet=min(unknown), sheets=", ".join(names.values()))
 
     opened = [(sheet, rows, list(islice(rows, HEADER_SEARCH_ROWS))) for sheet in sheets for rows in [sheet.rows()]]
-    wanted = {s.name: top for s, _, top in opened if (caseless(s.name) in chosen if chosen else not s.hidden)}
-    ledger, layouts = Ledger(), _layouts(wanted, choices)
+    wanted = [(s, top) for s, _, top in opened if (caseless(s.name) in chosen if chosen else not s.hidden)]
+    ledger, layouts, vocabulary = Ledger(), _layouts(wanted, choices), Vocabulary(choices.meanings)
     for sheet, rest, top in opened:
         if sheet.name in layouts:
-            _read_sheet(ledger, sheet, chain(top, rest), layouts[sheet.name], choices, zone)
+            reader = SheetReader(ledger, sheet, choices, vocabulary, zone)
+            reader.read(chain(top, rest), layouts[sheet.name])
         elif count := sum(1 for _ in chain(top, rest)):
             ledger.other_sheets.append(sheet.name)
             ledger.skipped[Skip.OTHER_SHEET] += count
@@ -114,11 +122,22 @@ def read_sheets(sheets: list[Sheet], choices: Choices, zone: tzinfo) -> Ledger:
         raise LedgerRefused(Cause.EMPTY)
     if not chosen:
         _refuse_repeated_sheets(ledger)
+    ledger.words = [word for word in vocabulary.words.values() if word.rows]
+    # Some banks give the day of the export as the period, so it counts only if it holds every row.
+    days = {row.day for row in ledger.rows if row.day}
+    if ledger.period and not all(ledger.period[0] <= day <= ledger.period[1] for day in days):
+        ledger.period = None
     return ledger
 
 
-def _layouts(tops: dict[str, list[tuple[int, Cells]]], choices: Choices) -> dict[str, Layout]:
+def _layouts(sheets: list[tuple[Sheet, list[tuple[int, Cells]]]], choices: Choices) -> dict[str, Layout]:
     """The layout of each sheet that is to be read, from its first rows."""
+    if sheets and sheets[0][0].header:
+        return {
+            sheet.name: lay_out(0, list(sheet.header), replace(choices, columns={**sheet.columns, **choices.columns}))
+            for sheet, _ in sheets
+        }
+    tops = {sheet.name: top for sheet, top in sheets}
     tops = {name: top for name, top in tops.items() if not all(is_blank(cells) for _, cells in top)}
     if len(tops) > 1 and not choices.sheets and Role.ID not in choices.columns:
         # A summary's "Referência" is no column of ids where another sheet has "ID externo".
@@ -145,80 +164,98 @@ def _layout(top: list[tuple[int, Cells]], choices: Choices, may_be_a_list: bool)
     if may_be_a_list and len({index for index, _ in filled}) == 1 and plain > len(filled) / 2:
         columns = {Role.ID.value: column_letter(filled[0][0]), Role.AMOUNT.value: NO_COLUMN}
         choices = replace(choices, columns={**columns, **choices.columns})
-    return lay_out(line, names, choices)
+    layout = lay_out(line, names, choices, [cells for number, cells in top if number > line])
+    return replace(layout, currency=layout.currency or currency_in(cells for number, cells in top if number < line))
 
 
-def _read_sheet(
-    ledger: Ledger, sheet: Sheet, rows: Iterator[tuple[int, Cells]], layout: Layout, choices: Choices, zone: tzinfo
-) -> None:
-    ledger.layouts[sheet.name] = first = layout
-    ledger.has_sides |= layout.has_sides
-    drafts: list[Draft] = []
-    totals: list[Draft] = []
-    for line, cells in rows:
-        if is_blank(cells):
-            ledger.skip(sheet.name, line, Skip.BLANK, cells)
-            continue
-        if line <= first.line or layout.is_repeated_in(cells):
-            ledger.skip(sheet.name, line, Skip.TITLE if line < first.line else Skip.HEADER, cells)
-            continue
-        draft = draft_row(sheet.name, line, cells, layout, zone)
-        if reason := reason_to_skip(draft, cells, len(drafts)):
-            ledger.skip(sheet.name, line, reason, cells)
-            if reason is Skip.TOTAL:
-                totals.append(draft)
-            if reason is Skip.HEADER:  # A further table, whose columns may lie elsewhere.
-                layout = lay_out(line, [text_of(cell) for cell in cells], choices)
-            continue
-        if is_shifted(cells, layout, sheet.delimiter):
-            draft.row.problem, draft.figures = None, ()
-            draft.flag(Flaw.EXTRA_CELLS, Role.AMOUNT, layout.cell(cells, Role.AMOUNT))
-        drafts.append(draft)
-        if len(ledger.rows) + len(drafts) > MAX_ROWS:
+class SheetReader:
+    """Adds one sheet to a ledger."""
+
+    def __init__(self, ledger: Ledger, sheet: Sheet, choices: Choices, vocabulary: Vocabulary, zone: tzinfo) -> None:
+        self.ledger, self.sheet, self.choices, self.vocabulary, self.zone = ledger, sheet, choices, vocabulary, zone
+        self.drafts: list[Draft] = []  # Entries, and the totals and balances between them.
+        self.entries = 0
+        self.titles: list[Cells] = []
+
+    def read(self, rows: Iterator[tuple[int, Cells]], layout: Layout) -> None:
+        ledger, name = self.ledger, self.sheet.name
+        ledger.layouts[name] = layout
+        header_line, reader = layout.line, RowReader(name, layout, self.vocabulary, self.zone)
+        for line, cells in rows:
+            if is_blank(cells):
+                ledger.skip(name, line, Skip.BLANK, cells)
+            elif line <= header_line:
+                ledger.skip(name, line, Skip.TITLE if line < header_line else Skip.HEADER, cells)
+                self.titles.append(cells)
+            elif (draft := reader.draft(line, cells)).figures or not _is_header(cells, reader.layout):
+                self._add(draft, cells)
+            else:
+                ledger.skip(name, line, Skip.HEADER, cells)
+                if not reader.layout.is_repeated_in(cells):  # A further table, whose columns may lie elsewhere.
+                    further = lay_out(line, [text_of(cell) for cell in cells], self.choices)
+                    reader = RowReader(name, further, self.vocabulary, self.zone)
+        if self.sheet.closing_balance:
+            line, cell = self.sheet.closing_balance
+            closing = Draft(Row(name, line, ""), layout, NO_DAY, balance=figure_of(cell), label=Label(Sum.CLOSING))
+            self.drafts.append(closing)
+        self._finish()
+
+    def _add(self, draft: Draft, cells: Cells) -> None:
+        row, layout = draft.row, draft.layout
+        named = self.vocabulary.row(row.name)
+        chosen = named and named.chosen
+        if chosen is not Meaning.ENTRY:
+            draft.label = label_in(draft, cells, self.entries)
+        if draft.label:
+            self.ledger.skip(row.sheet, row.line, Skip.TOTAL, cells)
+            named = self.vocabulary.word(Topic.ROW, row.name)
+            named.usual = Meaning.SKIP
+        elif not chosen and layout.money and not draft.figures and is_text(draft, cells, self.entries):
+            self.ledger.skip(row.sheet, row.line, Skip.TEXT, cells)
+            return
+        else:
+            self.entries += 1
+            draft.is_skipped = chosen is Meaning.SKIP
+            for word in (draft.side, draft.type, draft.status):
+                if word:
+                    word.rows += 1
+                    draft.is_skipped |= word.chosen is Meaning.SKIP
+            if draft.is_skipped:
+                self.ledger.skip(row.sheet, row.line, Skip.CHOSEN, cells)
+            elif len(cells) > len(layout.names) and is_shifted(cells, layout, self.sheet.delimiter):
+                row.problem, draft.figures = None, ()
+                draft.flag(Flaw.EXTRA_CELLS, Role.AMOUNT, layout.cell(cells, Role.AMOUNT))
+        if named:
+            named.rows += 1
+        self.drafts.append(draft)
+        if len(self.ledger.rows) + self.entries > MAX_ROWS:
             raise LedgerRefused(Cause.TOO_MANY_ROWS, limit=MAX_ROWS)
 
-    _settle_amounts(drafts, totals, choices)
-    month_first = is_month_first((draft.day for draft in drafts), choices.locale)
-    ledger.month_first |= month_first
-    for draft in _without_bare_totals(ledger, drafts):
-        draft.row.day = draft.day.month_first if month_first else draft.day.day_first
-        draft.row.currency = draft.row.currency or choices.currency
-        ledger.rows.append(draft.row)
+    def _finish(self) -> None:
+        ledger, choices = self.ledger, self.choices
+        entries = [draft for draft in self.drafts if not draft.label]
+        mark = read_amounts(entries, [draft for draft in self.drafts if draft.label], choices.locale)
+        ledger.has_sides |= apply_words(entries, may_find_sides=choices.columns.get(Role.SIDE) != NO_COLUMN)
+        ledger.has_sides |= bool(self.sheet.bank) or any(draft.layout.has_sides for draft in entries)
+        mark_footers(entries, self.vocabulary)
+        month_first = is_month_first((draft.day for draft in entries), choices.locale)
+        ledger.month_first |= month_first
+        for draft in entries:
+            row = draft.row
+            if draft.label:
+                ledger.skip(row.sheet, row.line, Skip.TOTAL, [figure.text for figure in draft.figures if figure])
+            elif not draft.is_skipped:
+                row.day = draft.day[month_first]
+                row.currency = row.currency or choices.currency
+                ledger.rows.append(row)
+        ledger.checks += check(self.drafts, mark)
+        if period := self.sheet.period or period_in(self.titles, month_first, self.zone):
+            days = (*period, *(ledger.period or ()))
+            ledger.period = min(days), max(days)
 
 
-def _settle_amounts(drafts: list[Draft], totals: list[Draft], choices: Choices) -> None:
-    numbers = NumberFormat(choices.locale)
-    for draft in drafts:
-        for _, figure, text in draft.figures:
-            numbers.see(figure, draft.row.line, text)
-    mark = numbers.decide([figure for total in totals for _, figure, _ in total.figures])
-    # Some ledgers write every debit with a minus. In the others, a debit with a minus is one that was undone.
-    debit_sign = -1 if any(value > 0 for draft in drafts for value in draft.values(mark, debit=True)) else 1
-    for draft in drafts:
-        for role, figure, text in draft.figures:
-            # Where both marks occur, 3.000 could have been typed by either hand.
-            has_two_values = None not in figure[:2] and figure.point != figure.comma
-            if figure.value(mark) is None or (has_two_values and numbers.is_mixed):
-                draft.flag(Flaw.OTHER_FORMAT, role, text)
-                break
-        else:
-            if draft.figures:
-                amount = sum(draft.values(mark, debit=False)) + debit_sign * sum(draft.values(mark, debit=True))
-                draft.row.amount = amount * draft.layout.scale
-
-
-def _without_bare_totals(ledger: Ledger, drafts: list[Draft]) -> Iterator[Draft]:
-    """A total with no label gives itself away by equalling the rows above it, or those since the last total."""
-    whole = section = Decimal(0)
-    for draft in drafts:
-        row = draft.row
-        if draft.is_bare and draft is not drafts[0] and row.amount in (whole, section):
-            ledger.skip(row.sheet, row.line, Skip.TOTAL, [text for _, _, text in draft.figures])
-            section = Decimal(0)
-        else:
-            whole += row.amount or 0
-            section += row.amount or 0
-            yield draft
+def _is_header(cells: Cells, layout: Layout) -> bool:
+    return layout.is_repeated_in(cells) or bool(len(cells) > 1 and header_rank(cells))
 
 
 def _refuse_repeated_sheets(ledger: Ledger) -> None:

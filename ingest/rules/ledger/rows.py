@@ -1,4 +1,4 @@
-"""What one row below the header is: an entry, an entry that cannot be read, or something to skip."""
+"""Reads one row's cells, as far as that is possible without the rest of its columns."""
 
 import re
 from dataclasses import dataclass
@@ -6,34 +6,18 @@ from datetime import date, tzinfo
 from decimal import Decimal
 from enum import StrEnum
 
-from ingest.rules.ledger.amounts import DEBIT_MARKS, Figure, currency_of, figure_of
+from ingest.rules.ledger.amounts import Figure, currency_of, figure_of
 from ingest.rules.ledger.cells import Cell, Cells, column_letter, is_blank, text_of
 from ingest.rules.ledger.days import NO_DAY, Day, day_of
-from ingest.rules.ledger.headers import MONEY, Layout, Role, header_rank
-from ingest.rules.terms import caseless
+from ingest.rules.ledger.headers import Layout, Role
+from ingest.rules.ledger.ids import END_TO_END_ID, MAX_ID_LENGTH, ids_in
+from ingest.rules.ledger.labels import Label
+from ingest.rules.ledger.words import Topic, Vocabulary, Word
 
-MAX_ID_LENGTH = 255
 RUINED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
+FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/[AD]")
 NO_AMOUNT = re.compile(r"(R?\$)?\s*[-–—]?")  # An accountant's "R$ -" is an empty cell.
-DEBITS = {*DEBIT_MARKS, "debit", "debito", "saida", "salida", "egreso"}
-
-_SUM = "tota(?:l|ls|is|les|lizador)|soma|somatorio|suma|sumas|sum|saldo|balance"
-_TOTAL = f"(?:(?:grand?|valor|monto) )?(?:sub-? ?)?(?:{_SUM})"
-_QUALIFIER = "d[aeo]s?|del|of|for|por|e[mn]|a|ge(ne)?ral|anterior|inicial|final|atual|actual|brl|cop|usd|r"
-TOTAL = re.compile(rf"\W*{_TOTAL}(\W*|\s*[:(].*|\s+(({_QUALIFIER})\b|\d).*)", re.DOTALL)
-# Without a date, a row needs less to be a total: "Total novembro", or Excel's subtotal "po-1001 Total".
-LOOSE_TOTAL = re.compile(rf"\W*{_TOTAL}\s.*|.*\s{_TOTAL}\W*", re.DOTALL)
-JOINED_ID = re.compile(r"[\w.-]+(:[\w.-]+)+")  # "saldo:1001" is an id, and "Saldo: novembro" is not.
-PROSE = re.compile(r".*:(\s.*)?|\S+(\s+\S+){2,}|\D+\s\D+|(pagina|page|pag\.) .*", re.DOTALL)
-
-
-class Skip(StrEnum):
-    BLANK = "blank"
-    TITLE = "title"
-    HEADER = "header"
-    TOTAL = "total"
-    TEXT = "text"
-    OTHER_SHEET = "other_sheet"
+UNDOING = ("estorno", "devoluç", "devoluc", "reembolso", "reversa", "reversi", "reverso", "refund", "chargeback")
 
 
 class Flaw(StrEnum):
@@ -45,6 +29,10 @@ class Flaw(StrEnum):
     OTHER_FORMAT = "other_format"
     BAD_CURRENCY = "bad_currency"
     EXTRA_CELLS = "extra_cells"
+    UNKNOWN_SIDE = "unknown_side"
+    UNKNOWN_TYPE = "unknown_type"
+    UNKNOWN_STATUS = "unknown_status"
+    MAYBE_FOOTER = "maybe_footer"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,11 +55,20 @@ class Row:
     end_to_end_id: str = ""
     problem: Problem | None = None
     void: bool = False
-    """The file calls it cancelled or failed, so it expects nothing. Its amount is still the one written."""
+    """The file calls it cancelled, failed or unpaid, so it expects nothing. Its amount is still the one written."""
     ids: tuple[str, ...] = ()
     """Other words that could be a payment's id, from an OFX entry or a bank row's memo."""
     standalone: bool = False
     """A bank's entry, which is never summed with another. It may have no external_id and yet no problem."""
+    lacks_side: bool = False
+    """A reversal whose sign is a guess, so that its direction is not to be judged."""
+    label: str = ""
+    """What a row with no external_id says, less its numbers. It may name a person."""
+
+    @property
+    def name(self) -> str:
+        """What a person's choice to skip it is remembered by."""
+        return self.external_id or self.label
 
 
 @dataclass(slots=True)
@@ -80,16 +77,21 @@ class Draft:
 
     row: Row
     layout: Layout
-    figures: tuple[tuple[Role, Figure, str], ...]
     day: Day
-    is_debit: bool
-    is_bare: bool
+    figures: tuple[Figure | None, ...] = ()
+    """One for each of the layout's columns of money. Empty if none can be read."""
+    balance: Figure | None = None
+    side: Word | None = None
+    type: Word | None = None
+    status: Word | None = None
+    is_undoing: bool = False
+    """Its memo begins as a reversal's does."""
+    is_bare: bool = False
     """It holds nothing but numbers, so it may be a total that has no label."""
-
-    def values(self, mark: str, debit: bool) -> list[Decimal]:
-        """Its debits, or its other amounts, as they are written."""
-        figures = (figure for role, figure, _ in self.figures if (self.is_debit or role is Role.DEBIT) == debit)
-        return [value for figure in figures if (value := figure.value(mark)) is not None]
+    label: Label | None = None
+    """It is no entry, but a total, a balance or a count."""
+    is_skipped: bool = False
+    """A person said to skip it. The file's own totals may still include it."""
 
     def flag(self, flaw: Flaw, role: Role, value: Cell) -> None:
         """The first flaw found is the one that is named."""
@@ -97,55 +99,106 @@ class Draft:
         self.row.problem = self.row.problem or Problem(flaw, column, text_of(value)[:100])
 
 
-def draft_row(sheet: str, line: int, cells: Cells, layout: Layout, zone: tzinfo) -> Draft:
-    row = Row(sheet, line, "", end_to_end_id=text_of(layout.cell(cells, Role.END_TO_END_ID))[:MAX_ID_LENGTH])
-    day = day_of(layout.cell(cells, Role.DATE), zone)
-    draft = Draft(row, layout, (), day, caseless(text_of(layout.cell(cells, Role.SIDE))) in DEBITS, is_bare=False)
-    _read_id(draft, layout.cell(cells, Role.ID))
-    if layout.has_amounts:
-        _read_money(draft, cells)
-    if not row.external_id and day == NO_DAY:
-        draft.is_bare = all(figure_of(cell) or is_blank([cell]) or currency_of(text_of(cell)) for cell in cells)
-    return draft
+class RowReader:
+    """For the rows under one header. It looks their columns up once, since a file may have half a million."""
 
+    def __init__(self, sheet: str, layout: Layout, vocabulary: Vocabulary, zone: tzinfo) -> None:
+        self.sheet, self.layout, self.vocabulary, self.zone = sheet, layout, vocabulary, zone
+        at = layout.columns.get
+        self.id, self.end_to_end_id, self.date = at(Role.ID), at(Role.END_TO_END_ID), at(Role.DATE)
+        self.side, self.type, self.status = at(Role.SIDE), at(Role.TYPE), at(Role.STATUS)
+        self.currency, self.memo, self.balance = at(Role.CURRENCY), at(Role.MEMO), at(Role.BALANCE)
+        self.money = [(role, layout.columns[role]) for role in layout.money]
+        self.width = max(layout.columns.values(), default=0) + 1
+        self.not_prose = {at(role) for role in (Role.DATE, Role.CURRENCY, Role.BALANCE, *layout.money)}
 
-def _read_id(draft: Draft, cell: Cell) -> None:
-    text = text_of(cell)
-    if is_blank([cell]):
-        draft.flag(Flaw.NO_ID, Role.ID, cell)
-    elif RUINED_ID.fullmatch(text) or not isinstance(cell, str | int | float) or _is_too_long_a_number(cell):
-        draft.flag(Flaw.RUINED_ID, Role.ID, cell)
-    elif len(text) > MAX_ID_LENGTH or re.fullmatch(r"#[A-Z/0]+[!?]|#N/[AD]", text):
-        draft.flag(Flaw.BAD_ID, Role.ID, cell)
-    else:
-        draft.row.external_id = text
+    def draft(self, line: int, cells: Cells) -> Draft:
+        if len(cells) < self.width:
+            cells = [*cells, *[""] * (self.width - len(cells))]
+        row = Row(self.sheet, line, "")
+        draft = Draft(row, self.layout, NO_DAY if self.date is None else day_of(cells[self.date], self.zone))
+        memo = "" if self.memo is None else str(cells[self.memo])
+        self._read_ids(draft, cells, memo)
+        if self.money:
+            self._read_money(draft, cells)
+        if self.balance is not None:
+            draft.balance = figure_of(cells[self.balance])
+        if self.side is not None:
+            draft.side = self.vocabulary.word(Topic.SIDE, cells[self.side])
+        if self.type is not None:
+            draft.type = self.vocabulary.word(Topic.SIDE, cells[self.type])
+        if self.status is not None:
+            draft.status = self.vocabulary.word(Topic.STATUS, cells[self.status], self.layout.names[self.status])
+        draft.is_undoing = memo[:12].lower().lstrip().startswith(UNDOING)
+        if not row.external_id and not row.end_to_end_id and draft.day == NO_DAY and self.id is not None:
+            draft.is_bare = all(figure_of(cell) or is_blank([cell]) or currency_of(text_of(cell)) for cell in cells)
+        return draft
 
-
-def _is_too_long_a_number(cell: Cell) -> bool:
-    return isinstance(cell, int) and abs(cell) >= 10**15
-
-
-def _read_money(draft: Draft, cells: Cells) -> None:
-    layout = draft.layout
-    roles = [role for role in MONEY if role in layout.columns]
-    figures = []
-    for role in roles:
-        cell = layout.cell(cells, role)
-        if figure := figure_of(cell):
-            figures.append((role, figure, text_of(cell)))
-        elif not NO_AMOUNT.fullmatch(text_of(cell)):
-            draft.flag(Flaw.BAD_AMOUNT, role, cell)
+    def _read_ids(self, draft: Draft, cells: Cells, memo: str) -> None:
+        row = draft.row
+        if self.end_to_end_id is not None and not is_blank([cells[self.end_to_end_id]]):
+            row.end_to_end_id = text_of(cells[self.end_to_end_id])[:MAX_ID_LENGTH]
+        cell = "" if self.id is None else cells[self.id]
+        if is_blank([cell]):
+            self._read_without_id(draft, cells, memo)
             return
-    if not figures:
-        draft.flag(Flaw.NO_AMOUNT, roles[0], layout.cell(cells, roles[0]))
-        return
-    stated = layout.cell(cells, Role.CURRENCY)
-    currencies = {currency_of(text_of(stated)), *(figure.currency for _, figure, _ in figures)} - {""}
-    if None in currencies or len(currencies) > 1:
-        draft.flag(Flaw.BAD_CURRENCY, Role.CURRENCY, stated)
-        return
-    draft.row.currency = next(iter(currencies), None) or layout.currency
-    draft.figures = tuple(figures)
+        text = text_of(cell)
+        is_mangled = not isinstance(cell, str | int | float) or (isinstance(cell, int) and abs(cell) >= 10**15)
+        if is_mangled or ("+" in text and RUINED_ID.fullmatch(text)):
+            draft.flag(Flaw.RUINED_ID, Role.ID, cell)
+            row.label = text
+        elif len(text) > MAX_ID_LENGTH or (text[:1] == "#" and FORMULA_ERROR.fullmatch(text)):
+            draft.flag(Flaw.BAD_ID, Role.ID, cell)
+            row.label = text[:100]
+        else:
+            row.external_id = text
+            if len(memo) >= 32 and not row.end_to_end_id:
+                row.ids = tuple(END_TO_END_ID.findall(memo, 0, 2000))
+
+    def _read_without_id(self, draft: Draft, cells: Cells, memo: str) -> None:
+        row = draft.row
+        texts = [text_of(cell) for index, cell in enumerate(cells) if cell != "" and index not in self.not_prose]
+        row.label = _label([text_of(memo)]) or _label(texts) or _label(list(map(text_of, cells)), numbers=True)
+        if row.end_to_end_id:
+            return
+        ids = ids_in([memo, *texts])
+        if ids and END_TO_END_ID.fullmatch(ids[0]):
+            row.end_to_end_id = ids[0]
+        if row.end_to_end_id or self.id is None:
+            row.standalone, row.ids = True, ids
+        else:
+            draft.flag(Flaw.NO_ID, Role.ID, "")
+
+    def _read_money(self, draft: Draft, cells: Cells) -> None:
+        figures = []
+        currencies: set[str | None] = set()
+        for role, index in self.money:
+            if figure := figure_of(cells[index]):
+                currencies.add(figure.currency)
+            elif not NO_AMOUNT.fullmatch(text_of(cells[index])):
+                draft.flag(Flaw.BAD_AMOUNT, role, cells[index])
+                return
+            figures.append(figure)
+        if not currencies:
+            role, index = self.money[0]
+            draft.flag(Flaw.NO_AMOUNT, role, cells[index])
+            return
+        stated = "" if self.currency is None else cells[self.currency]
+        if stated != "":
+            currencies.add(currency_of(text_of(stated)))
+        currencies.discard("")
+        if None in currencies or len(currencies) > 1:
+            draft.flag(Flaw.BAD_CURRENCY, Role.CURRENCY, stated)
+            return
+        draft.row.currency = next(iter(currencies), None) or self.layout.currency
+        draft.figures = tuple(figures)
+
+
+def _label(texts: list[str], numbers: bool = False) -> str:
+    """With no `numbers` it is the same next month, when the dates and documents differ."""
+    words = " ".join(texts)[:300].split()
+    wordy = [word for word in words if word.isalpha() or not re.search(r"\d", word)]
+    return " ".join(words if numbers and is_blank(wordy) else wordy)[:100]
 
 
 def is_shifted(cells: Cells, layout: Layout, delimiter: str) -> bool:
@@ -158,34 +211,3 @@ def is_shifted(cells: Cells, layout: Layout, delimiter: str) -> bool:
     has_cents = delimiter == "," and any(re.fullmatch(r"\d\d?|\d{3}\.\d+", str(c)) for c in cells[after : after + 1])
     named = max(index for index, name in enumerate(layout.names) if name) + 1
     return has_cents or not is_blank(cells[named:])
-
-
-def reason_to_skip(draft: Draft, cells: Cells, rows_read: int) -> Skip | None:
-    """Why a row is no entry. When in doubt it is one, since an unreadable entry is listed and a skipped row is not."""
-    layout, external_id = draft.layout, draft.row.external_id
-    is_dated = draft.day != NO_DAY
-    if not draft.figures and header_rank(cells):
-        return Skip.HEADER
-    if draft.figures and JOINED_ID.fullmatch(external_id):
-        return None
-    labels = [external_id, "" if is_dated else layout.cell(cells, Role.DATE)]
-    if not external_id or (external_id == str(rows_read) and not is_dated and cells[0] != layout.cell(cells, Role.ID)):
-        labels = list(cells)  # A total row may hold its count under the ids.
-    for label in labels:
-        word = caseless(text_of(label)[:100])
-        if TOTAL.fullmatch(word) or (not is_dated and LOOSE_TOTAL.fullmatch(word)):
-            return Skip.TOTAL
-    return Skip.TEXT if layout.has_amounts and not draft.figures and _is_text(draft, cells, rows_read) else None
-
-
-def _is_text(draft: Draft, cells: Cells, rows_read: int) -> bool:
-    """Whether a row with no readable amount is a heading, a footer or a row of units."""
-    filled = [caseless(text_of(cell)[:200]) for cell in cells if not is_blank([cell])]
-    if filled[0].endswith(":"):
-        return True
-    if not is_blank([draft.layout.cell(cells, Role.ID)]):
-        return len(filled) == 1 and bool(PROSE.fullmatch(filled[0]))
-    amounts = "".join(text_of(draft.layout.cell(cells, role)) for role in MONEY)
-    if len(filled) == 1:
-        return not amounts or bool(PROSE.fullmatch(filled[0])) or not any(map(str.isdigit, amounts))
-    return draft.day == NO_DAY and (not amounts or (not rows_read and not any(map(str.isdigit, amounts))))

@@ -41,7 +41,7 @@ def _rows(workbook: CalamineWorkbook, name: str) -> Iterator[tuple[int, Cells]]:
     if sheet.start:
         margin = [""] * sheet.start[1]  # calamine keeps the empty rows above the data, but not the columns left of it.
         for line, cells in enumerate(sheet.iter_rows(), 1):
-            yield line, [*margin, *cells]
+            yield line, [*margin, *cells] if margin else cells
 
 
 @contextmanager

@@ -3,9 +3,10 @@ from collections import Counter
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from ingest.actions.reconciliation import advance
+from ingest.actions.audit import Actor
+from ingest.actions.reconciliation import advance, uploads
 from ingest.models.reconciliations import Reconciliation
-from ingest.rules.ledger import preview
+from ingest.rules.ledger.headers import Choices
 from tests.db.dashboard.routes import client_of
 from tests.histories import receive
 from tests.ledgers import encoded, outcomes, paid, reconcile, returned, workbook
@@ -45,9 +46,9 @@ def test_an_ambiguous_file_does_not_start_until_the_locale_is_chosen(source, fin
     assert start(finance, locale="es_CO")[0].lines.get().expected == 3000
 
 
-def test_a_refusal_past_the_preview_leads_back_to_the_columns(source, finance, monkeypatch):
-    monkeypatch.setattr(preview, "ROWS_READ", 2)
+def test_a_workers_refusal_leads_back_to_the_columns(source, finance):
     upload(finance, "external_id;amount\na;1\nb;3.000\n")
+    uploads.start(Actor.cli(), Reconciliation.objects.get(), Choices(), (None, None))
     assert "3.000 on line 3" in start(finance)[1].text
     assert start(finance, locale="pt_BR")[0].lines.count() == 2
 

@@ -19,6 +19,8 @@ def days(*cells, **choices):
         "03.11.2026 23:59",
         "3/11/2026 2:05 p. m.",
         "03112026",
+        "3112026",
+        "20261103235900",
         "2026-11-03",
         "2026/11/03",
         "20261103",
@@ -34,6 +36,10 @@ def days(*cells, **choices):
 )
 def test_a_date_is_read_as_it_is_written(cell):
     assert days(cell) == [date(2026, 11, 3)]
+
+
+def test_digits_alone_are_not_taken_for_a_far_year():
+    assert days("2042026", "20042026", "200426") == [date(2026, 4, 2), date(2026, 4, 20), None]
 
 
 def test_a_spreadsheets_dates_are_read():

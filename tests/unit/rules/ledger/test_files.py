@@ -130,6 +130,19 @@ def test_one_far_cell_is_refused_before_it_is_allocated(cell, cause):
     assert refusal(stream.getvalue()) == cause
 
 
+def test_the_limit_on_cells_is_for_all_the_sheets_together():
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet()):
+        sheet["A1"] = sheet["XFD732"] = "x"
+    book.save(stream := io.BytesIO())
+    assert refusal(stream.getvalue()) == Cause.TOO_MANY_CELLS
+
+
+def test_an_endless_row_or_endless_blank_lines_are_refused():
+    assert refusal("," * 2**21) == refusal("external_id,amount\n" + "," * 20_000) == Cause.ROW_TOO_LONG
+    assert refusal("\n" * 5 * MAX_ROWS) == Cause.TOO_MANY_ROWS
+
+
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(
     st.sampled_from([b"", b"external_id;amount;date\n", b"<table><tr><td>"]),
