@@ -4,10 +4,12 @@ import json
 import uuid
 from pathlib import Path
 
+from django.db.models import Q, Sum
 from django.utils import timezone
 
 from ingest.actions import inbox, rebuilding
 from ingest.actions.audit import Actor
+from ingest.models.changes import Change
 from ingest.models.deliveries import Delivery, Unread
 from ingest.models.events import Event, Reading
 from ingest.models.sources import Source
@@ -78,6 +80,13 @@ def rebuild(source, batch=inbox.BATCH):
         pass
 
 
+def journal_of(payment):
+    """The columns of the statement in which its changes add up to something."""
+    changes = Change.objects.filter(Q(payment=payment) | Q(payment__merged_into=payment))
+    sums = changes.values_list("movement").annotate(*map(Sum, ["amount", "fee", "blocked"])).order_by("movement")
+    return [row for row in sums if any(row[1:])]
+
+
 def picture(source):
     """All about a source's payments that must not depend on how its events arrived."""
     return sorted(
@@ -86,7 +95,7 @@ def picture(source):
                 [getattr(payment, name) for name in COMPARED],
                 sorted(str(event.facts) for event in Event.objects.trace(payment)),
                 sorted(payment.terms.values_list("term", flat=True)),
-                sorted(payment.movements.values_list("kind", "amount", "fee", "net")),
+                payment.net is None or journal_of(payment),
             )
         )
         for payment in source.payments.all()

@@ -23,7 +23,7 @@ from ingest.models.deliveries import Delivery, Tally, Unread
 from ingest.models.events import DOUBTFUL, Event, Reading
 from ingest.models.sources import Secret, Source
 from ingest.rules.batch import PlacedEvent
-from ingest.rules.content import digest
+from ingest.rules.changes import Origin
 from ingest.rules.duplicates import Message, Seen, open_message
 from ingest.rules.signatures import Verdict
 
@@ -89,11 +89,6 @@ def open_deliveries(source: Source, ids: Sequence[int]) -> Iterator[Opened]:
             yield Opened(pk, received_at, secret_id, message)
 
 
-def fresh_key(message: Message) -> str:
-    """The key of a movement that this message is the first to announce."""
-    return digest("movement", message.fingerprint, message.event_id or "")
-
-
 def _read(source: Source, now: datetime, batch: int) -> None:
     def set_aside(delivery: Opened) -> None:
         facts = replace(delivery.message.facts, effect=None, problem="payment")
@@ -121,9 +116,7 @@ def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: Re
             new[event_id] = delivery
         readings.append({"delivery_id": delivery.id, "event_id": event_id, "duplicate": duplicate})
     (bulk.upsert if promoted else bulk.insert)(Reading, readings)
-    arrivals = [
-        PlacedEvent(pk, one.message.facts, one.received_at, fresh_key=fresh_key(one.message)) for pk, one in new.items()
-    ]
+    arrivals = [PlacedEvent(pk, one.message.facts, one.received_at, needs_key=True) for pk, one in new.items()]
     events = [
         {
             "id": event.id,
@@ -135,7 +128,7 @@ def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: Re
             **Event.columns(source, event.facts),
             **Event.placement(event),
         }
-        for delivery, event in zip(new.values(), projection.project(source, arrivals), strict=True)
+        for delivery, event in zip(new.values(), projection.project(source, arrivals, Origin.WEBHOOK, now), strict=True)
     ]
     bulk.insert(Event, events)
     create_runs(source, [(event.id, event.facts.type) for event in arrivals if event.facts.type], now)

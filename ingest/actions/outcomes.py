@@ -1,14 +1,15 @@
-"""Records what the provider confirmed, where its webhooks conflict or never came. It makes no event, so no run."""
+"""Records what the provider confirmed, where its webhooks conflict or never came. It posts changes, and no event."""
 
 from dataclasses import asdict, replace
 from datetime import datetime
 
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils.translation import gettext as _
 
 from ingest.actions import audit, projection
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
+from ingest.models.events import Event
 from ingest.models.payments import Outcome, Payment
 from ingest.rules.facts import State
 from ingest.rules.lifecycle import Recorded
@@ -30,12 +31,15 @@ def record(actor: Actor, payment: Payment, recorded: Recorded, evidence: str, no
     with projection.writing(payment.source):
         if not Payment.objects.filter(pk=payment.pk).exists() or last_event_id(payment) != recorded.last_event_id:
             raise ActionError(_("A new event has arrived for this payment. Read it before you record an outcome."))
+        own = Event.objects.filter(Q(payment=payment, request=None) | Q(request=payment))
+        recorded = recorded.having_seen(event.entry for event in own)
         latest = payment.outcomes.order_by("id").last()
-        if latest and payment.outcomes.filter(pk=latest.pk, evidence=evidence, **asdict(recorded)).exists():
+        if latest and (latest.recorded, latest.evidence) == (recorded, evidence):
             return latest
         outcome = payment.outcomes.create(evidence=evidence, author=actor.user, **asdict(recorded))
-        projection.refold(payment.source, [payment.pk])
-        audit.record(actor, "payment.record", payment, mask_text(evidence), was=payment.state, **asdict(recorded))
+        projection.refold(payment.source, [payment.pk], now)
+        terms = {name: value for name, value in asdict(recorded).items() if name != "seen"}
+        audit.record(actor, "payment.record", payment, mask_text(evidence), was=payment.state, **terms)
     return outcome
 
 

@@ -1,21 +1,49 @@
 """Reads a source's events from their bytes again, a batch at a time, while deliveries keep arriving."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from decimal import Decimal
 
 from django.db.models import Count, Max
 
 from ingest.actions import audit, projection
 from ingest.actions.audit import Actor
-from ingest.actions.inbox import BATCH, fresh_key, open_deliveries
+from ingest.actions.inbox import BATCH, open_deliveries
 from ingest.actions.projection.isolating import isolated
+from ingest.actions.runs import handlers_wanting
 from ingest.actions.waking import wake
 from ingest.models import bulk
 from ingest.models.events import Event, Rebuild
+from ingest.models.runs import Handler
 from ingest.models.sources import Source
 from ingest.rules.batch import PlacedEvent
+from ingest.rules.changes import ChangeType, Origin
 from ingest.rules.duplicates import Message
+from ingest.rules.money import ZERO
+
+PREVIEW_BATCH = 5000
+
+
+@dataclass
+class Preview:
+    events: int
+    tried: int = 0
+    types: Counter[str] = field(default_factory=Counter)  # How many changes of each.
+    net: dict[str, Decimal] = field(default_factory=dict)  # Their sum, by currency.
+
+    @property
+    def corrections(self) -> int:
+        return self.types[ChangeType.CORRECTED]
+
+    @property
+    def others(self) -> int:
+        return self.types.total() - self.corrections
+
+    @property
+    def handlers(self) -> list[Handler]:
+        return handlers_wanting(list(self.types))
 
 
 def start(actor: Actor, source: Source) -> Rebuild:
@@ -43,7 +71,7 @@ def step(rebuild: Rebuild, now: datetime, batch: int = BATCH) -> bool:
             return False
         left = rebuild.source.events.filter(id__gt=rebuild.after_event_id, id__lte=rebuild.last_event_id)
         if events := list(left.order_by("id")[:batch]):
-            rebuild.skipped += _reread(rebuild.source, events)
+            rebuild.skipped += len(_reread(rebuild.source, _with_siblings(events), now) & {*events})
             rebuild.done += len(events)
             rebuild.after_event_id = events[-1].id
         if len(events) < batch:
@@ -52,29 +80,55 @@ def step(rebuild: Rebuild, now: datetime, batch: int = BATCH) -> bool:
     return not rebuild.finished_at
 
 
-def _reread(source: Source, events: list[Event]) -> int:
-    """Returns how many raised. They stay as they were, so that a fault in our code takes no money off the books."""
-    messages = {opened.id: opened.message for opened in open_deliveries(source, [e.delivery_id for e in events])}
-    skipped = [event for event in events if messages[event.delivery_id].error]
+def preview(source: Source, most: int | None = None) -> Preview:
+    """What a rebuild would post, with `source` as it is in memory. `most` limits it to the latest events."""
+    result, events, done = Preview(source.events.count()), source.events.order_by("-id"), set[int]()
+    while (most is None or not result.tried) and (latest := list(events[: most or PREVIEW_BATCH])):
+        events = events.filter(id__lt=latest[-1].pk)
+        some = _with_siblings([event for event in latest if event.pk not in done])
+        done = {pk for pk in (*done, *(event.pk for event in some)) if pk < latest[-1].pk}
+        messages = _messages(source, some)
+        result.tried += len(some)
+        arrivals = [_as_read(event, messages[event.pk]) for event in some if not messages[event.pk].error]
+        for posting in projection.preview(source, arrivals):
+            result.types[posting.type] += 1
+            if posting.movement:
+                result.net[posting.place.currency] = result.net.get(posting.place.currency, ZERO) + posting.figures.net
+    return result
+
+
+def _with_siblings(events: list[Event]) -> list[Event]:
+    """Whole payments. With half of its events read in the new way, one would pass through a false conflict."""
+    siblings = Event.objects.filter(payment_id__any={event.payment_id for event in events} - {None})
+    return sorted([*events, *siblings.exclude(id__any=[event.pk for event in events])], key=lambda event: event.pk)
+
+
+def _messages(source: Source, events: Sequence[Event]) -> dict[int, Message]:
+    event_ids = {event.delivery_id: event.pk for event in events}
+    return {event_ids[opened.id]: opened.message for opened in open_deliveries(source, list(event_ids))}
+
+
+def _reread(source: Source, events: list[Event], now: datetime) -> set[Event]:
+    """Returns those that raised. They stay as they were, so that a fault in our code takes no money off the books."""
+    messages = _messages(source, events)
+    skipped = {event for event in events if messages[event.pk].error}
 
     def write(some: Sequence[Event]) -> None:
-        stored = Event.objects.filter(id__any=[event.pk for event in some]).order_by("id")
-        # After a failure, the half written before this one may have moved these events.
-        current = list(stored) if len(some) < len(readable) else some
-        arrivals = [_as_read(event, messages[event.delivery_id]) for event in current]
+        if len(some) < len(readable):  # After a failure, the half written before this one may have moved its events.
+            some = list(Event.objects.filter(id__any=[event.pk for event in some]).order_by("id"))
+        arrivals = [_as_read(event, messages[event.pk]) for event in some]
         changed = [
             {"id": event.pk, **Event.columns(source, placed.facts), **Event.placement(placed)}
-            for event, placed in zip(current, projection.project(source, arrivals), strict=True)
-            if replace(placed, fresh_key=None) != event.entry or event.known != (event.type in source.rules.types)
+            for event, placed in zip(some, projection.project(source, arrivals, Origin.REBUILD, now), strict=True)
+            if replace(placed, needs_key=False) != event.entry or event.known != (event.type in source.rules.types)
         ]
         bulk.update(Event, changed)
 
     if readable := [event for event in events if event not in skipped]:
-        isolated(readable, write, skipped.append)
-    return len(skipped)
+        isolated(readable, write, skipped.add)
+    return skipped
 
 
 def _as_read(event: Event, message: Message) -> PlacedEvent:
     """A key is given once. An event that is only now readable as a payment's has yet to be given one."""
-    fresh = None if event.payment_id or event.movement_key else fresh_key(message)
-    return replace(event.entry, facts=message.facts, fresh_key=fresh)
+    return replace(event.entry, facts=message.facts, needs_key=not (event.payment_id or event.movement_key))

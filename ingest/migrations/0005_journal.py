@@ -2,6 +2,16 @@ import django.db.models.deletion
 import django.db.models.expressions
 from django.db import migrations, models
 
+APPEND_ONLY = """
+CREATE FUNCTION refuse_journal_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION 'The journal is append-only.' USING ERRCODE = 'restrict_violation';
+END $$;
+
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE ON ingest_change
+FOR EACH ROW EXECUTE FUNCTION refuse_journal_change();
+"""
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -9,6 +19,7 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddField("outcome", "seen", models.JSONField(db_default={}, default=dict)),
         migrations.AddField("rebuild", "skipped", models.BigIntegerField(db_default=0, default=0)),
         migrations.AddField(
             model_name="source",
@@ -127,4 +138,5 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.RunSQL(APPEND_ONLY, "DROP FUNCTION refuse_journal_change CASCADE"),
     ]

@@ -157,7 +157,7 @@ class Movement(models.Model):
 
 
 class Outcome(models.Model):
-    """What the provider confirmed, recorded by hand. The latest overrules the events that had come by then."""
+    """What the provider confirmed, recorded by hand. The latest overrules the events that its author saw."""
 
     payment = models.ForeignKey(Payment, models.PROTECT, related_name="outcomes")
     state = word_field(State)  # Settled, failed, cancelled or expired.
@@ -166,13 +166,15 @@ class Outcome(models.Model):
     returned = money_field(default=0)
     at = models.DateTimeField()
     last_event_id = models.BigIntegerField()
+    seen = models.JSONField(default=dict, db_default={})  # The events that its author saw: see `Recorded`.
     evidence = models.TextField()
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     @property
     def recorded(self) -> Recorded:
-        return Recorded(State(self.state), self.amount, self.fee, self.returned, self.at, self.last_event_id)
+        seen = {int(pk): figures for pk, figures in self.seen.items()}
+        return Recorded(State(self.state), self.amount, self.fee, self.returned, self.at, self.last_event_id, seen)
 
 
 class Note(models.Model):

@@ -5,8 +5,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ingest.rules import identity
-from ingest.rules.facts import Effect
-from ingest.rules.lifecycle import Entry, Recorded, fold
+from ingest.rules.changes import Posting
+from ingest.rules.facts import Effect, Entry
+from ingest.rules.lifecycle import fold
+from ingest.rules.outcomes import Recorded
 from ingest.rules.providers.base import Provider
 
 
@@ -14,7 +16,7 @@ from ingest.rules.providers.base import Provider
 class PlacedEvent(Entry):
     payment_id: int | None = None  # The payment that it is listed under.
     request_id: int | None = None
-    fresh_key: str | None = None  # Set if it has yet to be given a movement key.
+    needs_key: bool = False  # It has yet to be given a movement key.
 
     @property
     def row_id(self) -> int | None:
@@ -40,6 +42,7 @@ class PaymentBatch:
     owners: dict[str, int | None] = field(default_factory=dict)  # The row of each provider's id that was looked up.
     rows: dict[int, StoredPayment] = field(default_factory=dict)  # The loaded rows, and those merged into them.
     outcomes: dict[int, tuple[int, Recorded]] = field(default_factory=dict)  # Each with its row, oldest first.
+    posted: list[Posting] = field(default_factory=list)  # Of all those rows: the changes of money, and conflicts.
     # Payments outside the batch: those that share an external_id with it, and each request's first settled answer.
     namesakes: list[StoredPayment] = field(default_factory=list)
     first_answers: dict[str, tuple[datetime, int]] = field(default_factory=dict)

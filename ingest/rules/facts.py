@@ -1,10 +1,12 @@
 """What an event says, in words that are the same for every provider."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
+
+NO_TIME = datetime.min.replace(tzinfo=UTC)  # Sorts an event that states none first.
 
 
 class LaterFormat(Exception):
@@ -124,6 +126,20 @@ class Facts:
             return cls(**{name: _PARSERS[name](value) for name, value in stored.items() if name in _PARSERS})
         except ValueError as error:
             raise LaterFormat(f"A later version of Recibo stored this event ({error}). Upgrade.") from None
+
+
+@dataclass(slots=True)
+class Entry:
+    """An event, as far as the rules need it. Ids grow in order of arrival."""
+
+    id: int
+    facts: Facts
+    received_at: datetime
+    movement_key: str | None = None
+
+    @property
+    def at(self) -> datetime:
+        return self.facts.at or self.received_at
 
 
 _TEXTUAL: dict[str, Any] = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from ingest.rules.lifecycle import Entry
+from ingest.rules.facts import Entry
 
 E = TypeVar("E", bound=Entry)
 

@@ -1,23 +1,28 @@
 """What a handler needs in order to act once: the movement that an event announces, and whether it is still news."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from ingest.rules.facts import MIRRORS, OPEN, RANK, RETURNS, UNDECIDED, Dispute, Effect, Facts, State
-from ingest.rules.lifecycle import Entry, agrees, ending_of, returns_of
+from ingest.rules.disputes import agrees, disputes_of
+from ingest.rules.endings import ENDINGS, ending, steps_of
+from ingest.rules.facts import MIRRORS, OPEN, RANK, RETURNS, UNDECIDED, Dispute, Effect, Entry, Facts, State
+from ingest.rules.movements import Movement, MovementKind, giving_back
+from ingest.rules.returns import returns_of
+
+NewKey = Callable[[Movement, int], str]  # Takes a movement, and how many of its kind are known to come before it.
 
 
-def movement_key(entry: Entry, earlier: Sequence[Entry], reverses: bool, fresh: str) -> str | None:
+def movement_key(entry: Entry, earlier: Sequence[Entry], reverses: bool, new_key: NewKey) -> str | None:
     """The key of the movement that `entry` announces, given its payment's `earlier` events in order of arrival.
 
-    That is its twins' key, or `fresh` if it is the first to announce it, or None if it moves no money.
+    That is its twins' key, or a new one if it is the first to announce it, or None if it moves no money.
     """
     facts = entry.facts
     if facts.kind in MIRRORS:
         return None
-    if facts.effect == Effect.STEP and facts.state in (State.SETTLED, State.FAILED):
-        return _settlement_key(entry, earlier, reverses, fresh)
+    if facts.effect == Effect.STEP and facts.state not in OPEN:
+        return _settlement_key(entry, earlier, reverses, new_key)
     if facts.effect in RETURNS or agrees(entry):
-        return _return_key(entry, earlier, fresh)
+        return _return_key(entry, earlier, new_key)
     return None
 
 
@@ -30,29 +35,31 @@ def superseded(event: Facts, state: str, dispute: str | None) -> bool:
     return state == State.CONFLICT
 
 
-def _settlement_key(entry: Entry, earlier: Sequence[Entry], reverses: bool, fresh: str) -> str | None:
-    state = entry.facts.state
+def _settlement_key(entry: Entry, earlier: Sequence[Entry], reverses: bool, new_key: NewKey) -> str | None:
+    settles = entry.facts.state == State.SETTLED
+    movement = Movement(MovementKind.SETTLEMENT if settles else MovementKind.REVERSAL, entry.at)
     last = next((other for other in reversed(earlier) if other.movement_key and other.facts.state), None)
     if not reverses:
-        return (last.movement_key if last else fresh) if state == State.SETTLED else None
+        return (last.movement_key if last else new_key(movement, 0)) if settles else None
     # A reversal moves money back, and a second approval moves it again. Stale news moves none.
-    if last and last.facts.state == state:
-        return last.movement_key
-    if ending_of([*earlier, entry], reverses) != state:
+    steps = steps_of([*earlier, entry])
+    state = next(step.facts.state for step in steps if step.id == entry.id)
+    if state not in ENDINGS:
         return None
-    return fresh if last or state == State.SETTLED else None
+    if last and (last.facts.state == State.SETTLED) == settles:
+        return last.movement_key
+    ended, turns = ending(steps, reverses)
+    return new_key(movement, (len(turns) - 1) // 2) if ended == state and (last or settles) else None
 
 
-def _return_key(entry: Entry, earlier: Sequence[Entry], fresh: str) -> str | None:
-    taken: set[str] = set()
-    for one in sorted(returns_of([*earlier, entry]), key=lambda one: min(twin.id for twin in one.entries)):
-        twins = sorted(one.entries, key=lambda twin: twin.id)
-        refund = any(twin.facts.effect != Effect.RETURN for twin in twins)
-        if refund:  # An AGREED announces the refund that it confirms.
-            twins += [other for other in (*earlier, entry) if agrees(other) and other.facts.effect not in RETURNS]
+def _return_key(entry: Entry, earlier: Sequence[Entry], new_key: NewKey) -> str | None:
+    entries, taken = [*earlier, entry], set[str | None]([None])
+    for one in returns_of(entries, disputes_of(entries)):
+        # A lost dispute's result announces the refund that it confirms.
+        twins = [*one.entries, *one.results]
         # Two returns may once have looked like one. The earlier keeps the key.
-        key = next((twin.movement_key for twin in twins if twin.movement_key and twin.movement_key not in taken), None)
+        key = next((twin.movement_key for twin in twins if twin.movement_key not in taken), None)
         if any(twin is entry for twin in twins):
-            return key or fresh
-        taken.update([key] if key else [])
+            return key or new_key(giving_back(one), 0)
+        taken.add(key)
     return None

@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from operator import attrgetter
 
-from ingest.rules import identity
+from ingest.rules import handling, identity
 from ingest.rules.batch import PaymentBatch, PlacedEvent, StoredPayment
+from ingest.rules.changes import best_id, movement_keys
 from ingest.rules.facts import Effect, Flag, State
 from ingest.rules.keys import movement_key
 from ingest.rules.lifecycle import Folded, fold
+from ingest.rules.movements import Movement
+from ingest.rules.posted import Posted, posted_movements
 
 _values = attrgetter(*PlacedEvent.__dataclass_fields__)
 _KEPT = (State.SETTLED, State.PARTIALLY_RETURNED)
@@ -27,6 +31,27 @@ class PlannedPayment:
     def is_request(self) -> bool:
         return self.events[0].facts.effect == Effect.REQUEST
 
+    def public(self, source: str, default_currency: str) -> handling.Payment:
+        folded = self.folded
+        return handling.Payment(
+            id=self.id,
+            source=source,
+            kind=str(folded.kind),
+            direction=str(folded.direction),
+            state=str(folded.state),
+            dispute=folded.dispute and str(folded.dispute),
+            flags=tuple(map(str, folded.flags)),
+            external_id=folded.external_id,
+            end_to_end_id=folded.end_to_end_id,
+            currency=folded.currency or default_currency,
+            amount=folded.amount,
+            fee=folded.fee,
+            returned=folded.returned,
+            net=folded.net,
+            blocked=folded.blocked,
+            deadline=folded.deadline,
+        )
+
 
 @dataclass
 class Plan:
@@ -36,6 +61,7 @@ class Plan:
     identities: dict[str, int] = field(default_factory=dict)  # The provider's ids that are new, or have a new row.
     outcomes: dict[int, int] = field(default_factory=dict)  # Those that move, each with its new row.
     flags: dict[int, list[str]] = field(default_factory=dict)  # Of payments outside the batch, where they change.
+    owners: dict[int, int] = field(default_factory=dict)  # For each loaded row, the one that its changes now count for.
 
 
 def plan(batch: PaymentBatch, new_ids: Callable[[int], list[int]]) -> Plan:
@@ -44,11 +70,13 @@ def plan(batch: PaymentBatch, new_ids: Callable[[int], list[int]]) -> Plan:
     groups = _assign_rows(batch, identity.group(events), new_ids)
     went_to = {event.row_id: pk for pk, group in reversed(groups.items()) for event in group}
     vacated = {pk: went_to.get(pk) for event in batch.stored.values() if (pk := event.row_id) and pk not in groups}
-    result.outcomes = {pk: new for pk, (row, _) in batch.outcomes.items() if (new := vacated.get(row))}
+    result.outcomes = dict(_moved_outcomes(batch, groups, vacated))
     recorded = {result.outcomes.get(pk, row): outcome for pk, (row, outcome) in batch.outcomes.items()}
+    said = posted_movements(batch.posted, {row.id: row.merged_into_id or row.id for row in batch.rows.values()})
     inherited, reverses = batch.inherited_external_ids(), batch.provider.reverses
     for pk, group in groups.items():
-        _give_movement_keys(group, reverses)
+        rows = dict.fromkeys([pk, *(event.row_id for event in group)])
+        _give_movement_keys(batch, group, [one for row in rows if row in said for one in said[row].values()])
         answers = identity.request_answered(group)
         folded = fold(group, reverses, inherited.get(answers or ""), recorded.get(pk))
         result.payments.append(PlannedPayment(pk, group, folded, answers))
@@ -58,6 +86,8 @@ def plan(batch: PaymentBatch, new_ids: Callable[[int], list[int]]) -> Plan:
     _answer_requests(batch, result.payments)
     result.retired = _successors(batch, result.payments, vacated)
     result.flags = dict(_flag_paid_twice(batch, result.payments))
+    successors = {row.id: row.merged_into_id for row in batch.rows.values() if row.id not in groups} | result.retired
+    result.owners = {pk: successors.get(pk) or pk for pk in batch.rows}
     _place(result)
     return result
 
@@ -78,12 +108,34 @@ def _assign_rows(
     return rows | dict(zip(new_ids(len(new)), new, strict=True))
 
 
-def _give_movement_keys(events: list[PlacedEvent], reverses: bool) -> None:
+def _moved_outcomes(
+    batch: PaymentBatch, groups: dict[int, list[PlacedEvent]], vacated: dict[int, int | None]
+) -> Iterator[tuple[int, int]]:
+    """An outcome goes where most of the events that its author saw have gone."""
+    row_of = {event.id: pk for pk, group in groups.items() for event in group} if batch.outcomes else {}
+    for pk, (row, recorded) in batch.outcomes.items():
+        rows = Counter(row_of[seen] for seen in sorted(recorded.seen, reverse=True) if seen in row_of)
+        if (new := rows.most_common(1)[0][0] if rows else vacated.get(row) or row) != row:
+            yield pk, new
+
+
+def _give_movement_keys(batch: PaymentBatch, events: list[PlacedEvent], said: list[Posted]) -> None:
     """One event at a time, so that the size of a batch changes no key."""
-    earlier = [event for event in events if not event.fresh_key]
+    earlier = [event for event in events if not event.needs_key]
+
+    def new_key(movement: Movement, before_it: int) -> str:
+        """If the movement was posted before an event announced it, by hand or as implied, it keeps that key."""
+        known = [*earlier, event]
+        posted = [one.key for one in said if one.may_be(movement)]
+        derived = movement_keys(batch.source, event.facts.direction or "", best_id(known), movement)
+        candidates = islice(chain(posted, (key for key in derived if key not in posted)), before_it, None)
+        held = {other.movement_key for other in earlier}
+        return next(key for key in candidates if key not in held)
+
     for event in events:
-        if event.fresh_key:
-            event.movement_key = movement_key(event, earlier, reverses, event.fresh_key)
+        if event.needs_key:
+            event.movement_key = movement_key(event, earlier, batch.provider.reverses, new_key)
+            event.needs_key = False
             earlier.append(event)
 
 

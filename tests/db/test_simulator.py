@@ -2,9 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ingest.demo.simulator.histories import SITUATIONS, Teller
+from ingest.demo.simulator.histories import Teller
 from ingest.models.events import Event
 from ingest.models.payments import Payment
+from ingest.providers import PROVIDERS, situations
 from tests.histories import make_source, receive
 
 NOW = datetime(2026, 11, 3, 15, tzinfo=UTC)
@@ -40,7 +41,7 @@ OUTCOMES = {
     "breb_transfer_failed": ["failed"],
     "breb_collection_expired": ["expired"],
 }
-EVERY = [(provider, situation) for provider, situations in SITUATIONS.items() for situation in situations]
+EVERY = [(provider, situation) for provider in PROVIDERS for situation in situations(provider)]
 each_situation = pytest.mark.parametrize(("provider", "situation"), EVERY, ids=[one.tell.__name__ for _, one in EVERY])
 
 

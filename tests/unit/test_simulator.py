@@ -3,14 +3,14 @@ from random import Random
 
 import pytest
 
-from ingest.demo.simulator.histories import SITUATIONS, Teller
+from ingest.demo.simulator.histories import Teller
 from ingest.demo.simulator.posts import Disorder, Fault, Post
-from ingest.providers import PROVIDERS
+from ingest.providers import PROVIDERS, situations
 from ingest.providers.story import with_check_digits
 from ingest.rules import signatures
 
 NOW = datetime(2026, 11, 3, 15, tzinfo=UTC)
-EVERY = [(provider, situation) for provider, situations in SITUATIONS.items() for situation in situations]
+EVERY = [(provider, situation) for provider in PROVIDERS for situation in situations(provider)]
 each_situation = pytest.mark.parametrize(("provider", "situation"), EVERY, ids=[one.tell.__name__ for _, one in EVERY])
 
 
@@ -38,7 +38,7 @@ def test_documents_have_their_check_digits(document, heaviest):
     assert with_check_digits(document[:-2], heaviest) == document
 
 
-@pytest.mark.parametrize("provider", SITUATIONS)
+@pytest.mark.parametrize("provider", PROVIDERS)
 def test_every_fault_is_refused_and_no_good_post_is(provider):
     rules, [message, *_] = PROVIDERS[provider], Teller(provider, 1, NOW).draw(NOW)
 

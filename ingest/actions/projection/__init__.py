@@ -1,17 +1,20 @@
-"""Keeps each payment equal to the fold of its events. Live reading, rebuilds and outcomes by hand all come here."""
+"""Keeps each payment equal to the fold of its events, and the journal equal to the payments."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from functools import partial
 
 from django.db import transaction
 
+from ingest.actions.projection import posting
 from ingest.actions.projection.loading import Loader
 from ingest.actions.projection.storing import store
 from ingest.models import bulk
 from ingest.models.payments import Payment
 from ingest.models.sources import Source
 from ingest.rules.batch import PlacedEvent
+from ingest.rules.changes import Origin, Posting
 from ingest.rules.planning import plan
 
 
@@ -23,13 +26,25 @@ def writing(source: Source) -> Iterator[None]:
         yield
 
 
-def project(source: Source, arrivals: Sequence[PlacedEvent], payment_ids: Collection[int] = ()) -> list[PlacedEvent]:
+def project(
+    source: Source, arrivals: Sequence[PlacedEvent], origin: Origin, now: datetime, payment_ids: Collection[int] = ()
+) -> list[PlacedEvent]:
     """Load, plan and write. Returns the arrivals in their places, for the caller to store."""
     batch = Loader(source, arrivals, payment_ids).batch
     planned = plan(batch, partial(bulk.next_ids, Payment))
+    changes = posting.draft(source, batch, planned)
     store(source, batch, planned)
+    posting.post(source, changes, origin, now)
     return [planned.events[event.id] for event in arrivals]
 
 
-def refold(source: Source, payment_ids: Collection[int]) -> None:
-    project(source, (), payment_ids)
+def refold(source: Source, payment_ids: Collection[int], now: datetime) -> None:
+    """After an outcome was recorded by hand."""
+    project(source, (), Origin.HAND, now, payment_ids)
+
+
+def preview(source: Source, arrivals: Sequence[PlacedEvent]) -> list[Posting]:
+    """The changes that `project` would post. Nothing is written."""
+    batch = Loader(source, arrivals).batch
+    planned = plan(batch, lambda count: list(range(-count, 0)))
+    return [one for one, _payment in posting.draft(source, batch, planned)]

@@ -4,11 +4,13 @@ from collections.abc import Collection, Iterable, Sequence
 
 from django.db.models import Q
 
+from ingest.models.changes import Change
 from ingest.models.events import Event
 from ingest.models.payments import Identity, Outcome, Payment
 from ingest.models.sources import Source
 from ingest.rules import identity
 from ingest.rules.batch import PaymentBatch, PlacedEvent, StoredPayment
+from ingest.rules.changes import ChangeType, Figures, Place, Posting
 from ingest.rules.content import digest
 from ingest.rules.facts import Effect, Facts
 
@@ -21,12 +23,16 @@ class Loader:
 
         joined = self._owners(key for event in arrivals for key in event.facts.keys)
         self._events({*payment_ids, *joined, *(event.row_id for event in arrivals if event.row_id)})
+        # A merged row that its ids bring back takes its changes out of its successor's sum.
+        empty = self.row_ids - {event.row_id for event in batch.stored.values()}
+        self._events(set(Payment.objects.filter(merged__id__any=empty).values_list("id", flat=True)))
         self._events(self._owners(event.facts.answers for event in (*arrivals, *batch.stored.values())))
         self._events(self._answers_with_another_external_id())
         rows = Payment.with_merged.filter(Q(id__any=self.row_ids) | Q(merged_into_id__any=self.row_ids))
         batch.rows = {row[0]: StoredPayment(*row) for row in rows.values_list(*StoredPayment._fields)}
         outcomes = Outcome.objects.filter(payment_id__any=self.row_ids).order_by("id")
         batch.outcomes = {outcome.pk: (outcome.payment_id, outcome.recorded) for outcome in outcomes}
+        self._posted()
         self._namesakes()
         self._first_answers()
 
@@ -62,6 +68,18 @@ class Loader:
         wanted, inherited = self._digests(changed), batch.inherited_external_ids()
         answers = Payment.objects.filter(answers__any=wanted).values_list("id", "answers", "external_id")
         return {pk for pk, key, external_id in answers if external_id != inherited.get(wanted[str(key)])}
+
+    def _posted(self) -> None:
+        changes = Change.objects.filter(payment_id__any=self.batch.rows)
+        changes = changes.filter(Q(movement__isnull=False) | Q(type=ChangeType.CONFLICTED))
+        head = ("id", "payment_id", "key", "corrects_id", "type", "movement", "at")
+        rows = sorted(changes.values_list(*head, *Place._fields, *Figures._fields))
+        corrected = Change.objects.filter(id__any={row[3] for row in rows} - {None}).values_list("id", "key")
+        keys = {pk: str(key) for pk, key in corrected}
+        self.batch.posted = [
+            Posting(payment_id, str(key), keys.get(corrects), type, movement, at, Place(*rest[:5]), Figures(*rest[5:]))
+            for _, payment_id, key, corrects, type, movement, at, *rest in rows
+        ]
 
     def _namesakes(self) -> None:
         external_ids = {event.facts.external_id for event in self.batch.events}

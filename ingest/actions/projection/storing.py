@@ -63,7 +63,8 @@ def _store_movements(source: Source, plan: Plan, stored_ids: set[int]) -> None:
             "direction": payment.folded.direction,
             "account": payment.folded.account,
             "currency": payment.folded.currency or source.rules.currency,
-            **{name: getattr(movement, name) for name in ("kind", "at", "amount", "fee", "net")},
+            "amount": abs(movement.amount + movement.blocked),
+            **{name: getattr(movement, name) for name in ("kind", "at", "fee", "net")},
         }
         for payment in plan.payments
         if not payment.answered_by

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from random import Random
 
-from ingest.providers.minhakonta import samples as minhakonta
-from ingest.providers.mono import samples as mono
+from ingest.providers import situations
 from ingest.providers.story import Message, Situation, Story
 
-SITUATIONS = {"minhakonta": minhakonta.SITUATIONS, "mono": mono.SITUATIONS}
 History = list[Message]
 # How busy each hour is, from midnight UTC, in a country some hours west of it.
 BUSY = (6, 5, 3, 2, 1, 1, 1, 1, 1, 2, 3, 5, 8, 9, 10, 10, 9, 9, 10, 10, 9, 9, 8, 7)
@@ -16,7 +14,7 @@ BUSY = (6, 5, 3, 2, 1, 1, 1, 1, 1, 2, 3, 5, 8, 9, 10, 10, 9, 9, 10, 10, 9, 9, 8,
 
 class Teller:
     def __init__(self, provider: str, seed: int | str, now: datetime) -> None:
-        self.situations = SITUATIONS[provider]
+        self.situations = situations(provider)
         self.dice = Random(f"{provider} {seed}")
         self.id_dice = Random(f"{provider} {seed} {now.isoformat()}")
 
@@ -27,8 +25,8 @@ class Teller:
 
     def draw(self, by: datetime, troubled: bool = True, longest: timedelta = timedelta.max) -> History:
         """One history, in the proportions of a working day, that is over by this time."""
-        situations = [one for one in self.situations if one.lasts <= longest and (troubled or not one.troubled)]
-        return self.tell(self.dice.choices(situations, [situation.weight for situation in situations])[0], by)
+        fitting = [one for one in self.situations if one.lasts <= longest and (troubled or not one.troubled)]
+        return self.tell(self.dice.choices(fitting, [situation.weight for situation in fitting])[0], by)
 
     def past(self, count: int, days: float, now: datetime) -> Iterator[History]:
         """Every situation once, and `count` untroubled ones spread over these days."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ingest.rules.facts import RETURNS, Direction, Dispute, Effect, Facts, Kind, State
-from ingest.rules.providers.base import Provider
+from ingest.rules.providers.base import CANCELLED_WORDS, FAILED_WORDS, Provider
 from ingest.rules.providers.fields import Fields
 from ingest.rules.signatures import Headers, Signature, Verdict, sign, well_formed
 
@@ -56,6 +56,7 @@ KEYS = {
     "original_transaction_id": "original_transaction_id",
     "charge_id": "tx_id",
     "return_id": "return_e2e_id",
+    "dispute_id": "infraction_id",
     "time": "paid_at completed_at created_at",
     "reason": "failure_reason reason_code return_reason infraction_type",
     "names": "counterparty_name",
@@ -140,7 +141,12 @@ class MinhaKonta(Provider):
             withdrawn = dispute == Dispute.CLOSED and status == "cancelled"
             dispute = RESULTS.get(fields.text("result").upper(), Dispute.CANCELLED if withdrawn else dispute)
         ids = fields.ids("end_to_end_id", "transaction_id", "original_transaction_id", "charge_id", "return_id")
+        ids |= fields.ids("dispute_id") if dispute else {}
         returning = effect in RETURNS
+        if (returning or row.state == State.SETTLED) and status in FAILED_WORDS + CANCELLED_WORDS:
+            fields.problems.append("status")
+        # A payout's earlier steps may give its amount. Nothing else gives that of a return or a paid charge.
+        amounts = ("refunded_amount", "amount") if returning else ("amount",)
         return replace(
             event,
             effect=effect,
@@ -150,7 +156,7 @@ class MinhaKonta(Provider):
             keys=_identity(row, ids, fields),
             answers=f"charge:{ids['charge_id']}" if event.type == "pix.charge.paid" and "charge_id" in ids else "",
             ids=ids,
-            amount=fields.money("refunded_amount", "amount", required=True) if returning else fields.money("amount"),
+            amount=fields.money(*amounts, required=returning or event.type == "pix.charge.paid"),
             fee=fields.money("fee"),
             currency=self.currency,
             at=fields.time("time"),

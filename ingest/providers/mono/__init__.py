@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ingest.rules.facts import Direction, Effect, Facts, Kind, State
-from ingest.rules.providers.base import Provider
+from ingest.rules.providers.base import CANCELLED_WORDS, FAILED_WORDS, Provider
 from ingest.rules.providers.fields import Fields
 from ingest.rules.signatures import Headers, Signature, Verdict, sign, well_formed
 
@@ -37,6 +37,7 @@ COLLECTION_STATES = {
     "discarded": State.CANCELLED,
     "failed": State.FAILED,
 }
+DENIALS = dict.fromkeys(FAILED_WORDS, State.FAILED) | dict.fromkeys(CANCELLED_WORDS, State.CANCELLED)
 LAPSED = ("expired", "inactivity")
 CARDS = {
     "authorization_approved": Type(Kind.CARD, Direction.OUT, State.SETTLED),
@@ -143,6 +144,8 @@ class Mono(Provider):
             row = CARDS.get(fields.text("subtype"), row)
         ids = fields.ids("transaction_id", "end_to_end_id", "original_transaction_id", "collection_id", "batch_id")
         state = row.states.get(event.provider_status.lower(), row.state)
+        if state == State.SETTLED:
+            state = DENIALS.get(event.provider_status.lower(), state)
         reason = fields.text("reason")
         if row.effect == Effect.REQUEST and state == State.CANCELLED and reason in LAPSED:
             state = State.EXPIRED

@@ -9,6 +9,10 @@ from ingest.rules.facts import Facts, Kind
 from ingest.rules.providers.fields import Dialect, Fields, Paths
 from ingest.rules.signatures import Headers, Signature, Verdict
 
+# A body's own status can deny what its type says.
+FAILED_WORDS = ("failed", "rejected", "declined", "denied", "refused", "error", "unsuccessful", "expired")
+CANCELLED_WORDS = ("cancelled", "canceled")
+
 
 class Provider(ABC):
     name: str

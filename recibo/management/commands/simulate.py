@@ -10,9 +10,10 @@ from django.utils import timezone
 from ingest.actions import sources
 from ingest.actions.audit import Actor, record
 from ingest.actions.errors import ActionError
-from ingest.demo.simulator.histories import SITUATIONS, Teller
+from ingest.demo.simulator.histories import Teller
 from ingest.demo.simulator.posts import Disorder
 from ingest.demo.simulator.sender import Sender
+from ingest.providers import situations
 from recibo.embedded.ports import answers
 from recibo.environment import positive
 
@@ -52,7 +53,7 @@ class Command(BaseCommand):
                 "This installation is not the demo. Made-up payments would stay in it for good, and your handlers and "
                 "destinations would act on them. If it is only for testing, add --outside-demo."
             )
-        if source.provider not in SITUATIONS:
+        if not situations(source.provider):
             raise ActionError(f"The simulator knows no histories of {source.rules.label}.")
         if not (port := port or urlsplit(settings.RECIBO_URL).port) or port > 65535:
             raise ActionError("Give the --port of this installation's web server.")

@@ -204,7 +204,7 @@ def test_a_delivery_that_commits_late_is_still_read(source):
 def test_queries_do_not_grow_with_the_batch(source, django_assert_max_num_queries):
     for number in range(100):
         deliver(source, pix("pix.payout.confirmed", number))
-    with django_assert_max_num_queries(25):
+    with django_assert_max_num_queries(30):
         inbox.read_unread(timezone.now())
     assert source.payments.count() == 100
 

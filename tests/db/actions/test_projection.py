@@ -2,10 +2,10 @@ from decimal import Decimal
 
 import pytest
 from django.db import transaction
-from django.db.models import Sum
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ingest.actions import books
 from ingest.models.events import Event
 from ingest.models.payments import Payment
 from ingest.providers import PROVIDERS
@@ -26,7 +26,7 @@ def test_a_history_adds_up(case, order):
         wanted = {name: Decimal(value) if name in MONEY and value else value for name, value in wanted.items()}
         payment = next(p for p in payments if {name: getattr(p, name) for name in wanted} == wanted)
         payments.remove(payment)
-        assert payment.movements.aggregate(net=Sum("net", default=0))["net"] == (payment.net or 0)
+    assert books.disagreements(source) == []
 
 
 def maybe(*values):

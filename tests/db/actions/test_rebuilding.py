@@ -3,10 +3,10 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from ingest.actions import projection, rebuilding
+from ingest.actions import books, outcomes, rebuilding
 from ingest.actions.audit import Actor
-from ingest.models.payments import Outcome
 from ingest.models.runs import Handler, Run
+from ingest.rules.outcomes import Recorded
 from tests.histories import make_source, pix, rebuild, receive
 
 pytestmark = pytest.mark.django_db
@@ -23,13 +23,58 @@ def read_as(source, scale=None, **paths):
     rebuild(source, batch=1)
 
 
+def settle_by_hand(payment, amount):
+    now = timezone.now()
+    recorded = Recorded("settled", Decimal(amount), Decimal(0), Decimal(0), now, outcomes.last_event_id(payment))
+    outcomes.record(Actor.cli(), payment, recorded, "A call", now)
+
+
+def test_an_outcome_follows_its_events_through_a_join_and_back(source):
+    _, second = receive(source, *(pix("pix.payout.processing", number, account_id=7) for number in (1, 2)))
+    settle_by_hand(second.payment, 100)
+    read_as(source, transaction_id=["account_id"])
+    read_as(source)
+    assert sorted(source.payments.values_list("external_id", "net")) == [("order-1", 0), ("order-2", -100)]
+    assert books.disagreements(source) == []
+
+
+def test_a_rebuild_that_alters_the_amounts_under_an_outcome_needs_a_person(source):
+    [event] = receive(source, pix("pix.payout.processing"))
+    settle_by_hand(event.payment, 100)
+    read_as(source, scale=2)
+    assert source.payments.values_list("conflict", "net").get() == ("outcome_outdated", None)
+    settle_by_hand(source.payments.get(), 10_000)
+    assert [(change.origin, change.net) for change in source.changes.order_by("id") if change.net] == [
+        ("hand", -100),
+        ("hand", -9_900),
+    ]
+
+
+def test_the_preview_counts_what_the_rebuild_then_posts(source, monkeypatch):
+    monkeypatch.setattr(rebuilding, "PREVIEW_BATCH", 2)
+    Handler.objects.create(name="wallet", patterns=["payment.corrected"], subject="changes", retries=0, timeout=1)
+    receive(source, *(pix("pix.payout.confirmed", number) for number in range(3)))
+    receive(source, *(pix("pix.payout.returned", number) for number in range(2)))
+    source.scale = 3
+    preview, before = rebuilding.preview(source), source.changes.latest("id").pk
+    assert (preview.tried, [handler.name for handler in preview.handlers]) == (5, ["wallet"])
+    assert rebuilding.preview(source, most=1).tried == 2
+    read_as(source, scale=3)
+    posted = source.changes.filter(pk__gt=before)
+    assert (preview.corrections, preview.others, preview.net) == (5, 0, {"BRL": sum(one.net for one in posted)})
+    assert (posted.count(), Run.objects.count(), preview.net["BRL"]) == (5, 5, -900)
+
+
 def test_another_unit_changes_amounts_and_no_id_key_or_run(source):
     Handler.objects.create(name="books", patterns=["*"], retries=0, timeout=1)
     receive(source, pix("pix.payout.confirmed"))
     stable = source.events.values_list("id", "payment", "movement_key", "runs")
     before = list(stable.all())
     read_as(source, scale=2)
-    assert (source.payments.get().net, source.payments.get().movements.get().net) == (-10_000, -10_000)
+    assert list(source.changes.order_by("id").values_list("type", "origin", "net")) == [
+        ("payment.settled", "webhook", -100),
+        ("payment.corrected", "rebuild", -9_900),
+    ]
     assert list(stable.all()) == before
 
 
@@ -62,11 +107,7 @@ def test_a_merge_redirects_and_keeps_the_outcome_through_a_rebuild(source):
     one, other = receive(
         source, pix("pix.payout.queued", end_to_end_id=None), pix("pix.payout.held", transaction_id=None)
     )
-    Outcome.objects.create(
-        payment=other.payment, state="settled", amount=Decimal(99), at=timezone.now(), last_event_id=other.id
-    )
-    with projection.writing(source):
-        projection.refold(source, [other.payment_id])
+    settle_by_hand(other.payment, 99)
     receive(source, pix("pix.payout.processing"))
     rebuild(source)
 

@@ -7,18 +7,23 @@ import pytest
 from ingest.actions.inbox import read_unread
 from ingest.demo.simulator.histories import Teller
 from ingest.demo.simulator.posts import Disorder
-from ingest.models.payments import BANDS, Movement, Payment, in_band
+from ingest.models.changes import Change
+from ingest.models.payments import BANDS, Payment, in_band
 from ingest.models.tallies import MoneyTally, PayoutTally
 from tests.clock import START
 from tests.histories import deliver, make_source, pix, rebuild, receive
 
+COMING_IN = [("settlement", "in"), ("reversal", "out"), ("return", "out")]
+
 
 def assert_tallied():
     sums, tallied = Counter(), Counter()
-    for one in Movement.objects.all():
+    for one in Change.objects.exclude(movement=None):
         quarter = one.at.replace(minute=one.at.minute // 15 * 15, second=0, microsecond=0)
-        key = quarter, one.source_id, one.currency, one.kind, one.direction
-        sums.update({(*key, name): getattr(one, name, 1) for name in ("movements", "amount", "fee", "net")})
+        key = quarter, one.source_id, one.currency, one.movement, one.direction
+        comes_in = one.movement == "block" or (one.movement, one.direction) in COMING_IN
+        amount = (one.amount + one.blocked) * (1 if comes_in else -1)
+        sums.update({(*key, "movements"): 1, (*key, "amount"): amount, (*key, "fee"): one.fee, (*key, "net"): one.net})
     for one in MoneyTally.objects.all():
         key = one.quarter, one.source_id, one.currency, one.kind, one.direction
         tallied.update({(*key, name): getattr(one, name) for name in ("movements", "amount", "fee", "net")})

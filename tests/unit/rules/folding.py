@@ -23,10 +23,12 @@ def entries(*bodies):
     made = []
     for number, body in enumerate(bodies, 1):
         entry = Entry(number, read(body), NOON + timedelta(minutes=number))
-        entry.movement_key = movement_key(entry, made, provider_of(body).reverses, f"k{number}")
+        entry.movement_key = movement_key(entry, made, provider_of(body).reverses, lambda *_, key=f"k{number}": key)
         made.append(entry)
     return made
 
 
 def folded(*bodies, recorded=None):
-    return fold(entries(*bodies), provider_of(bodies[0]).reverses, recorded=recorded)
+    made = entries(*bodies)
+    recorded = recorded and recorded.having_seen(made[: recorded.last_event_id])
+    return fold(made, provider_of(bodies[0]).reverses, recorded=recorded)

@@ -31,6 +31,14 @@ def declined(minute):
     return mono("bank_transfer_change_final_state", minute=minute, state="declined")
 
 
+def of(dispute, body, reais=100):
+    return body | {"infraction_id": dispute, "amount": reais * 10_000}
+
+
+def opened(dispute, deadline_day):
+    return pix("pix.infraction.created", infraction_id=dispute, defense_deadline=f"2026-11-{deadline_day:02}T12:00Z")
+
+
 HISTORIES = {
     "a return with no id pairs with its twin": ([CONFIRMED, returned(id="D1"), received()], {"returned": 30}),
     "two of one type never pair": ([CONFIRMED, returned(), returned(note=2), received()], {"returned": 60}),
@@ -61,7 +69,38 @@ HISTORIES = {
     "declined, then approved": ([declined(1), approved(2)], {"state": "settled", "net": -2400, "flags": ["reversed"]}),
     "a tie": ([declined(1), approved(1)], {"state": "conflict", "flags": []}),
     "approved with no time": ([declined(1), approved(2, updated_at=None)], {"state": "conflict"}),
-    "settlement beats cancellation": ([approved(1), approved(2, state="cancelled")], {"state": "settled"}),
+    "a payout cancelled after it settled": (
+        [approved(1), approved(2, state="cancelled")],
+        {"state": "failed", "net": 0, "flags": ["reversed"]},
+    ),
+    "or before": ([approved(2), approved(1, state="cancelled")], {"state": "settled", "flags": ["reversed"]}),
+    "or with no time": ([approved(1), approved(2, state="cancelled", updated_at=None)], {"conflict": "endings"}),
+    "a settlement that says it failed": ([mono("outgoing_transfer.successful", state="failed")], {"net": 0}),
+    "a return of the same money": ([PAID, COMPLETED, returned(100, "D1")], {"returned": 100, "flags": []}),
+    "a return of other money": ([PAID, COMPLETED, returned(30, "D1")], {"returned": 30, "flags": ["unconfirmed"]}),
+    "a second dispute": (
+        [PAID, opened("a", 1), of("a", DISAGREED), opened("b", 9)],
+        {"dispute": "open", "deadline": NOON.replace(day=9)},
+    ),
+    "a second dispute with no ids": ([PAID, opened(None, 1), DISAGREED, opened(None, 9)], {"dispute": "open"}),
+    "one opening told twice": ([PAID, opened(None, 1), BLOCKED, DISAGREED], {"dispute": "won", "blocked": 0}),
+    "no id opens no further one": (
+        [PAID, opened("a", 1), BLOCKED, of("a", DISAGREED)],
+        {"dispute": "won", "blocked": 0},
+    ),
+    "blocks add up": ([PAID, of("a", BLOCKED, 30), of("b", BLOCKED, 20)], {"blocked": 50}),
+    "each has its own release": (
+        [PAID, of("a", BLOCKED, 30), of("b", BLOCKED, 20), of("a", DISAGREED)],
+        {"blocked": 20},
+    ),
+    "a result confirms only its own refund": (
+        [PAID, of("a", COMPLETED, 30), of("a", DISAGREED), of("b", AGREED), of("b", COMPLETED, 20)],
+        {"returned": 20, "flags": []},
+    ),
+    "nor, with no ids, what may be another's release": (
+        [BLOCKED, of(None, BLOCKED, 20), DISAGREED, COMPLETED, AGREED],
+        {"returned": 0},
+    ),
     "cancelled beats expired": ([pix("pix.charge.cancelled"), pix("pix.charge.expired")], {"state": "cancelled"}),
 }
 
@@ -146,3 +185,29 @@ def test_an_outcome_by_hand_overrules_only_what_it_had_seen(bodies, recorded, st
     payment = folded(*bodies, recorded=recorded)
     assert (payment.state, payment.net, payment.flags) == (state, net, ["recorded_by_hand"])
     assert sum(movement.net for movement in payment.movements) == (net or 0)
+
+
+@pytest.mark.parametrize(
+    "body", [CONFIRMED, PAID, returned(), received(), REFUNDED], ids=lambda body: body["event_type"]
+)
+@pytest.mark.parametrize("status", ["failed", "REJECTED", "cancelled"])
+def test_money_whose_own_status_says_that_it_failed_joins_no_payment(body, status):
+    facts = read(body | {"status": status})
+    assert (facts.effect, facts.problem) == (None, "status")
+
+
+def test_a_paid_charge_with_no_amount_has_a_problem():
+    assert read(pix("pix.charge.paid", amount=None)).problem == "amount"
+
+
+def test_a_later_event_that_agrees_gives_its_amount_fee_and_time():
+    confirmed = CONFIRMED | {"amount": 990_000, "fee_amount": 15_000, "paid_at": "2026-11-04T12:00Z"}
+    payment = folded(PROCESSING, confirmed, recorded=by_hand("settled", 1))
+    assert (payment.net, payment.settled_at) == (Decimal("-100.50"), NOON.replace(day=4))
+
+
+@pytest.mark.parametrize(
+    ("state", "later"), [("cancelled", CONFIRMED), ("failed", CONFIRMED), ("expired", returned()), ("settled", FAILED)]
+)
+def test_a_later_event_that_contradicts_an_outcome_is_a_conflict_of_its_own_kind(state, later):
+    assert folded(PROCESSING, later, recorded=by_hand(state, 1)).conflict == "outcome_denied"

@@ -10,14 +10,21 @@ from ingest.models.deliveries import Delivery, Quarantine, Tally, Unread
 from ingest.models.payments import Payment
 from ingest.models.runs import Handler, Run
 from ingest.models.workers import Worker
+from ingest.rules.outcomes import figures
 from tests.histories import deliver, mono, pix, rebuild
 
 
 def record_outcome(clock, state):
     payment = Payment.objects.get()
     with projection.writing(payment.source):
-        payment.outcomes.create(state=state, at=clock.now, last_event_id=payment.events.last().pk, evidence="A call")
-        projection.refold(payment.source, [payment.pk])
+        payment.outcomes.create(
+            state=state,
+            at=clock.now,
+            last_event_id=payment.events.last().pk,
+            seen={event.pk: figures(event.facts) for event in payment.events.all()},
+            evidence="A call",
+        )
+        projection.refold(payment.source, [payment.pk], clock.now)
 
 
 def add_handler():
