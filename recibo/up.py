@@ -2,32 +2,25 @@
 
 import argparse
 import os
-import signal
 import sys
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
-from typing import Any
+from contextlib import ExitStack
 
 import django
 from django.core.management import call_command
 from django.db import connections
 
+from ingest.worker.supervisor import stop_together, supervise, until_stopped
 from recibo.embedded import StartupError
 from recibo.embedded.children import Child
 from recibo.embedded.folder import DataFolder
 from recibo.embedded.ports import add_address_arguments, answers, free_address, local_url
-from recibo.embedded.supervisor import stop_together, supervise
 
 HELP = "Run everything: PostgreSQL and Redis unless you name your own, migrations, the web server and a worker."
 RECIBO = [sys.executable, "-P", "-m", "recibo.cli"]
 # Real handlers would credit the made-up payments, and real people would be told of them.
 FORCED_IN_DEMO = {"RECIBO_HANDLERS": "ingest.demo.handlers", "RECIBO_NOTIFY": ""}
-STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM]
-
-
-class Stopped(BaseException):
-    pass
 
 
 def main(arguments: list[str]) -> None:
@@ -35,9 +28,7 @@ def main(arguments: list[str]) -> None:
     add_address_arguments(parser)
     parser.add_argument("--demo", action="store_true", help="use a separate database, filled with made-up payments")
     options = parser.parse_args(arguments)
-    for number in STOP_SIGNALS:
-        signal.signal(number, stop)
-    with suppress(Stopped):
+    with until_stopped():
         run(options.host, options.port, options.demo)
     progress("Stopped.")
 
@@ -67,6 +58,9 @@ def run(host: str, port: int, demo: bool) -> None:
     free_address(host, port)
     os.environ.update(settings)
     configure(folder, settings)
+    from ingest.worker import jobs  # It needs Django set up.
+
+    jobs.connect()  # An unusable REDIS_URL stops the start here, rather than the worker again and again.
 
     with ExitStack() as stack:
         if folder.embeds:
@@ -102,10 +96,7 @@ def configure(folder: DataFolder, followed: Mapping[str, str]) -> None:
 
 
 def welcome(web: Child, url: str, demo: bool) -> None:
-    from recibo.management.first_admin import (
-        USERNAME,  # It needs Django set up.
-        first_password,  # It needs Django set up.
-    )
+    from recibo.management.first_admin import USERNAME, first_password  # It needs Django set up.
 
     with first_password(demo) as password:
         while not answers(url):
@@ -118,12 +109,6 @@ def welcome(web: Child, url: str, demo: bool) -> None:
             lines += ["Each start of the demo makes a new password." if demo else "The password is shown only once."]
         print("", *lines, "Press Ctrl-C to stop.", "", sep="\n", flush=True)
     connections.close_all()
-
-
-def stop(*_: Any) -> None:
-    for number in STOP_SIGNALS:  # A second Ctrl-C must not cut the stopping short.
-        signal.signal(number, lambda *_: None)
-    raise Stopped
 
 
 def progress(message: str) -> None:

@@ -6,11 +6,12 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from ingest.actions.audit import Actor
-from ingest.actions.reprocessing import advance, control, selecting
+from ingest.actions.reprocessing import control, selecting
 from ingest.actions.runs.claiming import claim
 from ingest.actions.runs.recording import Result, record
 from ingest.models.runs import AttemptOutcome, Handler, Run
 from tests.histories import pix, receive
+from tests.jobs import advance_reprocessings as advance
 
 OPERATOR = Actor("ana", "cli")
 SUCCESS = Result(AttemptOutcome.SUCCEEDED)

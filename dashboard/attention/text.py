@@ -108,8 +108,10 @@ def _of_plumbing(item: Item, now: datetime) -> tuple[str, str, str]:
     events = ngettext("%(count)s event.", "%(count)s events.", count) % number
     lately = (item.closed_at or now) - timedelta(days=settings.RECIBO_ODD_EVENT_DAYS)
     match Concern(item.kind):
-        case Concern.NO_WORKER if details["redis_away"]:
-            return _("Workers"), reverse("handlers"), _("No worker can reach Redis.")
+        case Concern.NO_JOBS if details["redis_away"]:
+            return "Redis", reverse("handlers"), _("No worker can reach Redis.")
+        case Concern.NO_JOBS:
+            return "Redis", reverse("handlers"), _("Redis answers, but runs no jobs.")
         case Concern.NO_WORKER:
             return _("Workers"), reverse("handlers"), _("No worker has been heard from.")
         case Concern.BACKLOG if "handler" in details:

@@ -22,10 +22,10 @@ from dashboard.common.htmx import is_htmx
 from dashboard.common.paging import paginate
 from ingest.actions.attention import triage
 from ingest.actions.attention.kinds import KINDS, Kind
-from ingest.actions.attention.pipeline import has_worker
 from ingest.actions.notifications.sending import channels, send_test, unsent
 from ingest.models.attention import Concern, Item, Items, LastCheck
 from ingest.models.audit import AuditEntry
+from ingest.models.workers import Worker
 
 FIRST_FEW = 5
 PAGE = 50
@@ -109,7 +109,7 @@ def _summary(request: HttpRequest, now: datetime) -> dict[str, Any]:
     counted = ("waiting", "mine", "snoozed")  # The others grow for good.
     return {
         "tabs": [(name, label, name in counted and _shown(request, name, now).count()) for name, label in SHOWN],
-        "has_worker": has_worker(now),
+        "has_worker": Worker.objects.alive(now).exists(),
         "last_check": LastCheck.objects.first(),
         "channels": len(channels()),
         "undelivered": unsent().filter(attempts__gt=0).exists(),

@@ -62,7 +62,7 @@ def _attention(now: datetime) -> dict[str, Any]:
 def _work(now: datetime) -> dict[str, Any]:
     groups = failures.groups()
     return {
-        "workers": Worker.objects.alive(now).filter(reaches_redis=True).count(),
+        "workers": Worker.objects.alive(now).count(),
         "backlog": backlog.measure(now),
         "failed": sum(group.count for group in groups),
         "groups": [(group, rows_url("runs", **group.filters)) for group in groups[:MOST_GROUPS]],

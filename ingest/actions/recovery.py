@@ -45,7 +45,7 @@ def is_worthwhile(source: Source) -> bool:
 
 @transaction.atomic
 def start(actor: Actor, source: Source, now: datetime, accept_stale: bool = False, reason: str = "") -> Recovery:
-    """Workers carry it out, and so does `carry_on`. Two at once do no harm: a delivery is recovered under its lock."""
+    """Workers carry it out, and so does `step`. Two at once do no harm: a delivery is recovered under its lock."""
     recovery = _create(actor, source, now, accept_stale, reason)
     recovery.total = _remaining(recovery).count()
     recovery.save()
@@ -68,19 +68,13 @@ def accept_stale(actor: Actor, delivery: Delivery, reason: str, now: datetime) -
 
 
 @transaction.atomic
-def advance(now: datetime) -> bool:
-    recovery = Recovery.objects.filter(finished_at=None).select_for_update(skip_locked=True).order_by("id").first()
-    if recovery:
-        _step(recovery, now)
-    return recovery is not None
-
-
-@transaction.atomic
-def carry_on(recovery: Recovery, now: datetime) -> bool:
+def step(recovery: Recovery, now: datetime) -> bool:
     """One step of this recovery, after any that a worker is in. It is refreshed, and True means that more is left."""
     recovery.refresh_from_db(from_queryset=Recovery.objects.select_for_update())
     if not recovery.finished_at:
-        _step(recovery, now)
+        if _check(recovery, _remaining(recovery)) < BATCH:
+            recovery.finished_at = now
+        recovery.save()
     return not recovery.finished_at
 
 
@@ -108,12 +102,6 @@ def _remaining(recovery: Recovery) -> QuerySet[Delivery]:
     if time := recovery.after_time:
         deliveries = deliveries.filter(Q(received_at__gt=time) | Q(id__gt=recovery.after_id), received_at__gte=time)
     return deliveries
-
-
-def _step(recovery: Recovery, now: datetime) -> None:
-    if _check(recovery, _remaining(recovery)) < BATCH:
-        recovery.finished_at = now
-    recovery.save()
 
 
 def _check(recovery: Recovery, deliveries: QuerySet[Delivery]) -> int:

@@ -16,6 +16,7 @@ class Concern(StrEnum):
     """The kinds of item, most urgent first."""
 
     NO_WORKER = auto()
+    NO_JOBS = auto()
     REFUSED = auto()
     RECOVERABLE = auto()
     DISPUTE = auto()
@@ -59,7 +60,7 @@ class Item(models.Model):
     """Something that needs a person. It is closed when its cause is gone, and never by hand."""
 
     # Kept by the check.
-    kind = word_field(Concern)
+    kind = models.CharField(max_length=24)
     key = models.TextField()  # Which cause of its kind.
     mark = models.TextField(default="")  # When this changes the cause has changed, and a dismissal ends.
     payment = payment_key(null=True, related_name="items")
@@ -98,13 +99,14 @@ class LastCheck(models.Model):
     """One row: when every kind was last checked."""
 
     at = models.DateTimeField()
+    suspected = models.JSONField(null=True)  # For each kind that must last to count, when it was first seen.
 
 
 class Notification(models.Model):
     """One message for one channel, kept until the channel takes it."""
 
     channel = models.CharField(max_length=64)  # A digest of its URL, which holds a secret.
-    kind = word_field(Concern)
+    kind = models.CharField(max_length=24)
     news = word_field(News)
     title = models.TextField()
     body = models.TextField()

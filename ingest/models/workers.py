@@ -5,6 +5,7 @@ from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
+HEARTBEAT = timedelta(seconds=5) * settings.RECIBO_TIME_SCALE
 SILENCE = timedelta(seconds=30) * settings.RECIBO_TIME_SCALE
 
 
@@ -20,10 +21,12 @@ class Worker(models.Model):
     host = models.TextField()
     pid = models.PositiveIntegerField()
     handlers = ArrayField(models.TextField())  # Those in its modules. Every worker forwards to every destination.
+    processes = models.JSONField(null=True)  # The id of each, by its role.
     queues = models.JSONField(default=list)  # Each with its one RQ worker: name, pid, state, waiting, jobs_done.
     reaches_redis = models.BooleanField(default=True)
     started_at = models.DateTimeField()
     seen_at = models.DateTimeField()
+    probed_at = models.DateTimeField(null=True)  # When RQ last ran its probe. A worker of version 0.1 has none.
 
     objects = Workers.as_manager()
 
@@ -32,3 +35,6 @@ class Worker(models.Model):
 
     def is_alive(self, now: datetime) -> bool:
         return self.seen_at > now - SILENCE
+
+    def runs_jobs(self, now: datetime) -> bool:
+        return self.reaches_redis and (self.probed_at or now) > now - SILENCE

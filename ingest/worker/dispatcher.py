@@ -4,13 +4,13 @@ import logging
 import math
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from datetime import timedelta
 from multiprocessing.connection import wait
 from threading import Event
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.db import Error, connection
 
 from ingest.actions.runs.claiming import LEASE, Claim, claim, due_within
 from ingest.actions.runs.recording import LOST, STOPPED, Result, record, renew, resume_lost
@@ -18,24 +18,31 @@ from ingest.actions.runs.registry import end_retired
 from ingest.models.runs import AttemptOutcome
 from ingest.worker.children import Child
 from ingest.worker.leases import LeaseEnforcer
+from ingest.worker.listening import Listener, outlasting_postgresql
 
 logger = logging.getLogger(__name__)
 
 # In seconds.
-POLL = 0.025
+POLL = 0.025  # While runs are going, or are due within the timer.
+TIMER = 2 * settings.RECIBO_TIME_SCALE  # Otherwise it waits this long for a notification.
 GATHER = 0.002  # Results that come this close together share a commit.
 RENEWAL = 5 * settings.RECIBO_TIME_SCALE
 MARGIN = 5 * settings.RECIBO_TIME_SCALE  # Children are killed this long before their leases end.
 GRACE = 5 * settings.RECIBO_TIME_SCALE  # For attempts to finish, once the worker is asked to stop.
 RETIREMENT = 60 * settings.RECIBO_TIME_SCALE  # Of an idle child.
-PAUSE = 1 * settings.RECIBO_TIME_SCALE  # After PostgreSQL has failed.
 IMPORT_PAUSE = 10 * settings.RECIBO_TIME_SCALE
+
+
+def dispatch(handlers: Sequence[str], stopping: Event) -> None:
+    with closing(Dispatcher(handlers, stopping)) as dispatcher:
+        dispatcher.work()
 
 
 class Dispatcher:
     def __init__(self, handlers: Sequence[str], stopping: Event) -> None:
         self.handlers = handlers
         self.stopping = stopping
+        self.listener = Listener(stopping)
         self.enforcer = LeaseEnforcer()
         self.children: list[Child] = []
         self.results: list[tuple[Claim, Result]] = []  # Kept until they are committed.
@@ -57,21 +64,18 @@ class Dispatcher:
     def safe_until(self) -> float:
         return self.renewed_at + LEASE.total_seconds() - MARGIN
 
-    def drain(self, horizon: timedelta) -> None:
-        """Work until nothing is running, and nothing falls due within the horizon."""
+    def work(self) -> None:
         while not self.stopping.is_set():
             self._collect()
-            try:
+            with outlasting_postgresql("The dispatcher"):
                 self._keep_records()
                 self._start_runs()
-                if not self.busy and not due_within(self.handlers, horizon):
-                    break
-            except Error as error:
-                self._recover(error)
-            self._wait()
-        else:
-            self._finish()
-        self._set_kill_deadline(math.inf)
+                if self.busy or due_within(self.handlers, timedelta(seconds=TIMER)):
+                    self._wait()
+                    self.listener.wait(until=0)  # The next claim answers every notification so far.
+                else:
+                    self.listener.wait(until=time.monotonic() + TIMER)
+        self._finish()
 
     def close(self) -> None:
         for child in self.children:
@@ -83,10 +87,8 @@ class Dispatcher:
         while self.busy and time.monotonic() < deadline:
             self._wait()
             self._collect()
-            try:
+            with outlasting_postgresql("The dispatcher"):
                 self._keep_records()
-            except Error as error:
-                self._recover(error)
         for child in self.busy:
             self._interrupt(child, STOPPED)
         self._record()
@@ -175,8 +177,3 @@ class Dispatcher:
 
     def _set_kill_deadline(self, deadline: float) -> None:
         self.enforcer.watch([child.process.pid for child in self.children], deadline)
-
-    def _recover(self, error: Error) -> None:
-        logger.warning("Runs wait for PostgreSQL: %s", error)
-        connection.close()
-        self.stopping.wait(PAUSE)

@@ -1,104 +1,163 @@
-"""The background work, and the RQ worker that does one queue of it.
+"""The long work, which RQ runs. A new kind of job is one entry in KINDS.
 
-A job carries only a name. What is due is in PostgreSQL, so a job that is lost or repeated does no harm.
+A job names a row. The row holds all its state, and gets another job for as long as it is unfinished. So a job that is
+lost, killed or repeated does no harm, and neither does an empty Redis.
 """
 
 import logging
+import secrets
 import time
-from contextlib import closing, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime
 from threading import Event
-from types import FrameType
+from typing import Any
 
 from django.conf import settings
-from django.db import InterfaceError, InternalError, OperationalError, connection
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
+from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.module_loading import import_string
+from django.utils.crypto import salted_hmac
 from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 from rq import Queue, SimpleWorker
 from rq.exceptions import StopRequested
 from rq.serializers import JSONSerializer
+from rq.timeouts import UnixSignalDeathPenalty
 from rq.worker import WorkerStatus
 
-from ingest.worker.dispatcher import Dispatcher
+from ingest.actions import rebuilding, recovery, workers
+from ingest.actions.reconciliation import uploads
+from ingest.actions.reprocessing import scheduling
+from ingest.models.deliveries import Recovery
+from ingest.models.events import Rebuild
+from ingest.models.reconciliations import Reconciliation, Stage
+from ingest.models.workers import Worker
+from ingest.worker.listening import PAUSE, limit_silence, outlasting_postgresql
 
 logger = logging.getLogger(__name__)
 
+TURN = 2 * settings.RECIBO_TIME_SCALE  # Seconds after which a job of many steps gives way to the next in its queue.
+
 
 @dataclass(frozen=True)
-class Job:
-    name: str  # A function in ingest.actions, which does one step and says whether more is waiting.
-    queue: str  # Each has its own process, so that long work holds up only its like.
-    every: float  # Seconds between jobs on the timer. It is also how long one may go on while others wait.
-    woken: float | None  # The fewest seconds between jobs on notifications, if it heeds them.
-    # Seconds of silence in a transaction after which PostgreSQL takes its locks back, so that a frozen worker does
-    # not hold up the others. With 0, never.
-    silence: int = 20
+class Kind:
+    unfinished: Callable[[], QuerySet[Any]]
+    step: Callable[[Any, datetime], object]  # Gives a true value if the next step can follow at once.
+    queue: str  # Each has its own RQ worker. Work that is one long step needs a queue apart from work of short ones.
+    timeout: int = 600  # Seconds.
+    silence: float = 20  # See `limit_silence`.
 
 
-RUNS = Job("runs", "runs", every=2, woken=0.005)  # This one is the dispatcher.
-JOBS = {
-    job.name: job
-    for job in [
-        Job("inbox.read_unread", "inbox", every=2, woken=0.005),
-        RUNS,
-        Job("reprocessing.advance", "reprocessing", every=1, woken=0.5),
-        Job("reconciliation.advance", "long", every=5, woken=1, silence=0),
-        Job("rebuilding.advance", "long", every=5, woken=1),
-        Job("recovery.advance", "long", every=5, woken=1),
-        Job("attention.check", "checks", every=15, woken=None),
-        Job("notifications.send", "checks", every=15, woken=None, silence=0),
-        Job("quarantine.expire", "checks", every=15, woken=None),
-    ]
+KINDS = {
+    "probe": Kind(workers.due_for_probe, workers.note_probe, "reprocessing"),
+    "reprocessing": Kind(scheduling.under_way, scheduling.step, "reprocessing"),
+    "rebuild": Kind(lambda: Rebuild.objects.filter(finished_at=None), rebuilding.step, "batches"),
+    "recovery": Kind(lambda: Recovery.objects.filter(finished_at=None), recovery.step, "batches"),
+    "reconciliation": Kind(
+        lambda: Reconciliation.objects.filter(stage=Stage.QUEUED), uploads.make, "files", timeout=3600, silence=0
+    ),
 }
-QUEUES = list(dict.fromkeys(job.queue for job in JOBS.values()))
+QUEUES = list(dict.fromkeys(kind.queue for kind in KINDS.values()))
 
 
 def connect() -> Redis:
-    return Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2, retry=Retry(NoBackoff(), 0))
-
-
-def queue_of(worker: str, name: str, redis: Redis) -> Queue:
-    """Each `recibo worker` has its own queues: a shared one would give runs to a worker that lacks their handler."""
-    return Queue(f"{name}.{worker}", connection=redis, serializer=JSONSerializer)
-
-
-def drain(name: str) -> None:
-    job, worker = JOBS[name], QueueWorker.current
+    """It sends nothing yet, and raises ImproperlyConfigured if the URL could never work."""
     try:
-        if job is RUNS:
-            worker.dispatcher.drain(horizon=timedelta(seconds=job.every * settings.RECIBO_TIME_SCALE))
-            return
-        step = import_string(f"ingest.actions.{name}")
-        with connection.cursor() as cursor:
-            cursor.execute(f"SET idle_in_transaction_session_timeout = '{job.silence * settings.RECIBO_TIME_SCALE}s'")
-        # By then the timer has queued the job that will go on from here.
-        deadline = time.monotonic() + job.every * settings.RECIBO_TIME_SCALE
-        while step(timezone.now()) and time.monotonic() < deadline and not worker.stopping.is_set():
-            pass
-    except (OperationalError, InterfaceError, InternalError) as error:
-        logger.warning("A job waits for PostgreSQL: %s", error, extra={"job": name})
-        connection.close()
+        redis = Redis.from_url(
+            settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2, retry=Retry(NoBackoff(), 0)
+        )
+        redis.connection_pool.connection_class(**redis.connection_pool.connection_kwargs)  # Finds unknown options.
+    except (ValueError, TypeError, RedisError):  # Their texts may quote a password.
+        raise ImproperlyConfigured(
+            "REDIS_URL cannot be used: write the address of one server, as redis://HOST:PORT/DB, rediss://HOST:PORT/DB "
+            "or unix:///PATH, with only options that redis-py knows. Sentinel and Cluster are not supported."
+        ) from None
+    return redis
+
+
+def queue_of(name: str, redis: Redis) -> Queue:
+    """Installations that share a Redis do not share queues."""
+    installation = salted_hmac(__name__, connection.settings_dict["NAME"]).hexdigest()[:8]
+    return Queue(f"recibo.{installation}.{name}", connection=redis, serializer=JSONSerializer)
+
+
+class Scheduler:
+    """Keeps one job waiting for each unfinished row, and reports on Redis in its worker's row."""
+
+    def __init__(self, worker: str) -> None:
+        self.worker = worker
+        self.redis = connect()
+        self.reached_redis = True
+
+    def step(self, now: datetime) -> None:
+        row = Worker.objects.filter(name=self.worker)
+        try:
+            report = {"reaches_redis": True, "queues": [self._describe(queue) for queue in QUEUES]}
+            for name, kind in KINDS.items():
+                self._enqueue(name, kind)
+        except RedisError as error:
+            if self.reached_redis:
+                logger.warning("Long jobs wait for Redis: %s", error)
+            report = {"reaches_redis": False, "queues": []}
+        self.reached_redis = bool(report["reaches_redis"])
+        row.exclude(**report).update(**report)
+
+    def _enqueue(self, name: str, kind: Kind) -> None:
+        if keys := list(kind.unfinished().order_by("pk").values_list("pk", flat=True)):
+            queue = queue_of(kind.queue, self.redis)
+            waiting = {job_id.rpartition("-")[0] for job_id in queue.job_ids}
+            for pk in keys:
+                if f"{name}-{pk}" not in waiting:
+                    job_id = f"{name}-{pk}-{secrets.token_hex(8)}"
+                    queue.enqueue_call(
+                        perform, (name, pk), job_id=job_id, timeout=kind.timeout, result_ttl=0, failure_ttl=600
+                    )
+
+    def _describe(self, queue: str) -> dict[str, Any]:
+        fields = ["pid", "state", "successful_job_count"]
+        pid, state, done = self.redis.hmget(f"{QueueWorker.redis_worker_namespace_prefix}{self.worker}.{queue}", fields)
+        return {
+            "name": queue,
+            "pid": pid and int(pid),
+            "state": state.decode() if state in (b"idle", b"busy", b"suspended") else "starting",
+            "waiting": queue_of(queue, self.redis).count,
+            "jobs_done": int(done or 0),
+        }
+
+
+def perform(name: str, pk: int | str) -> None:
+    kind, deadline = KINDS[name], time.monotonic() + TURN
+    try:
+        with outlasting_postgresql("A job"):
+            limit_silence(kind.silence)
+            row = kind.unfinished().filter(pk=pk).first()
+            while row and kind.step(row, timezone.now()) and time.monotonic() < deadline:
+                pass
+    except TimedOut:
+        connection.close()  # It may be in the middle of a query.
+        raise
+
+
+class TimedOut(BaseException):
+    """RQ's own is an Exception, which a step might take for a fault of the row at hand."""
+
+
+class TimeLimit(UnixSignalDeathPenalty):
+    def handle_death_penalty(self, *_: object) -> None:
+        raise TimedOut(f"The job took over {self._timeout} s.")
 
 
 class QueueWorker(SimpleWorker):
-    """It ends when Redis fails, and the supervisor starts another."""
-
-    current: "QueueWorker"
+    death_penalty_class = TimeLimit
     max_connection_wait_time = 1.0
 
-    def __init__(self, queue: Queue, name: str, handlers: list[str]) -> None:
-        super().__init__([queue], name, connection=queue.connection, serializer=JSONSerializer, worker_ttl=30)
-        self.stopping = Event()
-        self.dispatcher = Dispatcher(handlers, self.stopping)
-
-    def request_stop(self, signum: int, frame: FrameType | None) -> None:
+    def request_stop(self, *_: object) -> None:
         """As RQ's, but it does not wait for Redis, and a second signal is no order to drop the job."""
-        if not self.stopping.is_set():
-            self.stopping.set()
+        if not self._stop_requested:
             self._stop_requested = True
             if self.get_state() != WorkerStatus.BUSY:
                 raise StopRequested
@@ -107,8 +166,15 @@ class QueueWorker(SimpleWorker):
         """It takes no orders through Redis."""
 
 
-def serve(worker: str, queue: str, name: str, handlers: list[str]) -> None:
-    with suppress(RedisError, StopRequested):  # The supervisor reports on Redis.
-        QueueWorker.current = QueueWorker(queue_of(worker, queue, connect()), name, handlers)
-        with closing(QueueWorker.current.dispatcher):
-            QueueWorker.current.work(logging_level="WARNING")
+def serve(worker: str, queue: str, stopping: Event) -> None:
+    """Wait for Redis, and then work until it fails. The supervisor starts another."""
+    redis, name = connect(), f"{worker}.{queue}"
+    while not stopping.is_set():
+        with suppress(RedisError):  # The scheduler reports on Redis.
+            redis.delete(QueueWorker.redis_worker_namespace_prefix + name)  # Left by a predecessor that was killed.
+            break
+        stopping.wait(PAUSE)
+    with suppress(RedisError, StopRequested):
+        rq = QueueWorker([queue_of(queue, redis)], name, connection=redis, serializer=JSONSerializer, worker_ttl=30)
+        if not stopping.is_set():
+            rq.work(logging_level="WARNING")

@@ -12,7 +12,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from ingest.worker.processes import PARENT_CHECK, STOP_SIGNALS, Process, kill_group
+from ingest.worker.processes import PARENT_CHECK, Process, kill_group
+from ingest.worker.supervisor import STOP_SIGNALS
 
 
 class LeaseEnforcer:

@@ -13,9 +13,10 @@ from contextlib import suppress
 from django.conf import settings
 from django.db import connections
 
+from ingest.worker.supervisor import STOP_SIGNALS
+
 logger = logging.getLogger(__name__)
 
-STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 PARENT_CHECK = 0.2 * settings.RECIBO_TIME_SCALE
 
 

@@ -1,4 +1,4 @@
-"""A dead worker cannot report itself, so while there is none the web server checks and notifies in its place."""
+"""A dead or stuck worker cannot report itself, so the web server checks and notifies in its place."""
 
 import logging
 import threading
@@ -11,7 +11,8 @@ from django.db import connection
 from django.utils import timezone
 
 from ingest.actions import attention, notifications
-from ingest.actions.attention.pipeline import has_worker
+from ingest.models.attention import LastCheck
+from ingest.models.workers import SILENCE, Worker
 
 SECONDS = 20 * settings.RECIBO_TIME_SCALE
 
@@ -23,24 +24,19 @@ def start() -> None:
     threading.Thread(target=_watch, name="watchdog", daemon=True).start()
 
 
-def look(now: datetime, missing_before: bool) -> bool:
-    """Say whether workers are missing. Missing once may be a restart."""
-    missing = not has_worker(now)
-    if missing and missing_before:
+def look(now: datetime) -> None:
+    if not Worker.objects.alive(now).exists() or LastCheck.objects.filter(at__lt=now - 2 * SILENCE).exists():
         attention.check(now)
         while notifications.send(now):
             pass
-    return missing
 
 
 def _watch() -> None:
-    missing = False
     while True:
         time.sleep(SECONDS)
         try:
-            missing = look(timezone.now(), missing)
+            look(timezone.now())
         except Exception:
-            missing = False
             logger.exception("Could not look for a live worker")
         finally:
             connection.close()

@@ -20,10 +20,10 @@ from typing import Any, BinaryIO
 
 import platformdirs
 
+from ingest.worker.supervisor import stop_together
 from recibo.embedded import StartupError
 from recibo.embedded.programs import make_reachable_folder
 from recibo.embedded.servers import PostgreSQL, Redis, Server, database_url, redis_url, socket_folder
-from recibo.embedded.supervisor import stop_together
 
 DATABASE, DEMO_DATABASE = "recibo", "recibo_demo"
 # Noted on import, before `recibo` fills them in.

@@ -3,14 +3,17 @@
 import shutil
 import statistics
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
-from redis import Redis, RedisError
+from redis import Redis, RedisError, ResponseError
+from rq.suspension import is_suspended
 
 from ingest.actions import secret_key
 from ingest.actions.errors import ActionError
@@ -18,6 +21,7 @@ from ingest.models.deliveries import Delivery
 from ingest.models.runs import Handler
 from ingest.models.workers import Worker
 from ingest.rules.signatures import Signature, Verdict
+from ingest.worker import jobs
 from recibo.embedded.folder import DataFolder
 from recibo.management.readiness import require_migrated, require_supported_server
 
@@ -25,6 +29,8 @@ CLOCK_TOLERANCE = 5  # Seconds between this machine and PostgreSQL's.
 PROVIDER_TOLERANCE = 60  # Seconds between the providers' timestamps and ours.
 LATEST_DELIVERIES = 100
 LEAST_FREE = 2 << 30
+OLDEST_REDIS = (6, 2)
+JOBS_WAIT = "Payments and handlers go on, but reprocessings, reconciliations, rebuilds and recoveries wait."
 SET_THE_CLOCK = "Keep the clock in time with NTP: `timedatectl set-ntp true`."
 
 
@@ -57,12 +63,16 @@ def key(now: datetime) -> str:
 
 def redis(now: datetime) -> str:
     try:
-        with Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5) as client:
+        with jobs.connect() as client:
+            if unfit := _why_unfit(client):
+                raise ActionError(f"{unfit} {JOBS_WAIT}")
             client.set("recibo:doctor", "", ex=1)  # A replica, or a full Redis, would still answer a ping.
-    except (RedisError, ValueError) as error:
+    except ImproperlyConfigured as error:
+        raise ActionError(str(error)) from None
+    except RedisError as error:
         raise ActionError(
-            f"It cannot be used ({str(error).rstrip('.')}). Deliveries are kept, and wait for it. "
-            "Check that it is running, and that REDIS_URL is right."
+            f"It cannot be used ({str(error).rstrip('.')}). Check that it is running, and that REDIS_URL is right. "
+            + JOBS_WAIT
         ) from None
     return "it takes writes"
 
@@ -73,6 +83,8 @@ def workers(now: datetime) -> str:
         raise ActionError("None is running, so deliveries are kept but not read. Start `recibo worker` or `recibo up`.")
     if cut_off := [str(worker) for worker in alive if not worker.reaches_redis]:
         raise ActionError(f"{', '.join(cut_off)} cannot reach Redis. Check REDIS_URL there.")
+    if stalled := [str(worker) for worker in alive if not worker.runs_jobs(now)]:
+        raise ActionError(f"RQ has run no job lately for {', '.join(stalled)}. Its log says why. {JOBS_WAIT}")
     loaded = {name for worker in alive for name in worker.handlers}
     registered = Handler.objects.filter(retired_at=None, destination=None).exclude(name__in=loaded)
     if lacking := ", ".join(registered.values_list("name", flat=True)):
@@ -107,6 +119,16 @@ def disk(now: datetime) -> str:
 CHECKS: dict[str, Callable[[datetime], str]] = {
     check.__name__: check for check in (database, migrations, key, redis, workers, clock, disk)
 }
+
+
+def _why_unfit(client: Redis) -> str:
+    with suppress(ResponseError):  # Some hosted servers refuse INFO.
+        server = client.info("server")
+        if (mode := server.get("redis_mode", server.get("server_mode"))) in ("cluster", "sentinel"):
+            return f"It is in {mode} mode, where RQ cannot run. Point REDIS_URL at a single Redis server."
+        if tuple(map(int, str(server["redis_version"]).split(".")[:2])) < OLDEST_REDIS:
+            return f"Redis {server['redis_version']} is too old for RQ. Upgrade it to 6.2 or later."
+    return "RQ is suspended. Run `rq resume --url $REDIS_URL`." if is_suspended(client) else ""
 
 
 def _offsets_from_providers() -> list[float]:

@@ -169,7 +169,7 @@ def start_idle_workers(installation, count=1):
         installation.start_worker()
 
     def started():
-        return sum(bool(w.queues) and all(queue["jobs_done"] for queue in w.queues) for w in Worker.objects.all())
+        return sum(bool(w.queues) and all(queue["state"] == "idle" for queue in w.queues) for w in Worker.objects.all())
 
     seconds_until(lambda: started() == count, limit=120)
 

@@ -20,10 +20,10 @@ from django.test import Client
 from ingest.actions import people, sources
 from ingest.actions.audit import Actor
 from ingest.providers import PROVIDERS
+from ingest.worker.supervisor import stop_together
 from recibo.embedded.children import Child
 from recibo.embedded.ports import answers
 from recibo.embedded.servers import PostgreSQL, Redis, database_url, redis_url, socket_folder
-from recibo.embedded.supervisor import stop_together
 from recibo.up import RECIBO
 from tests.harness import wire
 from tests.harness.environment import DATABASE, SECRET_KEY, TIME_SCALE

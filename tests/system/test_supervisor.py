@@ -1,8 +1,8 @@
 import sys
 import time
 
+from ingest.worker.supervisor import LONGEST_PAUSE, STEADY, Watch
 from recibo.embedded.children import Child
-from recibo.embedded.supervisor import LONGEST_PAUSE, STEADY, Watch
 from tests.harness.newcomer import alive
 from tests.harness.waiting import wait_for
 

@@ -35,6 +35,7 @@ def handlers(request: HttpRequest) -> HttpResponse:
         "workers": workers,
         "alive": len(alive),
         "reach_redis": any(worker.reaches_redis for worker in alive),
+        "run_jobs": any(worker.runs_jobs(now) for worker in alive),
         "handlers": rows,
         "obstacles": [why for handler, *_ in rows if not handler.retired_at and (why := obstacle(handler, alive, now))],
     }

@@ -30,6 +30,7 @@ class Few:
     """A kind with a cause for each source, handler or group, all of which are read at every check."""
 
     find: Callable[[datetime], Iterable[Cause]]
+    must_last: bool = False  # One check is no proof: after a restart or an outage, heartbeats are old for a moment.
 
     def compare(self, items: Items, now: datetime) -> tuple[Items, Iterable[Cause]]:
         """The items whose cause is gone, and the causes to write."""

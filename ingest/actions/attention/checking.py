@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from django.db.models import Case, Value, When
 from django.db.models.functions import Coalesce
 
-from ingest.actions.attention.causes import Cause, Many
+from ingest.actions.attention.causes import Cause, Few, Many
 from ingest.actions.attention.kinds import KINDS
 from ingest.models import bulk
 from ingest.models.attention import Concern, Item, Items, LastCheck, News
@@ -18,6 +18,7 @@ from ingest.models.sources import Source
 
 BATCH = 2000
 REST = timedelta(seconds=5) * settings.RECIBO_TIME_SCALE  # Between checks, however many workers there are.
+LASTING = timedelta(seconds=14) * settings.RECIBO_TIME_SCALE
 BEHIND = timedelta(minutes=1)
 KEPT = timedelta(days=90)
 
@@ -39,15 +40,20 @@ def check(now: datetime) -> bool:
         return False
     _follow_merges(now)
     behind = _sources_behind(now)
+    earlier, suspected = LastCheck.objects.values_list("suspected", flat=True).first() or {}, {}
     for concern, kind in KINDS.items():
         gone, causes = kind.causes.compare(Item.objects.live().filter(kind=concern), now)
         _close(gone, now)
         if isinstance(kind.causes, Many) and kind.causes.overdue:
             causes = (cause for cause in causes if cause.source_id not in behind)
+        if isinstance(kind.causes, Few) and kind.causes.must_last and causes:
+            suspected[concern] = earlier.get(concern, now.timestamp())
+            if suspected[concern] > (now - LASTING).timestamp():
+                continue
         _write(concern, causes, now)
     _remind(now)
     Item.objects.filter(closed_at__lt=now - KEPT).delete()
-    LastCheck.objects.update_or_create(pk=1, defaults={"at": now})
+    LastCheck.objects.update_or_create(pk=1, defaults={"at": now, "suspected": suspected})
     return False
 
 

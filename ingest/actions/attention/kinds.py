@@ -25,9 +25,14 @@ class Kind:
 
 KINDS = {
     Concern.NO_WORKER: Kind(
-        Few(pipeline.no_worker),
+        Few(pipeline.no_worker, must_last=True),
         _("No live worker"),
-        _("Start “recibo worker” and check Redis. Deliveries are still stored, but none is read or handled."),
+        _("Start “recibo worker”. Deliveries are still stored, but none is read or handled."),
+    ),
+    Concern.NO_JOBS: Kind(
+        Few(pipeline.no_jobs, must_last=True),
+        _("Long jobs are not running"),
+        _("Run “recibo doctor” and mend Redis. Payments and handlers go on, but work such as reprocessing waits."),
     ),
     Concern.REFUSED: Kind(
         Few(partial(pipeline.sources_that_are, Condition.REFUSED)),

@@ -9,6 +9,7 @@ from django.db.models import Count, Max, Min, QuerySet
 from ingest.actions import backlog, failures, quarantine, recovery
 from ingest.actions.attention.causes import Cause
 from ingest.actions.attention.health import Condition, health_of
+from ingest.models.attention import Concern, Item
 from ingest.models.events import DOUBTFUL, Event, Reading
 from ingest.models.runs import Handler
 from ingest.models.sources import Source
@@ -18,13 +19,19 @@ from ingest.rules.content import digest
 MOST_GROUPS = 200  # Of one kind. The others come into the queue as these are mended.
 
 
-def has_worker(now: datetime) -> bool:
-    return Worker.objects.alive(now).filter(reaches_redis=True).exists()
-
-
 def no_worker(now: datetime) -> Iterator[Cause]:
-    if not has_worker(now):
-        yield Cause("", now, details={"redis_away": Worker.objects.alive(now).exists()})
+    if not Worker.objects.alive(now).exists():
+        yield Cause("", now)
+
+
+def no_jobs(now: datetime) -> Iterator[Cause]:
+    """With no live worker nothing more is known of Redis, so its item stays as it is."""
+    alive = Worker.objects.alive(now)
+    if not alive:
+        for item in Item.objects.live().filter(kind=Concern.NO_JOBS):
+            yield Cause("", item.due_at, details=item.details)
+    elif not any(worker.runs_jobs(now) for worker in alive):
+        yield Cause("", now, details={"redis_away": not any(worker.reaches_redis for worker in alive)})
 
 
 def old_backlog(now: datetime) -> Iterator[Cause]:

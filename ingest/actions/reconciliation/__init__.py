@@ -1,5 +1,1 @@
-"""Compares a ledger file with payments. `advance` is the workers' step."""
-
-from ingest.actions.reconciliation.uploads import advance
-
-__all__ = ["advance"]
+"""Compares a ledger file with payments."""

@@ -88,15 +88,12 @@ def discard(actor: Actor, draft: Reconciliation) -> None:
     reconciliation.delete()
 
 
-def advance(now: datetime) -> bool:
-    """Make the oldest waiting reconciliation. It commits whole, so after a kill it simply starts again."""
-    _forget_files(now)
+def make(reconciliation: Reconciliation, now: datetime) -> None:
+    """A worker's job, unless another has it. It commits whole, so after a kill it simply starts again."""
     with snapshot():
-        waiting = Reconciliation.objects.filter(stage=Stage.QUEUED).order_by("id")
-        reconciliation = waiting.select_for_update(skip_locked=True, no_key=True).first()
-        if reconciliation:
-            _make(reconciliation, now)
-    return reconciliation is not None
+        waiting = Reconciliation.objects.filter(pk=reconciliation.pk, stage=Stage.QUEUED)
+        if locked := waiting.select_for_update(skip_locked=True, no_key=True).first():
+            _make(locked, now)
 
 
 def _make(reconciliation: Reconciliation, now: datetime) -> None:
@@ -121,7 +118,7 @@ def _make(reconciliation: Reconciliation, now: datetime) -> None:
             reconciliation.save()
 
 
-def _forget_files(now: datetime) -> None:
+def forget_files(now: datetime) -> None:
     old = Reconciliation.objects.filter(created_at__lt=now - FILES_KEPT)
     old.filter(stage__in=UNFINISHED).delete()
     LedgerFile.objects.filter(reconciliation__in=old.filter(stage=Stage.FINISHED)).delete()

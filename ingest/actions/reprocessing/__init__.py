@@ -1,5 +1,1 @@
-"""Rerunning a frozen selection of runs: `selecting` freezes it, `steering` starts and stops it, `advance` feeds it."""
-
-from ingest.actions.reprocessing.scheduling import advance
-
-__all__ = ["advance"]
+"""Rerunning a selection of runs: `selecting` freezes it, `control` starts and stops it, `scheduling` feeds it."""

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import Count, Max
 from django.utils.translation import gettext as _
 
+from ingest.actions.workers import why_jobs_wait
 from ingest.models.reprocessings import Reprocessing, Turn
 from ingest.models.runs import Handler
 from ingest.models.workers import Worker
@@ -18,8 +19,8 @@ def obstacles(reprocessing: Reprocessing, now: datetime) -> tuple[list[str], boo
     workers = list(Worker.objects.alive(now))
     if not workers:
         return [_("No worker is running. The runs wait until one starts.")], True
-    if not any(worker.reaches_redis for worker in workers):
-        return [_("No worker can reach Redis. The runs wait until it is back.")], True
+    if why := why_jobs_wait(now):
+        return [why], True
     left = reprocessing.selected.filter(turn__in=[Turn.WAITING, Turn.RELEASED])
     handlers = reprocessing.handlers.filter(retired_at=None).order_by("name")
     found = [obstacle(handler, workers, now) for handler in handlers if left.filter(handler=handler).exists()]

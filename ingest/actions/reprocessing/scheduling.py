@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Count, F, Q
+from django.db.models import Count, F, Q, QuerySet
 
 from ingest.actions.audit import Actor, record
 from ingest.actions.waking import wake
@@ -34,19 +34,20 @@ def exclusively() -> Iterator[None]:
         yield
 
 
-def advance(now: datetime) -> bool:
-    """One step of every reprocessing that is under way. The next is due when more of their runs have ended."""
-    under_way = Reprocessing.objects.filter(Q(stage=Stage.RUNNING) | Q(released__gt=0))
-    for pk in under_way.order_by("pk").values_list("pk", flat=True):
-        with exclusively():
-            reprocessing = Reprocessing.objects.get(pk=pk)
-            _collect(reprocessing)
-            if reprocessing.stage == Stage.RUNNING:
-                _go_on(reprocessing, now)
-            if not reprocessing.left and reprocessing.stage != Stage.CANCELLED:
-                reprocessing.stage, reprocessing.paused_for, reprocessing.finished_at = Stage.FINISHED, None, now
-            reprocessing.save()
-    return _discard_old_preview(now)
+def under_way() -> QuerySet[Reprocessing]:
+    return Reprocessing.objects.filter(Q(stage=Stage.RUNNING) | Q(released__gt=0))
+
+
+def step(reprocessing: Reprocessing, now: datetime) -> None:
+    """Count the runs that have ended, and release more. The next step is due when some of those have ended."""
+    with exclusively():
+        reprocessing.refresh_from_db()
+        _collect(reprocessing)
+        if reprocessing.stage == Stage.RUNNING:
+            _go_on(reprocessing, now)
+        if not reprocessing.left and reprocessing.stage not in (Stage.CANCELLED, Stage.FINISHED):
+            reprocessing.stage, reprocessing.paused_for, reprocessing.finished_at = Stage.FINISHED, None, now
+        reprocessing.save()
 
 
 def take_back(reprocessing: Reprocessing) -> None:
@@ -169,7 +170,7 @@ def _move(reprocessing: Reprocessing, pks: list[int], turn: Turn) -> None:
     setattr(reprocessing, turn, getattr(reprocessing, turn) + moved)
 
 
-def _discard_old_preview(now: datetime) -> bool:
+def discard_old_preview(now: datetime) -> bool:
     if not (old := Reprocessing.objects.filter(stage=Stage.PREVIEW, created_at__lt=now - PREVIEW_LIFE).first()):
         return False
     deleted, _ = SelectedRun.objects.filter(pk__in=old.selected.values("pk")[:DISCARD_BATCH]).delete()

@@ -43,6 +43,6 @@ class Command(BaseCommand):
 def _finish(started: Recovery) -> Recovery:
     with progress_bar() as progress:
         bar = progress.add_task("Checking", total=started.total)
-        while recovery.carry_on(started, timezone.now()):
+        while recovery.step(started, timezone.now()):
             progress.update(bar, completed=started.checked)
     return started

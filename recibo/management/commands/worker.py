@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from ingest.worker.supervisor import supervise
+from ingest.worker.service import work
 from recibo.management.readiness import require_ready
 
 
@@ -10,4 +10,4 @@ class Command(BaseCommand):
     help = "Read deliveries, run the handlers in RECIBO_HANDLERS, and do all other background work."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        supervise(require_ready)
+        work(require_ready)

@@ -9,6 +9,7 @@ from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
 from ingest.models.audit import AuditEntry
 from ingest.rules.verification import Allowance
+from tests import jobs
 from tests.db.dashboard.routes import client_of
 
 LARGE = b"x" * 300_000  # Three fit in a MiB.
@@ -64,7 +65,7 @@ def test_expiry_gives_room_back_and_spares_what_was_verified_or_is_being_recover
     sources.add_secret(Actor.cli(), konta, "late")
     recovery.start(Actor.cli(), konta, now)
     assert not quarantine.expire(now) and konta.deliveries.count() == 5
-    recovery.advance(now)
+    jobs.advance("recovery", now)
     while quarantine.expire(now):
         pass
     assert sorted(konta.deliveries.values_list("verdict", flat=True)) == ["mismatch", "verified", "verified"]

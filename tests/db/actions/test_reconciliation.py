@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
-from ingest.actions.reconciliation import advance, comparing, manual_matches, uploads
+from ingest.actions.reconciliation import comparing, manual_matches, uploads
 from ingest.actions.reconciliation.changes import changes_since
 from ingest.actions.reconciliation.explanations import Explanations, explain
 from ingest.models.audit import AuditEntry
@@ -15,6 +15,7 @@ from ingest.models.reconciliations import LedgerFile, Reconciliation
 from ingest.rules.ledger.headers import Choices
 from ingest.rules.ledger.limits import LedgerRefused
 from tests.histories import CASES, e2e, make_source, mono, pix, rebuild, receive
+from tests.jobs import advance_reconciliations as advance
 from tests.ledgers import SAMPLES, outcomes, paid, reconcile, returned
 
 ACTOR = Actor.cli()
@@ -190,7 +191,7 @@ def test_files_are_deleted_after_a_while_and_results_stay(source):
     uploads.upload(ACTOR, "forgotten.csv", ONE.encode(), [source], timezone.now())
     advance(timezone.now())
     assert LedgerFile.objects.count() == 2
-    advance(timezone.now() + uploads.FILES_KEPT + timedelta(minutes=1))
+    uploads.forget_files(timezone.now() + uploads.FILES_KEPT + timedelta(minutes=1))
     assert (list(Reconciliation.objects.all()), LedgerFile.objects.count(), done.lines.count()) == ([done], 0, 1)
     with pytest.raises(ActionError, match="Upload it again"):
         uploads.repeat(ACTOR, done, timezone.now())

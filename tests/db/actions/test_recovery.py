@@ -123,7 +123,7 @@ def test_recoveries_at_once_recover_each_delivery_once(night):
 
     def finish(one):
         try:
-            while recovery.carry_on(one, timezone.now()):
+            while recovery.step(one, timezone.now()):
                 pass
             return one.recovered
         finally:

@@ -9,13 +9,14 @@ from django.utils import timezone
 
 from ingest.actions import handler_admin
 from ingest.actions.errors import ActionError
-from ingest.actions.reprocessing import advance, control, selecting
+from ingest.actions.reprocessing import control, scheduling, selecting
 from ingest.actions.runs.recording import STOPPED, record
 from ingest.models.audit import AuditEntry
 from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing, SelectedRun
 from ingest.models.runs import Run
 from tests.histories import make_source, mono, pix, receive
+from tests.jobs import advance_reprocessings as advance
 from tests.runs import FAILURE, OPERATOR, SUCCESS, claim_due, fail_payouts, make_handler, preview, rerun, start, work
 
 
@@ -318,7 +319,7 @@ def test_an_old_preview_cannot_start_and_is_discarded(source):
     later = timezone.now() + timedelta(days=1, minutes=1)
     with pytest.raises(ActionError, match="too old"):
         start(forgotten, later)
-    while advance(later):
+    while scheduling.discard_old_preview(later):
         pass
     assert list(Reprocessing.objects.all()) == [kept]
     assert SelectedRun.objects.count() == 3

@@ -10,17 +10,23 @@ from itertools import pairwise
 import psutil
 import pytest
 from django.db import connection, connections
+from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
 from redis import Redis
+from rq.suspension import resume, suspend
 
+from ingest.actions import rebuilding
+from ingest.actions.audit import Actor
+from ingest.actions.reprocessing import control, selecting
 from ingest.actions.runs.claiming import LEASE
-from ingest.actions.waking import wake
+from ingest.models.attention import Item
 from ingest.models.deliveries import Unread
-from ingest.models.events import Event
+from ingest.models.events import Event, Rebuild
+from ingest.models.reprocessings import Reprocessing
 from ingest.models.runs import Run
 from ingest.models.workers import SILENCE, Worker
-from ingest.worker.jobs import JOBS, QUEUES
+from ingest.worker.jobs import queue_of
 from tests.harness.waiting import wait_for
 from tests.histories import pix
 from tests.system.worker.conftest import PRELUDE, is_dead, outcomes
@@ -61,8 +67,8 @@ def locked(table):
         yield lambda: wait_for(f"a writer of {table}", is_awaited)
 
 
-def rq_workers():
-    return {queue["name"]: queue["pid"] for queue in Worker.objects.latest("started_at").queues}
+def processes():
+    return wait_for("its processes", lambda: Worker.objects.latest("started_at").processes)
 
 
 def test_two_workers_never_overlap_on_a_payment_and_keep_its_order(shop):
@@ -148,19 +154,19 @@ def test_each_process_of_a_worker_is_replaced_when_it_is_killed(shop):
     worker = shop.start(NOTING)
     shop.send(*paid(1))
     shop.await_runs(1)
-    for process in psutil.Process(rq_workers()["runs"]).children():  # The lease enforcer, and idle children.
+    for process in psutil.Process(processes()["dispatcher"]).children():  # The lease enforcer, and idle children.
         process.kill()
         wait_for("its replacement", lambda process=process: not process.is_running())
     shop.send(*paid(2))
     shop.await_runs(2)
 
-    before, family = rq_workers(), [process.pid for process in worker.family()[1:]]
+    before, family = processes(), [process.pid for process in worker.family()[1:]]
     for pid in before.values():
         os.kill(pid, signal.SIGKILL)
     wait_for("no orphans", lambda: all(map(is_dead, family)))
     shop.send(*paid(3))
     assert {run.attempts for run in shop.await_runs(3)} == {1}
-    wait_for("new RQ workers", lambda: len({*rq_workers().values()} - {*before.values()}) == len(QUEUES))
+    wait_for("new processes", lambda: len({*processes().values()} - {*before.values()}) == len(before))
 
 
 def test_a_lease_is_renewed_while_its_handler_runs(shop):
@@ -176,7 +182,7 @@ def test_sigterm_lets_handlers_finish_and_puts_back_those_that_do_not(shop):
     shop.send(*paid(1, 2))
     shop.await_calls(2)
     family = [process.pid for process in worker.family()]
-    idle = rq_workers()["inbox"]
+    idle = processes()["inbox"]
     worker.ask_to_stop()
     wait_for("the stop to begin", lambda: is_dead(idle))
     shop.release("order-1")
@@ -189,31 +195,46 @@ def test_sigterm_lets_handlers_finish_and_puts_back_those_that_do_not(shop):
     assert Run.objects.filter(due_at__lte=Now()).count() == 1
 
 
-def test_work_goes_on_after_redis_is_away_frozen_or_emptied(shop, settings):
+def test_only_long_jobs_wait_while_redis_is_absent_frozen_or_emptied(shop, settings):
+    def rebuild_while(number):
+        rebuild = rebuilding.start(Actor.cli(), shop.source)
+        shop.send(*paid(number))
+        assert {run.attempts for run in shop.await_runs(number)} == {1}
+        return Rebuild.objects.filter(pk=rebuild.pk, finished_at__isnull=False).exists
+
     redis = shop.installation.redis
     redis.kill()
     shop.start(NOTING)
-    assert not Worker.objects.get().reaches_redis
-    shop.send(*paid(1))
+    finished = rebuild_while(1)
+    wait_for("the alert", Item.objects.live().filter(kind="no_jobs", details__redis_away=True).exists)
+    assert not finished()
     redis.start_and_wait()
-    shop.await_runs(1)
+    wait_for("the rebuild", finished)
 
     with shop.installation.frozen(redis):
-        shop.send(*paid(2))
+        finished = rebuild_while(2)
         wait_for("the worker to notice", Worker.objects.filter(reaches_redis=False).exists)
-        time.sleep(3)
-    shop.await_runs(2)
-
-    redis.kill()
-    shop.send(*paid(3))
-    redis.start_and_wait()
-    shop.await_runs(3)
+        assert not finished()
+    wait_for("the rebuild", finished)
 
     with Redis.from_url(settings.REDIS_URL) as client:
         client.flushall()
-    shop.send(*paid(4))
-    assert {run.attempts for run in shop.await_runs(4)} == {1}
-    wait_for("the worker to recover", Worker.objects.filter(reaches_redis=True).exists)
+    wait_for("the rebuild", rebuild_while(3))
+    assert not Item.objects.filter(kind="no_worker").exists()
+
+
+def test_a_suspended_rq_raises_an_item_and_fails_the_doctor(shop, settings):
+    with Redis.from_url(settings.REDIS_URL) as client:
+        suspend(client)
+        shop.start(NOTING)
+        shop.send(*paid(1))
+        shop.await_runs(1)
+        stalled = Item.objects.live().filter(kind="no_jobs", details__redis_away=False)
+        wait_for("the alert", stalled.exists)
+        said = shop.installation.cli("doctor", check=False).stdout
+        assert "rq resume" in said and "RQ has run no job lately" in said
+        resume(client)
+    wait_for("the alert to clear", lambda: not stalled.exists())
 
 
 def test_a_worker_that_starts_while_postgresql_is_away_or_frozen_waits_for_it(isolated_shop):
@@ -268,23 +289,24 @@ def test_sigterm_does_not_wait_for_a_frozen_server(isolated_shop, server):
         wait_for("no orphans", lambda: all(map(is_dead, family)))
 
 
-def test_long_work_holds_up_nothing_else_and_its_jobs_do_not_pile_up(shop, settings):
+def test_a_stuck_job_holds_up_nothing_else_piles_nothing_up_and_goes_on_after_a_kill(shop, settings):
     shop.start(NOTING)
-    stuck = [rq_workers()[queue] for queue in ("long", "checks", "reprocessing")]
-    for pid in stuck:
-        os.kill(pid, signal.SIGSTOP)
-    try:
-        for number in range(30):
-            shop.send(*paid(number))
-            time.sleep(0.1)
-            wake()
-        shop.await_runs(30)
-        with Redis.from_url(settings.REDIS_URL) as client:
-            waiting = sum(client.llen(key) for key in client.keys("rq:queue:*") if b"intermediate" not in key)
-        assert 0 < waiting <= len(JOBS)
-    finally:
-        for pid in stuck:
-            os.kill(pid, signal.SIGCONT)
+    shop.send(*paid(1))
+    shop.await_runs(1)
+    stuck = processes()["batches"]
+    os.kill(stuck, signal.SIGSTOP)
+    rebuild = rebuilding.start(Actor.cli(), shop.source)
+    Run.objects.update(status="failed")
+    preview = selecting.select_runs(Run.objects.all(), {}, timezone.now())
+    control.start(Actor.cli(), preview, "A fix is deployed", timezone.now())
+    wait_for("the reprocessing", Reprocessing.objects.filter(stage="finished", succeeded=1).exists)
+    with Redis.from_url(settings.REDIS_URL) as client:
+        queue = queue_of("batches", client)
+        wait_for("its job", lambda: queue.count)
+        time.sleep(1)
+        assert [(job.args, job.timeout) for job in queue.jobs] == [(["rebuild", rebuild.pk], 600)]
+    os.kill(stuck, signal.SIGKILL)
+    wait_for("the rebuild", lambda: Rebuild.objects.get().finished_at)
 
 
 def test_a_module_that_breaks_later_costs_no_run_an_attempt(shop):
@@ -293,7 +315,7 @@ def test_a_module_that_breaks_later_costs_no_run_an_attempt(shop):
             raise ImportError("half deployed")
         handler("*")(note)
     """)
-    dispatcher = psutil.Process(rq_workers()["runs"])
+    dispatcher = psutil.Process(processes()["dispatcher"])
     shop.release("broken")
     dispatcher.kill()
     wait_for("the error in the log", lambda: "half deployed" in shop.installation.log)
@@ -303,13 +325,7 @@ def test_a_module_that_breaks_later_costs_no_run_an_attempt(shop):
     assert outcomes(*shop.await_runs(1)) == ["succeeded"]
 
 
-def test_a_worker_with_nothing_to_do_reports_idle_queues(shop):
-    beats = {}
-
-    def at_rest():
-        worker = Worker.objects.get()
-        beats[worker.seen_at] = {(queue["state"], queue["waiting"]) for queue in worker.queues}
-        return [*beats.values()][-3:] == [{("idle", 0)}] * 3
-
+def test_a_worker_with_nothing_to_do_reports_idle_queues_and_probes_them(shop):
     shop.start(NOTING)
-    wait_for("three heartbeats in a row without the timer's own jobs", at_rest)
+    wait_for("a probe", Worker.objects.filter(probed_at__gt=F("started_at")).exists)
+    wait_for("rest", lambda: {(one["state"], one["waiting"]) for one in Worker.objects.get().queues} == {("idle", 0)})

@@ -12,6 +12,7 @@ from ingest.models.attention import Item, LastCheck
 from ingest.models.audit import AuditEntry
 from ingest.models.payments import Payment
 from ingest.models.people import User
+from ingest.models.workers import Worker
 from ingest.worker import watchdog
 from tests.histories import pix
 
@@ -120,8 +121,18 @@ def test_cleared_items_are_kept_for_90_days(clock):
 
 def test_the_watchdog_reports_a_dead_worker_and_not_a_restart(clock):
     clock.check()
-    assert not watchdog.look(clock.now + timedelta(seconds=20), missing_before=False)
-    assert watchdog.look(clock.now + timedelta(seconds=40), missing_before=False)
+    for seconds in (20, 40):
+        watchdog.look(clock.now + timedelta(seconds=seconds))
     assert not Item.objects.exists()
-    assert watchdog.look(clock.now + timedelta(seconds=60), missing_before=True)
+    watchdog.look(clock.now + timedelta(seconds=60))
     assert Item.objects.get().kind == "no_worker"
+
+
+def test_the_watchdog_checks_in_place_of_a_live_worker_whose_checks_are_stuck(clock):
+    clock.check()
+    clock.receive(b"junk")
+    for seconds, kinds in [(50, []), (70, ["unreadable"])]:
+        later = clock.now + timedelta(seconds=seconds)
+        Worker.objects.update(seen_at=later)
+        watchdog.look(later)
+        assert [item.kind for item in Item.objects.all()] == kinds

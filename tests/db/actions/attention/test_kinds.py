@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from ingest.actions import inbox, projection, recovery
 from ingest.actions.attention.kinds import KINDS
 from ingest.actions.audit import Actor
@@ -11,6 +13,7 @@ from ingest.models.payments import Payment
 from ingest.models.runs import Handler, Run
 from ingest.models.workers import Worker
 from ingest.rules.outcomes import figures
+from tests import jobs
 from tests.histories import deliver, mono, pix, rebuild
 
 
@@ -205,7 +208,7 @@ def test_recoverable(clock):
     clock.source.secrets.create(value="secret")
     assert clock.check() == ["recoverable"]
     recovery.start(Actor.cli(), clock.source, clock.now)
-    while recovery.advance(clock.now):
+    while jobs.advance("recovery", clock.now):
         pass
     assert clock.check() == []
     assert Delivery.objects.get().verified
@@ -237,12 +240,32 @@ def test_no_worker(clock):
     assert clock.check() == []
     clock.worker_lives = False
     assert clock.check(seconds=20) == []
-    assert clock.check(seconds=20) == ["no_worker"]
+    assert clock.check(seconds=20) == []
+    assert clock.check() == ["no_worker"]
     clock.worker_lives = True
     assert clock.check() == []
-    Worker.objects.update(reaches_redis=False)
-    assert clock.check() == ["no_worker"]
-    assert Item.objects.live().get().details == {"redis_away": True}
+
+
+def test_a_check_that_comes_before_the_first_heartbeat_raises_no_alarm(clock):
+    for _start in range(2):
+        clock.worker_lives = False
+        assert clock.check(hours=1) == clock.check(seconds=6) == []
+        clock.worker_lives = True
+        assert clock.check() == []
+    assert not Item.objects.exists()
+
+
+@pytest.mark.parametrize("redis_away", [True, False])
+def test_jobs_that_do_not_run(clock, redis_away):
+    clock.check()
+    Worker.objects.update(reaches_redis=not redis_away, probed_at=clock.now)
+    assert [clock.check() for _ in range(3)][-1] == ["no_jobs"]
+    assert Item.objects.get().details == {"redis_away": redis_away}
+    clock.worker_lives = False
+    assert [clock.check() for _ in range(3)][-1] == ["no_jobs", "no_worker"]
+    clock.worker_lives = True
+    Worker.objects.update(reaches_redis=True, probed_at=clock.now)
+    assert clock.check() == []
 
 
 def test_unreadable(clock):

@@ -6,8 +6,8 @@ from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from ingest.actions.reconciliation import advance
 from ingest.models.reconciliations import Reconciliation
+from tests.jobs import advance_reconciliations as advance
 
 APRIL = "Data;ID externo;Valor\n02/04/2026;a1;1,00\n28/04/2026;a2;2,00\n"
 

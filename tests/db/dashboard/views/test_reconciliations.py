@@ -4,11 +4,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from ingest.actions.audit import Actor
-from ingest.actions.reconciliation import advance, uploads
+from ingest.actions.reconciliation import uploads
 from ingest.models.reconciliations import Reconciliation
 from ingest.rules.ledger.headers import Choices
 from tests.db.dashboard.routes import client_of
 from tests.histories import receive
+from tests.jobs import advance_reconciliations as advance
 from tests.ledgers import encoded, outcomes, paid, reconcile, returned, workbook
 
 CPF = "529.982.247-25"

@@ -7,13 +7,13 @@ from django.db import connection
 from django.utils import timezone
 
 from ingest.actions import failures
-from ingest.actions.reprocessing import advance
 from ingest.models.people import User
 from ingest.models.reprocessings import Reprocessing
 from ingest.models.runs import Handler, Run
 from ingest.models.workers import Worker
 from tests.costs import rows_read_so_far
 from tests.histories import make_source, pix, receive
+from tests.jobs import advance_reprocessings as advance
 from tests.runs import FAILURE, SUCCESS, fail_payouts, make_handler, rerun, start, work
 
 

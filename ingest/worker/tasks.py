@@ -1,0 +1,68 @@
+"""The work that needs only PostgreSQL, and so goes on while Redis is away. A new task is one entry in GROUPS."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from threading import Event
+
+from django.conf import settings
+from django.utils import timezone
+
+from ingest.actions import attention, inbox, notifications, quarantine
+from ingest.actions.reconciliation.uploads import forget_files
+from ingest.actions.reprocessing.scheduling import discard_old_preview
+from ingest.worker.listening import OUTAGES, Listener, limit_silence, outlasting_postgresql
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Task:
+    step: Callable[[datetime], object]  # Does a little, and gives a true value if more is waiting.
+    every: float  # Seconds. It also runs when its process starts.
+    notified: float | None = None  # The fewest seconds between steps on notifications. Such a task needs its own group.
+    silence: float = 20  # See `limit_silence`.
+
+
+# Each group has a process, in which its tasks take turns.
+GROUPS = {
+    "inbox": [Task(inbox.read_unread, every=2, notified=0.005)],
+    "checks": [
+        Task(attention.check, every=15),
+        Task(notifications.send, every=15, silence=0),
+        Task(quarantine.expire, every=15),
+        Task(discard_old_preview, every=60),
+        Task(forget_files, every=60),
+    ],
+}
+
+
+def serve(group: str, tasks: Sequence[Task], stopping: Event) -> None:
+    listener, scale = Listener(stopping), settings.RECIBO_TIME_SCALE
+    started = time.monotonic()
+    due = dict.fromkeys(tasks, started)
+    while not stopping.is_set():
+        task = min(tasks, key=due.__getitem__)
+        with outlasting_postgresql(f"The {group} process"):
+            if task.notified is None:
+                stopping.wait(due[task] - time.monotonic())
+            else:
+                stopping.wait(min(due[task], started + task.notified * scale) - time.monotonic())
+                listener.wait(due[task])
+            started = time.monotonic()
+            due[task] = started + task.every * scale
+            if not stopping.is_set() and _step(task):
+                due[task] = time.monotonic()
+
+
+def _step(task: Task) -> object:
+    limit_silence(task.silence)
+    try:
+        return task.step(timezone.now())
+    except OUTAGES:
+        raise
+    except Exception:  # A fault in one task must not stop the others of its group.
+        logger.exception("A task failed.", extra={"task": task.step.__qualname__})
+        return False
