@@ -18,8 +18,8 @@ SUCCESS = Result(AttemptOutcome.SUCCEEDED)
 FAILURE = Result(AttemptOutcome.ERROR, "RuntimeError: wallet is down", traceback="Traceback: in credit")
 
 
-def make_handler(name="credit", patterns=("*",), retries=0):
-    return Handler.objects.create(name=name, patterns=list(patterns), retries=retries, timeout=30)
+def make_handler(name="credit", patterns=("*",), retries=0, **more):
+    return Handler.objects.create(name=name, patterns=list(patterns), retries=retries, timeout=30, **more)
 
 
 def claim_due(most=10_000):

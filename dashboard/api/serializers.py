@@ -20,7 +20,7 @@ from ingest.models.attention import Concern, Item
 from ingest.models.deliveries import Delivery
 from ingest.models.events import Status
 from ingest.models.people import Role
-from ingest.models.runs import RunStatus
+from ingest.models.runs import Run, RunStatus
 from ingest.rules import money
 from ingest.rules.changes import ChangeType, Origin
 from ingest.rules.facts import Direction, Dispute, Flag, Kind, State
@@ -151,13 +151,20 @@ class ItemSerializer(serializers.Serializer):
 
 class RunSerializer(serializers.Serializer):
     id = IntegerField()
-    event_id = IntegerField()
+    event_id = IntegerField(allow_null=True, help_text="Null only with `of=changes`.")
+    change_id = IntegerField(required=False, help_text="Present only with `of=changes`.")
     handler = CharField(source="handler.name")
     status = one_of(RunStatus)
     attempts = IntegerField()
     error = MaskedField(help_text="Of the last attempt. Empty if there was none.")
     created_at = DateTimeField()
     finished_at = DateTimeField(allow_null=True)
+
+    def to_representation(self, run: Run) -> dict[str, object]:
+        fields = super().to_representation(run)
+        if run.event_id:
+            del fields["change_id"]
+        return fields
 
 
 class StatusSerializer(serializers.Serializer):

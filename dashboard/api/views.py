@@ -18,7 +18,7 @@ from dashboard.common.bodies import body_response
 from dashboard.deliveries.filters import DeliveryFilter
 from dashboard.events.filters import EventFilter
 from dashboard.payments.filters import PaymentFilter
-from dashboard.runs.filters import RunFilter
+from dashboard.runs.filters import ApiRunFilter
 from ingest.actions import backlog, feed
 from ingest.models.attention import Item
 from ingest.models.changes import Change
@@ -106,11 +106,11 @@ class Attention(List):
 
 
 class Runs(List):
-    """Each handler's work on each event, newest first."""
+    """Each handler's work on each event or, with `of=changes`, on each change. Newest first."""
 
     queryset = Run.objects.select_related("handler")
     serializer_class = serializers.RunSerializer
-    filterset_class = RunFilter
+    filterset_class = ApiRunFilter
     sort = "-id"
 
 

@@ -3,6 +3,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -11,12 +12,14 @@ from dashboard.common.access import Permission, actor, requires
 from dashboard.common.filters import FilterSet
 from dashboard.common.form_errors import errors_shown_on
 from dashboard.common.lists import show_list
-from dashboard.destinations.forms import DestinationForm, NewDestinationForm
+from dashboard.common.submissions import done
+from dashboard.destinations.forms import ChangeDestinationForm, DestinationForm, NewDestinationForm
 from dashboard.destinations.tables import DestinationTable
 from ingest.actions.forwarding import destinations as actions
 from ingest.actions.forwarding.health import health_of, with_counts
 from ingest.models.destinations import Destination
 from ingest.providers import PROVIDERS
+from ingest.rules.changes import ChangeType
 
 DESTINATIONS = Destination.objects.select_related("handler")
 
@@ -38,6 +41,7 @@ def add(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with errors_shown_on(form):
             added = actions.add_destination(actor(request), **form.cleaned_data)
+            done(request, reverse("destination", args=[added.pk]))
             return _show(request, added.pk, secret=added.secret)
     return _show_form(request, form)
 
@@ -45,8 +49,7 @@ def add(request: HttpRequest) -> HttpResponse:
 @requires(Permission.MANAGE)
 def change(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(DESTINATIONS, pk=pk)
-    initial = {"url": found.url, "patterns": ", ".join(found.handler.patterns), "rate": found.handler.rate}
-    form = DestinationForm(request.POST or None, initial=initial)
+    form = ChangeDestinationForm(request.POST or None, found)
     if form.is_valid():
         with errors_shown_on(form):
             actions.change_destination(actor(request), found, **form.cleaned_data)
@@ -65,21 +68,23 @@ def send_test(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.MANAGE)
 @require_POST
 def replace_secret(request: HttpRequest, pk: int) -> HttpResponse:
-    secret = actions.replace_secret(actor(request), get_object_or_404(DESTINATIONS, pk=pk), timezone.now())
+    found = get_object_or_404(DESTINATIONS, pk=pk)
+    secret = actions.replace_secret(actor(request), found, timezone.now(), request.POST.get("seen"))
     return render(request, "destinations/_secret.html", {"secret": secret, "replaced": True})
 
 
 @requires(Permission.MANAGE)
 @require_POST
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
-    found = get_object_or_404(DESTINATIONS, pk=pk)
-    actions.remove_destination(actor(request), found, timezone.now())
-    messages.success(request, _("The destination %(name)s is removed.") % {"name": found})
+    if found := DESTINATIONS.filter(pk=pk).first():  # A second click finds it gone.
+        actions.remove_destination(actor(request), found, timezone.now())
+        messages.success(request, _("The destination %(name)s is removed.") % {"name": found})
     return redirect("destinations")
 
 
 def _show_form(request: HttpRequest, form: DestinationForm, **more: Any) -> HttpResponse:
-    return render(request, "destinations/form.html", {"form": form, "providers": PROVIDERS.values(), **more})
+    context = {"form": form, "change_types": list(ChangeType), "providers": PROVIDERS.values()}
+    return render(request, "destinations/form.html", context | more)
 
 
 def _show(request: HttpRequest, pk: int, **more: Any) -> HttpResponse:

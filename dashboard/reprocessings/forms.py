@@ -11,8 +11,12 @@ class RateForm(forms.Form):
         required=False,
         min_value=SLOWEST,
         max_value=FASTEST,
-        help_text=_("Leave it empty for full speed. Live events always go first."),
+        help_text=_("Leave it empty for full speed. Live runs always go first."),
     )
+
+
+class ResumeForm(RateForm):
+    resumed_at = forms.DateTimeField(required=False, widget=forms.HiddenInput)  # Tells one pause from the next.
 
 
 class StartForm(RateForm, ReasonForm):

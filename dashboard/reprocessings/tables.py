@@ -8,6 +8,7 @@ from ingest.models.reprocessings import Reprocessing
 
 class ReprocessingTable(Table):
     row_url = "reprocessing"
+    minor = ("author",)
 
     id = IdColumn(_("Reprocessing"), orderable=True)
     stage = tables.Column(_("Status"))

@@ -34,28 +34,47 @@ def headline(reprocessing: Reprocessing) -> Headline:
             return Headline("warn", _("Paused after %(ended)s of %(total)s.") % counts)
         case Stage.CANCELLED, None:
             return Headline("neutral", _("Cancelled after %(ended)s of %(total)s. The rest are as they were.") % counts)
+    if retrying := reprocessing.retrying:
+        text = _("All were rerun. Succeeded: %(succeeded)s. Failed again: %(failed)s. Still retrying: %(retrying)s.")
+        return Headline("warn", text % (counts | {"retrying": formats.number(retrying)}))
     if reprocessing.failed:
         return Headline("warn", _("Finished. Succeeded: %(succeeded)s. Failed again: %(failed)s.") % counts)
     return Headline("ok", _("Finished: %(succeeded)s of %(total)s succeeded.") % counts)
 
 
 def money(reprocessing: Reprocessing) -> list[tuple[str, str]]:
-    """A label and an amount for each currency and direction."""
+    """A label and an amount for each currency and direction. An event and its change would add up to double."""
+    labels = {
+        "money": {Direction.IN: _("Money in"), Direction.OUT: _("Money out")},
+        "changes_money": {Direction.IN: _("Changes: net in"), Direction.OUT: _("Changes: net out")},
+    }
     return [
-        (_("Money in") if direction == Direction.IN else _("Money out"), formats.money(Decimal(total), currency))
-        for currency, direction, total in reprocessing.preview["money"]
+        (label[direction], formats.money(Decimal(total), currency))
+        for sums, label in labels.items()
+        for currency, direction, total in reprocessing.preview.get(sums, ())
     ]
 
 
 def warnings(reprocessing: Reprocessing) -> list[str]:
-    preview = reprocessing.preview
+    preview = {"migrated": 0} | reprocessing.preview  # An earlier version's preview lacks it.
     found = {
         "succeeded": ngettext(
             "%(count)s run has already succeeded. Its effect is repeated unless the handler checks its keys.",
             "%(count)s runs have already succeeded. Their effects are repeated unless the handler checks its keys.",
             preview["succeeded"],
         ),
+        "migrated": ngettext(
+            "%(count)s change is from before the upgrade. It is posted twice if it was posted under another key then.",
+            "%(count)s changes are from before the upgrade. Any posted under another key then is posted twice.",
+            preview["migrated"],
+        ),
         "first_runs": ngettext(
+            "The handler has never run on this %(count)s change. Check that nothing else has posted it.",
+            "The handler has never run on these %(count)s changes. Check that nothing else has posted them.",
+            preview["first_runs"],
+        )
+        if preview.get("changes")
+        else ngettext(
             "The handler has never run on this %(count)s event. Check that nothing else has acted on it.",
             "The handler has never run on these %(count)s events. Check that nothing else has acted on them.",
             preview["first_runs"],
@@ -75,6 +94,7 @@ def left_out(reprocessing: Reprocessing) -> list[tuple[str, str]]:
         "unfinished": _("Pending, running or retrying"),
         "handled": _("Handled elsewhere"),
         "retired": _("Of a retired handler"),
+        "moved": _("Its handler has moved between events and changes"),
         "taken": _("Already in a running reprocessing"),
     }
     many = _("Over %(count)s") % {"count": formats.number(MOST_COUNTED)}
@@ -86,5 +106,5 @@ def left_out(reprocessing: Reprocessing) -> list[tuple[str, str]]:
 
 def stage_badge(reprocessing: Reprocessing) -> str:
     if reprocessing.stage == Stage.FINISHED:
-        return badges.badge(reprocessing.stage, _("Finished"), headline(reprocessing).tone)
+        return badges.badge(reprocessing.stage, _("Finished"), "warn" if reprocessing.failed else "ok")
     return badges.badge(reprocessing.stage)

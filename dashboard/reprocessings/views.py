@@ -7,10 +7,11 @@ from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.filters import FilterSet
+from dashboard.common.form_errors import errors_shown_on
 from dashboard.common.htmx import is_htmx
 from dashboard.common.lists import show_list
 from dashboard.reprocessings import text as words
-from dashboard.reprocessings.forms import RateForm, StartForm
+from dashboard.reprocessings.forms import RateForm, ResumeForm, StartForm
 from dashboard.reprocessings.tables import ReprocessingTable
 from dashboard.runs.filters import chosen_runs
 from ingest.actions.reprocessing import control, selecting
@@ -40,16 +41,15 @@ def reprocessing(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def start(request: HttpRequest, pk: int) -> HttpResponse:
     preview, form = get_object_or_404(Reprocessing, pk=pk), StartForm(request.POST)
-    if not form.is_valid():
-        return _show(request, preview, form)
-    started = control.start(
-        actor(request), preview, now=timezone.now(), trial="trial" in request.POST, **form.cleaned_data
-    )
-    if started.pk != pk:
-        messages.info(
-            request, _("%(author)s has already started a rerun of these runs. This is it.") % {"author": started.author}
-        )
-    return redirect("reprocessing", started.pk)
+    if form.is_valid():
+        with errors_shown_on(form):
+            trial = "trial" in request.POST
+            started = control.start(actor(request), preview, now=timezone.now(), trial=trial, **form.cleaned_data)
+            if started.pk != pk:
+                text = _("%(author)s has already started a rerun of these runs. This is it.")
+                messages.info(request, text % {"author": started.author})
+            return redirect("reprocessing", started.pk)
+    return _show(request, preview, form)
 
 
 @requires(Permission.OPERATE)
@@ -62,10 +62,10 @@ def pause(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.OPERATE)
 @require_POST
 def resume(request: HttpRequest, pk: int) -> HttpResponse:
-    paused, form = get_object_or_404(Reprocessing, pk=pk), RateForm(request.POST)
+    paused, form = get_object_or_404(Reprocessing, pk=pk), ResumeForm(request.POST)
     if not form.is_valid():
         return _show(request, paused, form)
-    control.resume(actor(request), paused, timezone.now(), form.cleaned_data["rate"])
+    control.resume(actor(request), paused, timezone.now(), **form.cleaned_data)
     return redirect("reprocessing", pk)
 
 
@@ -78,9 +78,13 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _show(request: HttpRequest, reprocessing: Reprocessing, form: RateForm | None = None) -> HttpResponse:
     now, is_preview = timezone.now(), reprocessing.stage == Stage.PREVIEW
+    as_it_was = {
+        "rate": reprocessing.rate,
+        "resumed_at": reprocessing.resumed_at and reprocessing.resumed_at.isoformat(),
+    }
     context = {
         "reprocessing": reprocessing,
-        "form": form or (StartForm() if is_preview else RateForm(initial={"rate": reprocessing.rate})),
+        "form": form or (StartForm() if is_preview else ResumeForm(initial=as_it_was)),
         "money": words.money(reprocessing),
         "warnings": words.warnings(reprocessing),
         "left_out": words.left_out(reprocessing),

@@ -1,18 +1,25 @@
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import MD5
 from django.http import HttpRequest
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 from django_filters import CharFilter, ChoiceFilter, ModelChoiceFilter
 
 from dashboard.common import badges
 from dashboard.common.filters import FilterSet, IdFilter, SourceFilter
 from ingest.actions.errors import ActionError
-from ingest.models.reprocessings import SelectedRun, Turn
-from ingest.models.runs import Handler, Run, RunStatus
+from ingest.models.changes import Change
+from ingest.models.events import Event
+from ingest.models.reprocessings import FAILED_AGAIN, SelectedRun, Turn
+from ingest.models.runs import DUE, HELD, OF_CHANGES, OF_EVENTS, Handler, Run, RunStatus, of_payment
+from ingest.rules.changes import ChangeType
+from ingest.rules.handling import Subject
+
+SUBJECTS = [(Subject.CHANGES.value, _("Changes")), (Subject.EVENTS.value, _("Events"))]
+TURNS = {"reprocessing": list(Turn), "succeeded_in": [Turn.SUCCEEDED], "failed_in": FAILED_AGAIN}
 
 
 class RunFilter(FilterSet):
@@ -26,16 +33,42 @@ class RunFilter(FilterSet):
         error_messages={"invalid_choice": _("There is no handler with this name.")},
     )
     source = SourceFilter()
-    external_id = CharFilter("event__external_id", label=_("External id"))
+    of = ChoiceFilter(label=_("Runs of"), choices=SUBJECTS, method="by_subject")
+    external_id = CharFilter(label=_("External id"), method="by_external_id")
     handled = ChoiceFilter(
         label=_("Handled elsewhere"), choices=[("yes", _("Yes")), ("no", _("No"))], method="by_handled"
     )
-    type = CharFilter("event__type", label=_("Type"), widget=forms.HiddenInput)
+    type = CharFilter(label=_("Type"), method="by_type", widget=forms.HiddenInput)
+    waiting = ChoiceFilter(
+        label=_("Waiting"),
+        choices=[("due", _("Due")), ("held", _("Behind a retry"))],
+        method="by_waiting",
+        widget=forms.HiddenInput,
+    )
     cause = CharFilter(label=_("Cause"), method="by_cause", widget=forms.HiddenInput)
     event = IdFilter(label=_("Event"))
-    payment = IdFilter(field_name="event__payment", label=_("Payment"))
+    change = IdFilter(label=pgettext_lazy("of the journal", "Change"))
+    payment = IdFilter(label=_("Payment"), method="by_payment")
     reprocessing = IdFilter(label=_("Reprocessing"), method="by_reprocessing")
+    succeeded_in = IdFilter(label=_("Succeeded in reprocessing"), method="by_reprocessing")
     failed_in = IdFilter(label=_("Failed again in reprocessing"), method="by_reprocessing")
+
+    def by_subject(self, runs: QuerySet[Run], name: str, subject: str) -> QuerySet[Run]:
+        return runs.filter(OF_EVENTS if subject == Subject.EVENTS else OF_CHANGES)
+
+    def by_external_id(self, runs: QuerySet[Run], name: str, text: str) -> QuerySet[Run]:
+        events, changes = (model.objects.filter(external_id=text).values("pk") for model in (Event, Change))
+        return runs.filter(Q(event__any=events) | Q(change__any=changes))
+
+    def by_type(self, runs: QuerySet[Run], name: str, type: str) -> QuerySet[Run]:
+        of_events = Q(event__type=type)
+        return runs.filter(of_events | Q(change__type=type) if type in list(ChangeType) else of_events)
+
+    def by_waiting(self, runs: QuerySet[Run], name: str, how: str) -> QuerySet[Run]:
+        return runs.filter(DUE, handler__retired_at=None) if how == "due" else runs.filter(HELD)
+
+    def by_payment(self, runs: QuerySet[Run], name: str, pk: int) -> QuerySet[Run]:
+        return runs.filter(of_payment(pk))
 
     def by_handled(self, runs: QuerySet[Run], name: str, answer: str) -> QuerySet[Run]:
         return (
@@ -48,10 +81,14 @@ class RunFilter(FilterSet):
         return runs.alias(key=MD5("cause")).filter(status=RunStatus.FAILED, key=key)
 
     def by_reprocessing(self, runs: QuerySet[Run], name: str, pk: int) -> QuerySet[Run]:
-        selected = SelectedRun.objects.filter(reprocessing=pk)
-        return runs.filter(
-            pk__any=(selected.filter(turn=Turn.FAILED) if name == "failed_in" else selected).values("run")
-        )
+        return runs.filter(pk__any=SelectedRun.objects.filter(reprocessing=pk, turn__in=TURNS[name]).values("run"))
+
+
+class ApiRunFilter(RunFilter):
+    """Programs count on each run having an `event_id`, so runs of changes are listed only on request."""
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return super().filter_queryset(queryset if self.data.get("of") else queryset.filter(OF_EVENTS))
 
 
 class OlderEventFilter(FilterSet):
@@ -60,6 +97,10 @@ class OlderEventFilter(FilterSet):
     time_field = "received_at"
 
     source = SourceFilter()
+
+
+class OlderChangeFilter(OlderEventFilter):
+    time_field = "at"
 
 
 def given(filters: FilterSet) -> dict[str, str]:

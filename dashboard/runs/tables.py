@@ -1,26 +1,32 @@
 import django_tables2 as tables
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from dashboard.common import badges
 from dashboard.common.tables import CopyColumn, IdColumn, NumberColumn, Table, TextColumn, TickColumn, TimeColumn
-from ingest.models.runs import Run
+from ingest.models.runs import Run, RunStatus
 
 
 def status_badge(run: Run) -> str:
-    return badges.badge("handled", gettext("Handled elsewhere")) if run.handled_at else badges.badge(run.status)
+    if run.handled_at:
+        return badges.badge("handled", gettext("Handled elsewhere"))
+    if run.status == RunStatus.PENDING and run.held and run.due_at and run.due_at > timezone.now():
+        return badges.badge(run.status, gettext("Behind a retry"))
+    return badges.badge(run.status)
 
 
 class RunTable(Table):
     row_url = "run"
     default_sort = "-created_at"
+    minor = ("attempts",)
 
     id = IdColumn(_("Run"))
     status = tables.Column(_("Status"))
     handler = tables.Column(_("Handler and error"))
-    type = TextColumn(_("Event"), accessor="event__type")
-    external_id = CopyColumn(_("External id"), accessor="event__external_id")
+    type = TextColumn(_("Type"), accessor="subject__type")
+    external_id = CopyColumn(_("External id"), accessor="subject__external_id")
     attempts = NumberColumn(_("Attempts"))
     created_at = TimeColumn(_("Created"), orderable=True)
 

@@ -17,7 +17,8 @@ FROM ingest_handler handler, LATERAL (
            min(due_at) FILTER (WHERE due_at <= moment) AS oldest
     FROM ingest_run, LATERAL (
         -- A run made since `now` was read is due as well.
-        SELECT CASE WHEN status = 'pending' AND NOT rerun THEN 'infinity' ELSE greatest(%(now)s, now()) END
+        SELECT CASE WHEN status = 'pending' AND NOT rerun AND held IS NULL THEN 'infinity'
+                    ELSE greatest(%(now)s, now()) END
     ) AS clock(moment)
     WHERE handler_id = handler.id AND status IN ('pending', 'retrying')
 ) due, LATERAL (
@@ -31,7 +32,7 @@ WHERE handler.retired_at IS NULL
 class HandlerBacklog:
     due: int  # Also while it is paused, or no worker has it.
     running: int
-    later: int  # Waiting for a retry's time. These are not part of the backlog.
+    later: int  # Waiting for a retry's time, or held behind one. These are not part of the backlog.
     oldest_at: datetime | None
 
 

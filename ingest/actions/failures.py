@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import urlencode
 
-from django.db.models import Count, F, Max, Min
+from django.db.models import Count, F, Max, Min, Q
 from django.db.models.functions import MD5
 
-from ingest.models.runs import GIVEN_UP, Run
+from ingest.models.runs import GIVEN_UP, OF_CHANGES, Run
+from ingest.rules.handling import Subject
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Group:
     first_seen: datetime
     last_seen: datetime
     example_id: int  # Its latest run.
+    rerunnable: int  # How many can be reprocessed: not those of a handler that is retired, or has moved since.
 
     @property
     def filters(self) -> dict[str, str]:
@@ -32,11 +34,12 @@ class Group:
 
 def groups(most: int | None = None) -> list[Group]:
     """Largest first. Runs that were handled elsewhere are in none."""
+    takes_it = Q(change=None, handler__subject=Subject.EVENTS) | OF_CHANGES & Q(handler__subject=Subject.CHANGES)
     rows = (
         Run.objects.filter(GIVEN_UP)
         .values("cause", handler_name=F("handler__name"))
         .annotate(count=Count("*"), first_seen=Min("finished_at"), last_seen=Max("finished_at"), example_id=Max("id"))
-        .annotate(key=MD5(Max("cause")))
+        .annotate(key=MD5(Max("cause")), rerunnable=Count("pk", filter=takes_it & Q(handler__retired_at=None)))
         .order_by("-count", "example_id")
     )
     return [Group(**row) for row in rows[:most]]

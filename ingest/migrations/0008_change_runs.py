@@ -127,9 +127,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(
-                condition=models.Q(("event__isnull", False)), fields=["created_at", "id"], name="run_event_time"
-            ),
+            index=models.Index(condition=models.Q(("event__isnull", False)), fields=["id"], name="run_of_event"),
         ),
         migrations.AddIndex(
             model_name="selectedrun",
@@ -170,9 +168,42 @@ class Migration(migrations.Migration):
                 name="selected_change_once",
             ),
         ),
+        migrations.RemoveIndex(model_name="run", name="run_given_up"),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("handled_at", None), ("status", "failed")),
+                fields=["handler", "cause", "id"],
+                include=("finished_at", "change"),
+                name="run_given_up",
+            ),
+        ),
         migrations.RunSQL(
             # Destinations get their payments' runs in order, and retry for about three days.
             "UPDATE ingest_handler SET ordered = true, retries = 100 WHERE starts_with(name, 'forward:')",
+            migrations.RunSQL.noop,
+        ),
+        migrations.AlterField(
+            model_name="selectedrun",
+            name="turn",
+            field=models.CharField(
+                choices=[
+                    (word, word) for word in ("waiting", "released", "succeeded", "retrying", "failed", "skipped")
+                ],
+                db_default="waiting",
+                max_length=24,
+            ),
+        ),
+        migrations.RunSQL(
+            # A rerun that failed at first may have succeeded on a retry. The worker counts these again.
+            """
+            UPDATE ingest_selectedrun AS own SET turn = 'retrying'
+            WHERE turn = 'failed' AND NOT EXISTS (
+                SELECT FROM ingest_selectedrun
+                WHERE event_id = own.event_id AND handler_id = own.handler_id AND attempts > own.attempts
+                  AND turn IN ('released', 'succeeded', 'failed')
+            )
+            """,
             migrations.RunSQL.noop,
         ),
     ]

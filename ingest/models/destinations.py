@@ -30,6 +30,11 @@ class Destination(models.Model):
         url = urlsplit(self.url)
         return f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
 
+    @property
+    def secret_version(self) -> str:
+        """It differs after each replacement, and tells nothing of the secret."""
+        return self.old_secret_until.isoformat() if self.old_secret_until else ""
+
     def secrets(self, now: datetime) -> list[str]:
         overlaps = self.old_secret_until and self.old_secret_until > now
         return [self.secret, self.old_secret] if overlaps and self.old_secret else [self.secret]

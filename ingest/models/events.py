@@ -8,7 +8,7 @@ from django.db.models import Case, Exists, OuterRef, Q, Value, When
 from ingest.models.bulk import ExistsByRow
 from ingest.models.deliveries import Delivery
 from ingest.models.payments import Identity, Payment, payment_key, word_field
-from ingest.models.runs import GIVEN_UP, UNFINISHED, Run
+from ingest.models.runs import GIVEN_UP, OF_EVENTS, UNFINISHED, Run
 from ingest.models.sources import Source, source_key
 from ingest.rules import content
 from ingest.rules.batch import PlacedEvent
@@ -45,7 +45,7 @@ class Events(models.QuerySet["Event"]):
 
     def in_status(self, status: str) -> Self:
         if status == Status.FAILED:  # Few failures are quicker to sort than to find by walking the events.
-            ids = list(Run.objects.filter(GIVEN_UP).values_list("event_id", flat=True)[: FEW_FAILURES + 1])
+            ids = list(Run.objects.filter(GIVEN_UP, OF_EVENTS).values_list("event_id", flat=True)[: FEW_FAILURES + 1])
             if len(ids) <= FEW_FAILURES:
                 return self.filter(~_statuses()[Status.PENDING], id__any=ids)
         return self.filter(_statuses()[status])

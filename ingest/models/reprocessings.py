@@ -22,15 +22,17 @@ class Pause(StrEnum):
 
 
 class Turn(StrEnum):
-    """A run is judged by its first new attempt. Any retries after that are the worker's affair."""
+    """Where a selected run stands in its reprocessing."""
 
     WAITING = "waiting"
     RELEASED = "released"
     SUCCEEDED = "succeeded"
+    RETRYING = "retrying"  # Its first new attempt failed. It counts as failed unless a retry succeeds.
     FAILED = "failed"
     SKIPPED = "skipped"  # The run had changed since the preview.
 
 
+FAILED_AGAIN = [Turn.RETRYING, Turn.FAILED]
 UNDER_WAY = models.Q(stage__in=[Stage.RUNNING, Stage.PAUSED])
 
 
@@ -74,6 +76,11 @@ class Reprocessing(models.Model):
     @property
     def left(self) -> int:
         return self.total - self.ended
+
+    @property
+    def retrying(self) -> int:
+        """How many of those that failed again still have retries."""
+        return self.selected.filter(turn=Turn.RETRYING).count() if self.failed else 0
 
     def time_left(self, now: datetime) -> timedelta | None:
         if self.stage != Stage.RUNNING or not self.ended_since or not self.resumed_at:

@@ -6,8 +6,10 @@ from typing import Any
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 
-from ingest.models.payments import word_field
+from ingest.models.changes import Change
+from ingest.models.payments import Payment, word_field
 from ingest.models.sources import source_key
 from ingest.models.workers import Worker
 from ingest.rules.handling import Subject
@@ -33,6 +35,8 @@ class AttemptOutcome(StrEnum):
 WAITING = Q(status__in=["pending", "retrying"])
 UNFINISHED = Q(status__in=["pending", "running", "retrying"])
 GIVEN_UP = Q(status="failed", handled_at=None)
+HELD = WAITING & Q(held=True, due_at__gt=Now())
+DUE = WAITING & (Q(due_at__lte=Now()) | Q(status="pending", rerun=False, held=None))  # Whatever its maker's clock said.
 OF_EVENTS = Q(event__isnull=False)
 OF_CHANGES = Q(change__isnull=False)
 
@@ -102,7 +106,10 @@ class Run(models.Model):
             models.Index(fields=["due_at"], name="run_running", condition=Q(status="running")),
             models.Index(fields=["event"], name="run_unfinished", condition=UNFINISHED & OF_EVENTS),
             models.Index(
-                fields=["handler", "cause", "id"], include=["finished_at"], name="run_given_up", condition=GIVEN_UP
+                fields=["handler", "cause", "id"],
+                include=["finished_at", "change"],
+                name="run_given_up",
+                condition=GIVEN_UP,
             ),
             models.Index(fields=["created_at", "id"], name="run_handled", condition=Q(handled_at__isnull=False)),
             # Nearly all runs succeed, so `run_time` finds those as quickly.
@@ -110,9 +117,32 @@ class Run(models.Model):
             models.Index(fields=["handler", "created_at", "id"], name="run_handler"),
             models.Index(fields=["source", "created_at", "id"], name="run_source"),
             models.Index(fields=["created_at", "id"], name="run_time"),
-            models.Index(fields=["created_at", "id"], name="run_event_time", condition=OF_EVENTS),  # The API's list.
+            models.Index(fields=["id"], name="run_of_event", condition=OF_EVENTS),  # The API's list.
             models.Index(fields=["source", "handler", "created_at", "id"], name="run_filters"),
         ]
+
+    @property
+    def subject(self) -> Any:
+        """Its event or its change."""
+        return self.event if self.event_id else self.change
+
+    @property
+    def payment(self) -> Payment | None:
+        """As it is now. A change stays on its row when payments merge."""
+        payment = self.subject.payment
+        return payment and (payment.merged_into or payment)
+
+    def queue(self) -> "models.QuerySet[Run]":
+        """The runs that it takes turns with, in their order: its handler's, for its payment."""
+        runs = self.handler.runs.filter(OF_EVENTS if self.event_id else OF_CHANGES).order_by("event_id", "change_id")
+        return runs.filter(of_payment(self.payment.pk) if self.payment else Q(pk=self.pk))
+
+
+def of_payment(pk: int) -> Q:
+    """The runs of a payment's events and changes, those of the rows merged into it included."""
+    rows = Payment.with_merged.filter(Q(pk=pk) | Q(merged_into=pk))
+    changes = Change.objects.filter(payment__any=rows.values("pk"))
+    return Q(event__any=Payment(pk=pk).events.values("pk")) | Q(change__any=changes.values("pk"))
 
 
 class Attempt(models.Model):

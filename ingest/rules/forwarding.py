@@ -3,12 +3,13 @@
 import base64
 import secrets
 from collections.abc import Iterable
-from dataclasses import asdict
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+from typing import Any
 
 from ingest.rules import content, money
-from ingest.rules.handling import Event
+from ingest.rules.handling import Change, Event, Payment
 
 _PUBLIC_IPV6 = IPv6Network("2000::/3")
 _NAT64 = IPv6Network("64:ff9b::/96")
@@ -30,10 +31,22 @@ def new_secret() -> str:
     return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
-def message(event: Event) -> str:
-    payment = event.payment and {
-        name: money.plain(value) if isinstance(value, Decimal) else list(value) if name == "flags" else value
-        for name, value in asdict(event.payment).items()
-        if name not in ("blocked", "deadline")
-    }
-    return content.dump({**vars(event), "payment": payment})
+def message(given: Event | Change, at: datetime) -> str:
+    """The fields that a handler would get, and Standard Webhooks' `timestamp`: when it happened."""
+    fields = {name: value if name == "data" else _plain(value) for name, value in vars(given).items()}
+    return content.dump(fields | {"timestamp": _plain(at)})
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case Payment():
+            return {name: _plain(field) for name, field in vars(value).items()}
+        case Decimal():
+            return money.plain(value)
+        case datetime():
+            return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+        case date():
+            return value.isoformat()
+        case tuple():
+            return list(value)
+    return value

@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import StrEnum, auto
 from typing import Any
 
-from ingest.rules import money
+from ingest.rules import content, money
 
 FORWARD = "forward:"  # Begins the name of a destination's handler.
 
@@ -88,6 +88,11 @@ class Change:
     payment: Payment  # Just after the change.
     idempotency_key: str
     attempt: int
+
+
+def change_run_key(change_key: str, handler: str) -> str:
+    """The `idempotency_key` of a handler's run of a change."""
+    return content.digest("change run", change_key, handler)
 
 
 def tidy(amount: Decimal) -> Decimal:

@@ -2,30 +2,34 @@
 
 import asyncio
 import inspect
-import json
 import os
 import signal
 import sys
 import traceback
 from collections.abc import Awaitable
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import connections
 from django.utils import timezone
 
 from ingest import handlers
-from ingest.actions.runs.claiming import Claim
+from ingest.actions.runs.loading import Claim
 from ingest.actions.runs.recording import Result
-from ingest.models import events
+from ingest.actions.runs.registry import MOVED
 from ingest.models.encryption import decrypt
 from ingest.models.runs import AttemptOutcome
-from ingest.rules import content
 from ingest.rules.failures import cause_of
-from ingest.rules.handling import Event
-from ingest.rules.keys import superseded
+from ingest.rules.handling import Subject
+
+if TYPE_CHECKING:
+    from ingest.actions.forwarding.sending import Sender
+
+OTHER_CODE_WAIT = 15  # Seconds until a run is offered again, after a worker with other code for its handler took it.
 
 
 def serve(pipe: Connection) -> None:
@@ -48,41 +52,46 @@ def serve(pipe: Connection) -> None:
 
 
 def attempt(claim: Claim) -> Result:
-    event = None
+    given = None
     try:
-        event = event_of(claim)
+        if refusal := _wrong_subject(claim):
+            return refusal
+        given, at = claim.open()
         if claim.encrypted_url:
-            from ingest.actions.forwarding.sending import forward  # Slow to import, and most workers never need it.
-
             secrets = [decrypt(secret) for secret in claim.encrypted_secrets]
-            return forward(event, decrypt(claim.encrypted_url), secrets, timezone.now())
+            return _sender().forward(given, at, decrypt(claim.encrypted_url), secrets, timezone.now())
         _, function = handlers._registry[claim.handler]
-        if inspect.isawaitable(returned := function(event)):
+        if inspect.isawaitable(returned := function(given)):
             asyncio.run(_awaited(returned))
     except BaseException as raised:
         outcome = AttemptOutcome.PERMANENT if isinstance(raised, handlers.PermanentError) else AttemptOutcome.ERROR
         error = _summary(raised)
-        return Result(outcome, error, cause_of(error, event and content.payload(claim.body)), _traceback(raised))
+        return Result(outcome, error, cause_of(error, given and _values(claim)), _traceback(raised))
     return Result(AttemptOutcome.SUCCEEDED)
 
 
-def event_of(claim: Claim) -> Event:
-    stored = events.Event(
-        fingerprint=claim.fingerprint, provider_event_id=claim.provider_event_id, stored_facts=json.loads(claim.facts)
-    )
-    payment = claim.payment
-    return Event(
-        id=claim.event_id,
-        type=claim.type,
-        source=claim.source,
-        external_id=claim.external_id,
-        data=content.payload(claim.body) or {},
-        payment=payment,
-        superseded=payment is not None and superseded(stored.facts, payment.state, payment.dispute),
-        idempotency_key=stored.idempotency_key(claim.handler),
-        movement_key=claim.movement_key,
-        attempt=claim.attempt,
-    )
+def _wrong_subject(claim: Claim) -> Result | None:
+    """A function written for changes is never given an event, nor the reverse."""
+    takes = Subject(claim.handler_subject) if claim.encrypted_url else handlers._registry[claim.handler][0].subject
+    if takes == claim.subject:
+        return None
+    if claim.subject != claim.handler_subject:
+        return Result(AttemptOutcome.PERMANENT, MOVED[takes])
+    error = f"Interrupted: this worker's code for the handler takes {takes}. Restart the workers with the same code."
+    return Result(AttemptOutcome.INTERRUPTED, error, retry_after=OTHER_CODE_WAIT)
+
+
+def _values(claim: Claim) -> object:
+    """The texts that differ from one run to the next, read again because the handler may have altered its copy."""
+    given, _ = claim.open()
+    return given.data if isinstance(given, handlers.Event) else [given.external_id, given.payment.external_id]
+
+
+@cache
+def _sender() -> "Sender":
+    from ingest.actions.forwarding.sending import Sender  # Slow to import, and most workers never need it.
+
+    return Sender()
 
 
 async def _awaited(awaitable: Awaitable[object]) -> None:

@@ -13,6 +13,7 @@ class Request:
     headers: dict
     body: bytes
     at: float
+    port: int  # The client's, which tells connections apart.
 
 
 class Receiver(ThreadingHTTPServer):
@@ -26,16 +27,20 @@ class Receiver(ThreadingHTTPServer):
 
 
 class Answering(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    wbufsize = -1
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        self.server.requests.append(Request(self.path, headers, body, time.time()))
+        self.server.requests.append(Request(self.path, headers, body, time.time(), self.client_address[1]))
         status, headers, body = self.server.answers.pop(0) if self.server.answers else (200, {}, b"thanks")
         self.send_response(status)
         for name, value in {"Content-Length": len(body), **headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
+        self.close_connection = "Content-Length" in headers
 
     def log_message(self, *args):
         pass

@@ -3,7 +3,9 @@
 import re
 import uuid
 from collections.abc import Sequence
+from contextlib import closing
 from datetime import datetime, timedelta
+from typing import Any
 
 import httpx
 from django.db import IntegrityError, transaction
@@ -11,57 +13,75 @@ from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
 from ingest.actions.errors import ActionError
-from ingest.actions.forwarding.sending import AddressRefused, addresses_of, forward
+from ingest.actions.forwarding.sending import AddressRefused, Sender, addresses_of
 from ingest.actions.handler_admin import retire
 from ingest.actions.reprocessing.scheduling import exclusively
 from ingest.actions.runs.recording import Result
+from ingest.actions.runs.registry import hand_over
+from ingest.actions.runs.retrying import bring_forward, recovered
 from ingest.actions.waking import wake
 from ingest.models.destinations import Destination
-from ingest.models.runs import Handler
+from ingest.models.runs import AttemptOutcome, Handler
 from ingest.rules.forwarding import new_secret
-from ingest.rules.handling import FORWARD, Event
+from ingest.rules.handling import FORWARD, Event, Subject
 
-RETRIES = 40  # About a day.
+RETRIES = 100  # About three days.
 TIMEOUT = 30
 OVERLAP = timedelta(hours=24)
 TEST_TYPE = "recibo.test"
 
 
-def add_destination(actor: Actor, name: str, url: str, patterns: Sequence[str], rate: float | None) -> Destination:
+def add_destination(
+    actor: Actor, name: str, url: str, patterns: Sequence[str], rate: float | None, subject: str = Subject.EVENTS
+) -> Destination:
     """Under the name of one that was removed, it takes over that one's runs and idempotency keys."""
     if not re.fullmatch(r"[\w.-]{1,64}", name):
         raise ActionError(_("A destination's name has up to 64 letters, digits, dots, - and _, with no spaces."))
     _check(url)
-    fields = {"patterns": list(patterns), "rate": rate, "retries": RETRIES, "timeout": TIMEOUT}
-    cleared = dict.fromkeys(["retired_at", "paused_at", "held_until"])
+    chosen: dict[str, Any] = {"subject": subject, "patterns": list(patterns), "rate": rate}
+    fixed = {"ordered": True, "retries": RETRIES, "timeout": TIMEOUT}
+    cleared = dict.fromkeys(["retired_at", "paused_at", "held_until", "failing_since"])
     with transaction.atomic():
-        handler = Handler.objects.update_or_create(name=FORWARD + name, defaults=fields | cleared)[0]
+        handler = Handler.objects.update_or_create(name=FORWARD + name, defaults=chosen | fixed | cleared)[0]
         try:
             destination = Destination.objects.create(handler=handler, url=url, secret=new_secret())
         except IntegrityError:
             raise ActionError(_("There is already a destination named %(name)s.") % {"name": name}) from None
-        record(actor, "destination.add", destination, origin=destination.origin, patterns=patterns, rate=rate)
+        record(actor, "destination.add", destination, origin=destination.origin, **chosen)
     return destination
 
 
 def change_destination(
-    actor: Actor, destination: Destination, url: str, patterns: Sequence[str], rate: float | None
+    actor: Actor, destination: Destination, url: str, patterns: Sequence[str], rate: float | None, subject: str
 ) -> None:
-    """It also ends a wait that the destination asked for."""
-    if url != destination.url:
+    """It ends a wait that the destination asked for. A new URL is tried at once by the runs that were retrying."""
+    if new_url := url != destination.url:
         _check(url)
-    with transaction.atomic():
+    chosen: dict[str, Any] = {"subject": subject, "patterns": list(patterns), "rate": rate}
+    handlers = Handler.objects.filter(pk=destination.handler_id)
+    with exclusively():
         destination.url = url
         destination.save(update_fields=["url"])
-        Handler.objects.filter(pk=destination.handler_id).update(patterns=list(patterns), rate=rate, held_until=None)
-        record(actor, "destination.change", destination, origin=destination.origin, patterns=patterns, rate=rate)
+        moved = handlers.exclude(subject=subject).exists()
+        handlers.update(**chosen, held_until=None)
+        if moved:
+            hand_over(handlers.get())
+        if new_url:
+            handlers.filter(gone=True).update(gone=False, paused_at=None)
+            bring_forward(destination.handler.runs.all(), among=destination.handler.runs.all())
+        record(actor, "destination.change", destination, origin=destination.origin, **chosen)
         wake()
 
 
 @transaction.atomic
-def replace_secret(actor: Actor, destination: Destination, now: datetime) -> str:
-    """Requests are signed with both the new secret and the last one for a while, so none is refused meanwhile."""
+def replace_secret(actor: Actor, destination: Destination, now: datetime, seen: str | None = None) -> str:
+    """Requests are signed with both the new secret and the last one for a while, so none is refused meanwhile.
+
+    `seen` is the `secret_version` on the admin's page. A second replacement would drop the secret that is in use.
+    """
     stored = Destination.objects.select_for_update().get(pk=destination.pk)
+    if seen not in (None, stored.secret_version):
+        raise ActionError(_("The secret was replaced after this page was opened. Reload it to replace it again."))
     stored.secret, stored.old_secret, stored.old_secret_until = new_secret(), stored.secret, now + OVERLAP
     stored.save()
     record(actor, "destination.replace_secret", stored)
@@ -88,7 +108,10 @@ def send_test(actor: Actor, destination: Destination, now: datetime) -> Result:
         movement_key=None,
         attempt=1,
     )
-    result = forward(event, destination.url, destination.secrets(now), now)
+    with closing(Sender()) as sender:
+        result = sender.forward(event, now, destination.url, destination.secrets(now), now)
+    if result.outcome == AttemptOutcome.SUCCEEDED:
+        recovered(destination.handler_id)
     record(actor, "destination.test", destination, outcome=result.outcome.value, status=result.http_status)
     return result
 

@@ -7,10 +7,12 @@ from fnmatch import filter as matching
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
+from ingest.actions.forwarding.sending import SLOW_DOWN
 from ingest.models.destinations import Destination
 from ingest.models.runs import GIVEN_UP, Attempt, Run, RunStatus
 from ingest.models.workers import Worker
 from ingest.providers import PROVIDERS
+from ingest.rules.handling import Subject
 
 LATEST = 20
 
@@ -40,9 +42,9 @@ def with_counts(destinations: QuerySet[Destination]) -> QuerySet[Destination]:
 def health_of(destination: Destination, now: datetime) -> Health:
     handler = destination.handler
     last_status = Attempt.objects.filter(run=OuterRef("pk")).order_by("-number").values("http_status")[:1]
-    runs = handler.runs.select_related("event").annotate(http_status=Subquery(last_status))
+    runs = handler.runs.select_related("event", "change").annotate(http_status=Subquery(last_status))
     errors = handler.runs.order_by("-created_at", "-id").values_list("error", flat=True)
-    next_turn = now + timedelta(seconds=1 + (1 / handler.rate if handler.rate else 0))
+    next_turn = now + timedelta(seconds=1 + max(SLOW_DOWN.values()) + (1 / handler.rate if handler.rate else 0))
     known = [kind for provider in PROVIDERS.values() for kind in provider.types]
     return Health(
         has_worker=Worker.objects.alive(now).exists(),
@@ -50,5 +52,7 @@ def health_of(destination: Destination, now: datetime) -> Health:
         latest=list(runs.order_by("-created_at", "-id")[:LATEST]),
         asked_to_wait_until=handler.held_until if handler.held_until and handler.held_until > next_turn else None,
         old_secret_until=destination.old_secret_until if len(destination.secrets(now)) > 1 else None,
-        unknown_patterns=[pattern for pattern in handler.patterns if not matching(known, pattern)],
+        unknown_patterns=[
+            one for one in handler.patterns if handler.subject == Subject.EVENTS and not matching(known, one)
+        ],
     )

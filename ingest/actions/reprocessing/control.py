@@ -36,7 +36,8 @@ def start(
             Q(stage=Stage.RUNNING) | Q(stage__in=[Stage.PAUSED, Stage.FINISHED], started_at__gte=preview.created_at)
         )
         theirs = SelectedRun.objects.filter(reprocessing__in=rivals).exclude(turn=Turn.SKIPPED)
-        twin = theirs.filter(event=OuterRef("event"), handler=OuterRef("handler"), attempts=OuterRef("attempts"))
+        same_subject = Q(event=OuterRef("event")) | Q(change=OuterRef("change"))
+        twin = theirs.filter(same_subject, handler=OuterRef("handler"), attempts=OuterRef("attempts"))
         taken = preview.selected.filter(ExistsByRow(twin))
         if taken.count() == preview.total:
             rival = Subquery(twin.values("reprocessing")[:1])
@@ -59,11 +60,16 @@ def pause(actor: Actor, reprocessing: Reprocessing) -> None:
             record(actor, "reprocessing.pause", reprocessing)
 
 
-def resume(actor: Actor, reprocessing: Reprocessing, now: datetime, rate: float | None) -> None:
+def resume(
+    actor: Actor, reprocessing: Reprocessing, now: datetime, rate: float | None, resumed_at: datetime | None = None
+) -> None:
+    """`resumed_at` is as the operator saw it, so that nobody ends a pause whose cause they have not read."""
     check_rate(rate)
     with exclusively():
         reprocessing.refresh_from_db()
         if reprocessing.stage == Stage.PAUSED:
+            if resumed_at not in (None, reprocessing.resumed_at):
+                raise ActionError(_("It was resumed meanwhile, and has paused again. See why before you resume it."))
             _run(reprocessing, now, rate, reprocessing.trial if reprocessing.paused_for == Pause.ASKED else None)
             record(actor, "reprocessing.resume", reprocessing, rate=rate)
 

@@ -5,9 +5,11 @@ from datetime import datetime, timedelta
 
 from django.db.models import Count, Max
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
+from ingest.actions.reprocessing.scheduling import held_runs
 from ingest.actions.workers import why_jobs_wait
-from ingest.models.reprocessings import Reprocessing, Turn
+from ingest.models.reprocessings import FAILED_AGAIN, Reprocessing, Turn
 from ingest.models.runs import Handler
 from ingest.models.workers import Worker
 
@@ -24,10 +26,24 @@ def obstacles(reprocessing: Reprocessing, now: datetime) -> tuple[list[str], boo
     left = reprocessing.selected.filter(turn__in=[Turn.WAITING, Turn.RELEASED])
     handlers = reprocessing.handlers.filter(retired_at=None).order_by("name")
     found = [obstacle(handler, workers, now) for handler in handlers if left.filter(handler=handler).exists()]
-    return list(filter(None, found)), bool(found) and all(found)
+    sentences = list(filter(None, found))
+    if held := held_runs(reprocessing).count():
+        sentences.append(
+            ngettext(
+                "%(count)s run waits behind a retrying run of its payment.",
+                "%(count)s runs wait behind retrying runs of their payments.",
+                held,
+            )
+            % {"count": held}
+        )
+    return sentences, bool(found) and (all(found) or held == reprocessing.left)
 
 
 def obstacle(handler: Handler, workers: Iterable[Worker], now: datetime) -> str:
+    if handler.gone:
+        return _("%(handler)s answered 410 Gone, and was paused. Its runs wait until it is resumed.") % {
+            "handler": handler
+        }
     if handler.paused_at:
         return _("%(handler)s is paused. Its runs wait until it is resumed.") % {"handler": handler}
     if not handler.is_served(workers):
@@ -39,6 +55,6 @@ def obstacle(handler: Handler, workers: Iterable[Worker], now: datetime) -> str:
 
 def new_causes(reprocessing: Reprocessing, most: int = 5) -> list[tuple[str, int, int]]:
     """The commonest first, each with its count and a run as an example. A cause is outside text: mask it."""
-    failed = reprocessing.selected.filter(turn=Turn.FAILED).exclude(run__cause="")
+    failed = reprocessing.selected.filter(turn__in=FAILED_AGAIN).exclude(run__cause="")
     causes = failed.values_list("run__cause").annotate(runs=Count("*"), example=Max("run"))
     return list(causes.order_by("-runs", "example")[:most])

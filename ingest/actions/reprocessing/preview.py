@@ -4,11 +4,13 @@ from collections import defaultdict
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, Sum, Value, When
 
+from ingest.models.changes import Change
 from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing
 from ingest.models.runs import RunStatus
+from ingest.rules.changes import Origin
 from ingest.rules.facts import Direction, Effect, Facts, State
 from ingest.rules.keys import superseded
 
@@ -23,6 +25,18 @@ def describe(reprocessing: Reprocessing, left_out: dict[str, int]) -> dict[str, 
         "superseded": _superseded(reprocessing),
         "left_out": {why: count for why, count in left_out.items() if count},
         **_money(Event.objects.filter(pk__any=selected.values("event"))),
+        **_changes(Change.objects.filter(pk__any=selected.values("change"))),
+    }
+
+
+def _changes(changes: QuerySet[Change]) -> dict[str, Any]:
+    """Each change once, however many handlers run on it."""
+    moving = changes.exclude(net=0).annotate(way=Case(When(net__gt=0, then=Value("in")), default=Value("out")))
+    sums = moving.values_list("currency", "way").annotate(total=Sum("net")).order_by("currency", "way")
+    return {
+        "changes": changes.count(),
+        "changes_money": [[currency, direction, str(abs(total))] for currency, direction, total in sums],
+        "migrated": changes.filter(origin=Origin.MIGRATION).count(),
     }
 
 

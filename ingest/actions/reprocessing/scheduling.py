@@ -7,15 +7,18 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
 
 from ingest.actions.audit import Actor, record
 from ingest.actions.waking import wake
 from ingest.models import bulk
+from ingest.models.bulk import ExistsByRow
 from ingest.models.changes import Change
 from ingest.models.events import Event
 from ingest.models.reprocessings import Pause, Reprocessing, SelectedRun, Stage, Turn
-from ingest.models.runs import Handler, Run, RunStatus
+from ingest.models.runs import UNFINISHED, Handler, Run, RunStatus
+from ingest.rules.handling import Subject
 
 # The workers hold at most a window of each handler's runs. It widens with each success among the latest results.
 FIRST_WINDOW, WIDENING = 50, 10
@@ -35,7 +38,10 @@ def exclusively() -> Iterator[None]:
 
 
 def under_way() -> QuerySet[Reprocessing]:
-    return Reprocessing.objects.filter(Q(stage=Stage.RUNNING) | Q(released__gt=0))
+    """Those that need a step. Retries can go on for days after the last rerun, so they need one only as they end."""
+    ended = ExistsByRow(Run.objects.filter(~UNFINISHED, pk=OuterRef("run")))
+    retried = ExistsByRow(SelectedRun.objects.filter(ended, reprocessing=OuterRef("pk"), turn=Turn.RETRYING))
+    return Reprocessing.objects.filter(Q(stage=Stage.RUNNING) | Q(released__gt=0) | Q(retried, failed__gt=0))
 
 
 def step(reprocessing: Reprocessing, now: datetime) -> None:
@@ -43,6 +49,7 @@ def step(reprocessing: Reprocessing, now: datetime) -> None:
     with exclusively():
         reprocessing.refresh_from_db()
         _collect(reprocessing)
+        _collect_retries(reprocessing)
         if reprocessing.stage == Stage.RUNNING:
             _go_on(reprocessing, now)
         if not reprocessing.left and reprocessing.stage not in (Stage.CANCELLED, Stage.FINISHED):
@@ -58,13 +65,26 @@ def take_back(reprocessing: Reprocessing) -> None:
     run_ids = [pk for pk, made in pending.values_list("pk", "attempts") if made == attempts[pk]]
     taken = released.filter(run__in=run_ids)
     restored = [
-        {"id": one.run_id, "status": one.status, "finished_at": one.finished_at, "due_at": None, "rerun": False}
+        {"id": one.run_id, "status": one.status, "finished_at": one.finished_at, "rerun": False}
+        | dict.fromkeys(["due_at", "held"])
         for one in taken.exclude(status=None)
     ]
     bulk.update(Run, restored)
     Run.objects.filter(pk__in=run_ids).exclude(pk__in=[row["id"] for row in restored]).delete()
     reprocessing.released -= taken.filter(status=None).update(turn=Turn.WAITING, run=None)
     reprocessing.released -= taken.update(turn=Turn.WAITING)
+
+
+def take_back_from(handler: Handler) -> None:
+    """Before a handler's waiting runs are failed: one that had succeeded before its rerun must not fail now."""
+    for reprocessing in Reprocessing.objects.filter(handlers=handler, released__gt=0):
+        take_back(reprocessing)
+        reprocessing.save()
+
+
+def held_runs(reprocessing: Reprocessing) -> QuerySet[SelectedRun]:
+    """Those that were released, and wait behind a retrying run of their payment."""
+    return reprocessing.selected.filter(turn=Turn.RELEASED, run__held=True, run__due_at__gt=Now())
 
 
 def _collect(reprocessing: Reprocessing) -> None:
@@ -79,7 +99,7 @@ def _collect(reprocessing: Reprocessing) -> None:
         if not new_attempts:  # Its handler was retired.
             turns[Turn.SKIPPED].append(pk)
         else:
-            turns[Turn.SUCCEEDED if status == RunStatus.SUCCEEDED else Turn.FAILED].append(pk)
+            turns[Turn(status)].append(pk)
             results += "+" if status == RunStatus.SUCCEEDED else "-"
     reprocessing.latest_results = results[-WATCHED:]
     for turn, pks in turns.items():
@@ -88,11 +108,20 @@ def _collect(reprocessing: Reprocessing) -> None:
         reprocessing.ended_since += len(pks)
 
 
+def _collect_retries(reprocessing: Reprocessing) -> None:
+    retrying = reprocessing.selected.filter(turn=Turn.RETRYING)
+    run = Run.objects.filter(pk=OuterRef("run"))
+    succeeded = retrying.filter(ExistsByRow(run.filter(status=RunStatus.SUCCEEDED))).update(turn=Turn.SUCCEEDED)
+    retrying.filter(ExistsByRow(run.filter(status=RunStatus.FAILED))).update(turn=Turn.FAILED)
+    reprocessing.succeeded += succeeded
+    reprocessing.failed -= succeeded
+
+
 def _go_on(reprocessing: Reprocessing, now: datetime) -> None:
     tried = reprocessing.succeeded + reprocessing.failed
     if reprocessing.latest_results.count("-") >= TOO_MANY:
         _pause(reprocessing, Pause.FAILURES)
-    elif reprocessing.trial and tried >= reprocessing.trial:
+    elif reprocessing.trial and tried and tried + held_runs(reprocessing).count() >= reprocessing.trial:
         _pause(reprocessing, Pause.TRIAL)
     else:
         _release(reprocessing, now)
@@ -116,9 +145,8 @@ def _release(reprocessing: Reprocessing, now: datetime) -> None:
         allowed = min(allowed, int((now - paced).total_seconds() * rate // 1) + 1)
         window = min(window, int(rate * BURST.total_seconds()) + 1)
     waiting = reprocessing.selected.filter(turn=Turn.WAITING)
-    in_hand = Counter(
-        dict(reprocessing.selected.filter(turn=Turn.RELEASED).values_list("handler").annotate(Count("pk")))
-    )
+    # Held runs take no room in the window, or one payment could stop all the others.
+    in_hand = _by_handler(reprocessing.selected.filter(turn=Turn.RELEASED)) - _by_handler(held_runs(reprocessing))
     handlers = [
         handler
         for handler in reprocessing.handlers.order_by("pk")
@@ -134,15 +162,22 @@ def _release(reprocessing: Reprocessing, now: datetime) -> None:
         reprocessing.paced_until = paced + timedelta(seconds=count / rate)
 
 
+def _by_handler(selected: QuerySet[SelectedRun]) -> Counter[int]:
+    return Counter(dict(selected.values_list("handler").annotate(Count("pk"))))
+
+
 def _put_back(reprocessing: Reprocessing, handler: Handler, turn: list[SelectedRun], now: datetime) -> int:
     """Make due the runs that are still as the preview found them, and skip the rest. Returns how many are due."""
     events, changes = [one.event_id for one in turn], [one.change_id for one in turn]
     stored = handler.runs.filter(Q(event__in=events) | Q(change__in=changes)).select_for_update()
-    found = {row[:2]: row[2:] for row in stored.values_list("event", "change", "status", "attempts", "handled_at")}
+    found: dict[Any, Any] = {
+        row[:2]: row[2:] for row in stored.values_list("event", "change", "status", "attempts", "handled_at")
+    }
     unchanged = [
         one
         for one in turn
         if not handler.retired_at
+        and handler.subject == (Subject.EVENTS if one.event_id else Subject.CHANGES)
         and found.get((one.event_id, one.change_id), (None, 0, None)) == (one.status, one.attempts, None)
     ]
     due = {"status": RunStatus.PENDING, "rerun": True, "retries_used": 0, "due_at": now, "finished_at": None}
@@ -167,7 +202,8 @@ def _first_runs(selected: list[SelectedRun], **fields: Any) -> Iterator[Run]:
 
 def _move(reprocessing: Reprocessing, pks: list[int], turn: Turn) -> None:
     moved = SelectedRun.objects.filter(pk__in=pks).update(turn=turn)
-    setattr(reprocessing, turn, getattr(reprocessing, turn) + moved)
+    count = Turn.FAILED if turn == Turn.RETRYING else turn
+    setattr(reprocessing, count, getattr(reprocessing, count) + moved)
 
 
 def discard_old_preview(now: datetime) -> bool:

@@ -5,16 +5,18 @@ from datetime import datetime
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import DateTimeField, F, IntegerField, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models import BigIntegerField, DateTimeField, F, IntegerField, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
 
 from ingest.actions.errors import ActionError
 from ingest.actions.reprocessing import preview
 from ingest.models.bulk import ExistsByRow
+from ingest.models.changes import Change
 from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing, SelectedRun, Stage, Turn
-from ingest.models.runs import GIVEN_UP, UNFINISHED, Handler, Run, RunStatus
+from ingest.models.runs import GIVEN_UP, OF_CHANGES, OF_EVENTS, UNFINISHED, Handler, Run, RunStatus
+from ingest.rules.handling import Subject
 
 MOST_COUNTED = 10_000  # Of the runs that are left out for one reason. Nearly all runs ever made have succeeded.
 
@@ -24,39 +26,49 @@ def select_runs(runs: QuerySet[Run], selection: Mapping[str, Any], now: datetime
     succeeded = Q(status=RunStatus.SUCCEEDED)
     by_name = selection.get("status") == RunStatus.SUCCEEDED
     wanted = GIVEN_UP | succeeded if by_name else GIVEN_UP
-    retired, taken = Q(handler__in=Handler.objects.exclude(retired_at=None)), _taken("event", OuterRef("handler"))
+    retired = Q(handler__in=Handler.objects.exclude(retired_at=None))
+    of_changes = Q(handler__in=Handler.objects.filter(subject=Subject.CHANGES))
+    moved = ~retired & (OF_EVENTS & of_changes | OF_CHANGES & ~of_changes)
+    taken = _taken(Q(event=OuterRef("event")) | Q(change=OuterRef("change")), OuterRef("handler"))
     left_out = {
         "succeeded": Q(pk__in=[]) if by_name else succeeded,
         "unfinished": UNFINISHED,
         "handled": Q(status=RunStatus.FAILED, handled_at__isnull=False),
         "retired": wanted & retired,
-        "taken": wanted & ~retired & taken,
+        "moved": wanted & moved,
+        "taken": wanted & ~retired & ~moved & taken,
     }
-    rows = runs.filter(wanted & ~retired & ~taken)
+    rows = runs.filter(wanted & ~retired & ~moved & ~taken)
     counts = {why: runs.filter(test)[: MOST_COUNTED + 1].count() for why, test in left_out.items()}
-    return _freeze(
-        rows.values_list("event", "handler", "pk", "status", "attempts", "finished_at"), selection, counts, now
-    )
+    columns = ("event", "change", "handler", "pk", "status", "attempts", "finished_at")
+    return _freeze(rows.values_list(*columns), selection, counts, now)
 
 
-def select_older_events(
-    handler: Handler, events: QuerySet[Event], selection: Mapping[str, Any], now: datetime
+def select_older(
+    handler: Handler, older: QuerySet[Event] | QuerySet[Change], selection: Mapping[str, Any], now: datetime
 ) -> Reprocessing:
-    """Those of `events` that the handler wants and has no run of, since they came before it did."""
+    """Those of the events or changes that the handler wants and has no run of, since they came before it did."""
     if handler.retired_at:
         raise ActionError(_("%(handler)s is retired, so it runs on nothing.") % {"handler": handler})
-    types = [kind for kind in events.order_by().values_list("type", flat=True).distinct() if handler.matches(kind)]
-    lacking = events.filter(~ExistsByRow(handler.runs.filter(event=OuterRef("pk"))), type__any=types).exclude(type="")
-    taken = _taken("pk", handler)
-    nothing = [Cast(Value(None), field) for field in (IntegerField(), TextField(), DateTimeField())]
-    rows = lacking.filter(~taken).values_list(F("pk"), Value(handler.pk), *nothing[:2], Value(0), nothing[2])
+    types = [kind for kind in older.order_by().values_list("type", flat=True).distinct() if handler.matches(kind)]
+    no_id, no_text, no_time = (Cast(Value(None), field) for field in (IntegerField(), TextField(), DateTimeField()))
+    ids: list[Any]
+    if older.model is Event:
+        same_subject, ids = Q(event=OuterRef("pk")), [F("pk"), no_id]
+    else:
+        same_subject, ids = Q(change=OuterRef("pk")), [no_id, F("pk")]
+    lacking = older.filter(~ExistsByRow(handler.runs.filter(same_subject)), type__any=types).exclude(type="")
+    taken = _taken(same_subject, handler)
+    rows = lacking.filter(~taken).values_list(
+        *ids, Value(handler.pk), Cast(Value(None), BigIntegerField()), no_text, Value(0), no_time
+    )
     return _freeze(rows, {**selection, "handler": handler.name}, {"taken": lacking.filter(taken).count()}, now)
 
 
-def _taken(event: str, handler: Any) -> Q:
+def _taken(same_subject: Q, handler: Any) -> Q:
     """A paused reprocessing gives way to a newer one. A running one keeps its runs, at its own pace."""
     waiting = SelectedRun.objects.filter(reprocessing__stage=Stage.RUNNING, turn=Turn.WAITING)
-    return Q(ExistsByRow(waiting.filter(event=OuterRef(event), handler=handler)))
+    return Q(ExistsByRow(waiting.filter(same_subject, handler=handler)))
 
 
 @transaction.atomic
@@ -67,8 +79,8 @@ def _freeze(
     sql, parameters = rows.order_by().query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(
-            "INSERT INTO ingest_selectedrun (reprocessing_id, event_id, handler_id, run_id, status, attempts,"
-            f" finished_at) SELECT %s, * FROM ({sql}) AS chosen",
+            "INSERT INTO ingest_selectedrun (reprocessing_id, event_id, change_id, handler_id, run_id, status,"
+            f" attempts, finished_at) SELECT %s, * FROM ({sql}) AS chosen",
             [reprocessing.pk, *parameters],
         )
         reprocessing.total = cursor.rowcount

@@ -1,18 +1,14 @@
 """Which runs start next. Times here are PostgreSQL's, the one clock that all workers share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import timedelta
-from decimal import Decimal
-from typing import Any
 
-from django.conf import settings
-
+from ingest.actions.runs.loading import Claim, load
 from ingest.models.prepared import Prepared
-from ingest.rules import money
-from ingest.rules.handling import Payment
+from ingest.rules.handling import Subject
 
-LEASE = timedelta(seconds=30) * settings.RECIBO_TIME_SCALE
+LEASE = timedelta(seconds=30)
+MOST_ROUNDS = 20  # Of one claim, when it finds runs to hold in place of runs to start.
 
 _OURS = """paused_at IS NULL AND retired_at IS NULL
     AND (name = ANY($1) OR id = ANY(ARRAY(SELECT handler_id FROM ingest_destination)))"""
@@ -20,14 +16,39 @@ _OURS = """paused_at IS NULL AND retired_at IS NULL
 # A pending run's `due_at` is from the clock of the worker that made it, so it has no say in the order.
 _DUE = "(status || '' = 'pending' OR status || '' = 'retrying' AND due_at <= now())"
 
-# `status || ''`, OFFSET 0 and each ORDER BY leave the planner one index to choose, so that a claim reads the
+# A run's payment as it is now. An event is moved when payments merge; a change stays on its row.
+_PAYMENT = """CASE WHEN change_id IS NULL THEN (SELECT payment_id FROM ingest_event WHERE id = event_id) ELSE (
+    SELECT coalesce((SELECT merged_into_id FROM ingest_payment WHERE id = payment_id), payment_id)
+    FROM ingest_change WHERE id = change_id
+) END AS payment_id"""
+
+# The runs that share a handler, a payment and a subject with the run `chosen`. `place` is their order.
+_QUEUE = """
+SELECT event.id AS place, run.*
+FROM (SELECT id FROM ingest_event WHERE payment_id = chosen.payment_id AND chosen.change_id IS NULL OFFSET 0) AS event,
+     LATERAL (
+        SELECT id, status, due_at FROM ingest_run WHERE event_id = event.id AND handler_id + 0 = chosen.handler_id
+        OFFSET 0
+     ) AS run
+UNION ALL
+SELECT change.id, run.*
+FROM (
+    SELECT id FROM ingest_change WHERE chosen.change_id IS NOT NULL AND payment_id = ANY(
+        chosen.payment_id || ARRAY(SELECT id FROM ingest_payment WHERE merged_into_id = chosen.payment_id)
+    ) OFFSET 0
+) AS change, LATERAL (
+    SELECT id, status, due_at FROM ingest_run WHERE change_id = change.id AND handler_id + 0 = chosen.handler_id
+    OFFSET 0
+) AS run"""
+
+# `status || ''`, `+ 0`, OFFSET 0 and each ORDER BY leave the planner one index to choose, so that a claim reads the
 # same few pages whatever the backlog.
 CLAIM = Prepared(
     "claim_runs",
     ["text[]", "bigint[]", "int", "int", "interval"],  # Our handlers, those we are running, most of each, most in all.
     f"""
 WITH handler AS MATERIALIZED (
-    SELECT id, rate, turn, going,
+    SELECT id, ordered, rate, turn, going,
            least($3 - going, floor(extract(epoch FROM now() - turn) * rate) + 1)::int AS room
     FROM ingest_handler, LATERAL (
         -- A rate makes up for the moment between two claims, and saves up no more than that.
@@ -36,16 +57,15 @@ WITH handler AS MATERIALIZED (
     ) AS worked_out
     WHERE {_OURS} AND turn <= now() AND going < $3
 ), running AS MATERIALIZED (
-    SELECT handler_id, (SELECT payment_id FROM ingest_event WHERE id = event_id)
-    FROM ingest_run WHERE status = 'running' ORDER BY due_at
+    SELECT handler_id, {_PAYMENT} FROM ingest_run WHERE status = 'running' ORDER BY due_at
 ), chosen AS MATERIALIZED (
-    SELECT handler.id AS handler_id, next.id, next.payment_id
+    SELECT handler.id AS handler_id, handler.ordered, next.id, next.change_id, next.payment_id
     FROM handler, LATERAL (
         SELECT *, row_number() OVER (ORDER BY rerun, due_at, id) AS place FROM (
             SELECT DISTINCT ON (coalesce(payment_id, -id)) due.*
             FROM (VALUES (false), (true)) AS lane(rerun), LATERAL (
                 SELECT * FROM (
-                    SELECT id, rerun, due_at, (SELECT payment_id FROM ingest_event WHERE id = event_id)
+                    SELECT id, rerun, due_at, change_id, {_PAYMENT}
                     FROM ingest_run
                     WHERE handler_id = handler.id AND rerun = lane.rerun
                       AND status IN ('pending', 'retrying') AND due_at <= now()
@@ -61,50 +81,51 @@ WITH handler AS MATERIALIZED (
     ORDER BY next.rerun, next.place + handler.going, next.due_at LIMIT $4
 ), oldest AS MATERIALIZED (
     -- The payment's oldest due run takes the turn, even a rerun that a live run is waiting behind.
-    SELECT coalesce((
-        SELECT run.id
-        FROM (SELECT id FROM ingest_event WHERE payment_id = chosen.payment_id OFFSET 0) AS event,
-             LATERAL (SELECT id, handler_id, status, due_at FROM ingest_run WHERE event_id = event.id OFFSET 0) AS run
-        WHERE run.handler_id = chosen.handler_id AND {_DUE}
-        ORDER BY event.id LIMIT 1
-    ), chosen.id) AS id FROM chosen
+    -- For an ordered handler so does an older one whose retry is not due, and then nothing starts.
+    SELECT coalesce(first.id, chosen.id) AS id, first.waits FROM chosen LEFT JOIN LATERAL (
+        SELECT id, NOT {_DUE} AS waits FROM ({_QUEUE}) AS queue
+        WHERE {_DUE} OR chosen.ordered AND status = 'retrying' ORDER BY place LIMIT 1
+    ) AS first ON true
 ), claimed AS (
-    UPDATE ingest_run SET status = 'running', attempts = attempts + 1, started_at = now(), due_at = now() + $5
+    UPDATE ingest_run
+    SET status = 'running', attempts = attempts + 1, started_at = now(), due_at = now() + $5, held = NULL
     WHERE id = ANY(ARRAY(
         SELECT id FROM ingest_run
         WHERE id = ANY(ARRAY(SELECT id FROM oldest)) AND {_DUE}
         FOR NO KEY UPDATE SKIP LOCKED
     ))
-    RETURNING id, handler_id, attempts
+    RETURNING id, handler_id, attempts, change_id
 ), paced AS (
     UPDATE ingest_handler SET held_until = greatest(held_until, turn + make_interval(secs => started / handler.rate))
     FROM handler, LATERAL (SELECT count(*) AS started FROM claimed WHERE handler_id = handler.id) AS counted
     WHERE ingest_handler.id = handler.id AND handler.rate IS NOT NULL AND started > 0
 )
-SELECT id, attempts FROM claimed
+SELECT CASE WHEN change_id IS NULL THEN 'events' ELSE 'changes' END, id, attempts FROM claimed
+UNION ALL SELECT 'waits', id, NULL FROM oldest WHERE waits
 """,
     # Claims take turns, so that each sees the runs which the others started.
     first="SELECT pg_advisory_xact_lock(hashtextextended('recibo claim', 0));",
 )
 
-_LOAD = Prepared(
-    "load_runs",
+# Puts off the runs behind these retrying ones until the retry is due. That takes them out of every later claim's way,
+# and they need no release: they fall due by themselves, and are put off again if the retry fails.
+_HOLD = Prepared(
+    "hold_runs",
     ["bigint[]"],
-    """
-SELECT run.id, handler.id, handler.name, handler.retries, handler.timeout, run.retries_used,
-       destination.url, array_remove(ARRAY[secret, CASE WHEN old_secret_until > now() THEN old_secret END], NULL),
-       event.id, event.type, source.name, event.external_id, event.fingerprint::text, event.provider_event_id,
-       event.movement_key::text, event.stored_facts::text, delivery.body,
-       payment.id, source.name, payment.kind, payment.direction, payment.state, payment.dispute, payment.flags,
-       payment.external_id, payment.end_to_end_id, payment.currency,
-       payment.amount, payment.fee, payment.returned, payment.net
-FROM (SELECT * FROM ingest_run WHERE id = ANY($1) OFFSET 0) AS run
-JOIN ingest_handler AS handler ON handler.id = run.handler_id
-LEFT JOIN ingest_destination AS destination ON destination.handler_id = handler.id
-CROSS JOIN LATERAL (SELECT * FROM ingest_event WHERE id = run.event_id OFFSET 0) AS event
-JOIN ingest_source AS source ON source.id = event.source_id
-CROSS JOIN LATERAL (SELECT body FROM ingest_delivery WHERE id = event.delivery_id OFFSET 0) AS delivery
-LEFT JOIN LATERAL (SELECT * FROM ingest_payment WHERE id = event.payment_id OFFSET 0) AS payment ON true
+    f"""
+WITH chosen AS MATERIALIZED (
+    SELECT handler_id, due_at, coalesce(event_id, change_id) AS place, change_id, {_PAYMENT}
+    FROM ingest_run WHERE id = ANY($1) AND status || '' = 'retrying'
+    FOR SHARE SKIP LOCKED  -- Whoever brings it forward meanwhile waits, and then sees the runs that it holds.
+), behind AS MATERIALIZED (
+    SELECT locked.id, chosen.due_at FROM chosen, LATERAL ({_QUEUE}) AS queue, LATERAL (
+        SELECT id FROM ingest_run
+        WHERE id = queue.id AND status || '' IN ('pending', 'retrying') AND due_at + interval '0 s' < chosen.due_at
+        FOR NO KEY UPDATE SKIP LOCKED
+    ) AS locked
+    WHERE queue.place > chosen.place AND queue.status IN ('pending', 'retrying')
+)
+UPDATE ingest_run SET held = true, due_at = behind.due_at FROM behind WHERE ingest_run.id = behind.id RETURNING 1
 """,
 )
 
@@ -121,43 +142,19 @@ WHERE {_OURS} AND greatest(due_at, held_until) <= now() + $2 LIMIT 1
 )
 
 
-@dataclass(frozen=True)
-class Claim:
-    """One attempt, which has started in the record, with all that a child needs to make it."""
-
-    attempt: int
-    run_id: int
-    handler_id: int
-    handler: str
-    retries: int
-    timeout: float
-    retries_used: int
-    encrypted_url: str | None
-    encrypted_secrets: list[str]
-    event_id: int
-    type: str
-    source: str
-    external_id: str | None
-    fingerprint: str
-    provider_event_id: str | None
-    movement_key: str | None
-    facts: str
-    body: bytes
-    payment: Payment | None
-
-
 def claim(handlers: Sequence[str], going: Sequence[Claim], most_of_each: int, most: int) -> list[Claim]:
     """Start up to `most` runs of these handlers and of the destinations, beside those that we have `going`."""
-    attempts = dict(CLAIM(list(handlers), [one.handler_id for one in going], most_of_each, most, LEASE))
-    return [_claim(attempts[row[0]], row) for row in _LOAD(list(attempts))] if attempts else []
+    claims: list[Claim] = []
+    for _ in range(MOST_ROUNDS):
+        busy = [one.handler_id for one in (*going, *claims)]
+        rows = CLAIM(list(handlers), busy, most_of_each, most - len(claims), LEASE)
+        for subject in Subject:
+            claims += load(subject, {pk: attempt for kind, pk, attempt in rows if kind == subject})
+        waiting = [pk for kind, pk, _attempt in rows if kind == "waits"]
+        if not waiting or not _HOLD(waiting):
+            break
+    return claims
 
 
 def due_within(handlers: Sequence[str], wait: timedelta) -> bool:
     return bool(_DUE_SOON(list(handlers), wait))
-
-
-def _claim(attempt: int, row: Sequence[Any]) -> Claim:
-    run, (payment_id, source, kind, direction, state, dispute, flags, *rest) = row[:17], row[17:]
-    rest = [Decimal(money.plain(value)) if isinstance(value, Decimal) else value for value in rest]
-    payment = payment_id and Payment(payment_id, source, kind, direction, state, dispute, tuple(flags), *rest)
-    return Claim(attempt, *run, payment=payment)  # type: ignore[misc]

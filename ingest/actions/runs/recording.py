@@ -4,15 +4,20 @@ import json
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import F, Q
 from django.db.models.functions import Now
 
-from ingest.actions.runs.claiming import LEASE, Claim
+from ingest.actions import audit
+from ingest.actions.runs.claiming import LEASE
+from ingest.actions.runs.loading import Claim
+from ingest.actions.runs.retrying import recovered
 from ingest.models.prepared import Prepared
-from ingest.models.runs import Attempt, AttemptOutcome, Run, RunStatus
+from ingest.models.runs import Attempt, AttemptOutcome, Handler, Run, RunStatus
 from ingest.rules.failures import backoff
 
 LONGEST_ERROR = 2000
@@ -26,7 +31,10 @@ _RECORD = Prepared(
 WITH ended AS (
     UPDATE ingest_run AS run
     SET status = result.status, error = result.error, cause = result.cause,
-        retries_used = run.retries_used + (result.status = 'retrying' AND result.outcome <> 'interrupted')::int,
+        retries_used = run.retries_used + (
+            result.status = 'retrying' AND result.outcome <> 'interrupted'
+            AND run.attempts IS DISTINCT FROM run.early_attempt
+        )::int,
         due_at = now() + make_interval(secs => result.delay),
         finished_at = CASE WHEN result.status <> 'retrying' THEN now() END
     FROM json_to_recordset($1) AS result(
@@ -66,6 +74,7 @@ UNBEGUN = Result(AttemptOutcome.INTERRUPTED, "Interrupted: its process had died 
 
 def record(results: Sequence[tuple[Claim, Result]]) -> None:
     _write([_row(claim.run_id, claim.attempt, result, _delay(claim, result)) for claim, result in results])
+    _note_health([(claim, result) for claim, result in results if claim.encrypted_url])
 
 
 def renew(claims: Sequence[Claim]) -> set[int]:
@@ -89,10 +98,25 @@ def resume_lost() -> None:
     _write(rows)
 
 
+def _note_health(forwards: Sequence[tuple[Claim, Result]]) -> None:
+    """While a destination answers well, this costs no query."""
+    ends = [(claim, result.outcome) for claim, result in forwards if result.outcome != AttemptOutcome.INTERRUPTED]
+    for handler_id in {
+        claim.handler_id for claim, outcome in ends if claim.failing and outcome == AttemptOutcome.SUCCEEDED
+    }:
+        recovered(handler_id)
+    if failing := {claim.handler_id for claim, outcome in ends if outcome != AttemptOutcome.SUCCEEDED}:
+        Handler.objects.filter(pk__in=failing, failing_since=None).update(failing_since=Now())
+    for handler_id in {claim.handler_id for claim, result in forwards if result.http_status == HTTPStatus.GONE}:
+        with transaction.atomic():
+            if Handler.objects.filter(pk=handler_id, paused_at=None).update(paused_at=Now(), gone=True):
+                audit.record(audit.Actor.system(), "handler.pause", Handler.objects.get(pk=handler_id), "HTTP 410 Gone")
+
+
 def _delay(claim: Claim, result: Result) -> float | None:
     """Seconds until the next attempt, if there is to be one."""
     if result.outcome == AttemptOutcome.INTERRUPTED:
-        return 0
+        return result.retry_after
     if result.outcome in (AttemptOutcome.SUCCEEDED, AttemptOutcome.PERMANENT) or claim.retries_used >= claim.retries:
         return None
     return max(backoff(claim.retries_used, random.random()) * settings.RECIBO_TIME_SCALE, result.retry_after)

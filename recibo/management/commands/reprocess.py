@@ -21,7 +21,7 @@ from ingest.models.runs import Run
 from recibo.environment import positive
 from recibo.management.progress import progress_bar
 
-FILTERS = ("status", "handler", "source", "external_id", "since", "until")
+FILTERS = ("status", "handler", "of", "source", "external_id", "since", "until")
 PATIENCE = 10  # Seconds for which it watches runs that cannot start.
 LOG_EVERY = 10  # Seconds between lines of progress, when they go to a file.
 
@@ -36,6 +36,7 @@ class Command(BaseCommand):
             what.add_argument(f"--{verb}", type=positive, metavar="ID", help=f"{verb} this reprocessing")
         add = parser.add_argument
         add("--handler")
+        add("--of", choices=["changes", "events"], help="only the runs of these (default: both)")
         add("--source")
         add("--external-id")
         add("--since", metavar="DAY", help="as 2026-12-31, in RECIBO_TIME_ZONE")

@@ -1,7 +1,11 @@
 """One request to a destination. Every connection goes to a server that the test started."""
 
+import json
 import socket
 import ssl
+import threading
+import time
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from ipaddress import ip_network
 
@@ -14,9 +18,21 @@ from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from ingest.actions.audit import Actor
-from ingest.actions.forwarding import sending
-from ingest.actions.forwarding.destinations import OVERLAP, add_destination, replace_secret, send_test
+from ingest.actions.forwarding import connections, sending
+from ingest.actions.forwarding.destinations import (
+    OVERLAP,
+    add_destination,
+    change_destination,
+    replace_secret,
+    send_test,
+)
+from ingest.actions.runs.recording import record
+from ingest.models.audit import AuditEntry
+from ingest.models.runs import Handler, Run
+from ingest.worker import attempts
 from tests.harness.receiver import receiving
+from tests.histories import make_source, mono, pix, receive
+from tests.runs import claim_due
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +53,35 @@ def names(monkeypatch, settings, db):
 def receiver():
     with receiving() as receiver:
         yield receiver
+
+
+@pytest.fixture(autouse=True)
+def new_sender():
+    yield
+    attempts._sender().close()
+    attempts._sender.cache_clear()
+
+
+@contextmanager
+def dripping(start):
+    """A server that sends `start`, and then a byte at a time until the client hangs up."""
+
+    def drip():
+        with suppress(OSError), server.accept()[0] as client:
+            client.recv(65536)
+            client.sendall(start)
+            while True:
+                client.sendall(b"x")
+                time.sleep(0.02)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=drip, daemon=True).start()
+        yield f"http://127.0.0.1:{server.getsockname()[1]}"
+
+
+def forward_due():
+    while claims := claim_due(1):
+        record([(one, attempts.attempt(one)) for one in claims])
 
 
 def add(url, name="erp"):
@@ -78,6 +123,10 @@ def test_of_a_hosts_addresses_only_the_allowed_are_tried(monkeypatch):
         (307, {"Location": "/elsewhere"}, "error", 0, 0),
         (410, {}, "permanent", 0, 0),
         (500, {"Retry-After": "30"}, "error", 30, 0),
+        (500, {}, "error", 0, 0),
+        (429, {}, "error", 0, 2),
+        (502, {}, "error", 0, 2),
+        (504, {"Retry-After": "30"}, "error", 30, 30),
         (503, {"Retry-After": "30"}, "error", 30, 30),
     ],
 )
@@ -94,13 +143,64 @@ def test_a_success_stands_though_its_body_is_cut_short(receiver):
 
 
 def test_a_server_that_refuses_or_never_answers_is_a_failed_attempt(monkeypatch):
-    monkeypatch.setattr(sending, "TIMEOUT", httpx.Timeout(0.2))
+    monkeypatch.setattr(sending, "DEADLINE", 0.2)
     with socket.socket() as server:
         server.bind(("127.0.0.1", 0))
         destination = add(f"http://127.0.0.1:{server.getsockname()[1]}")
         assert send(destination).error.startswith("ConnectError")
         server.listen()
         assert send(destination).outcome == "timeout"
+
+
+@pytest.mark.parametrize(
+    ("start", "outcome"),
+    [(b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n", "succeeded"), (b"HTTP/1.1 200 OK\r\nSlow: ", "timeout")],
+)
+def test_an_answer_that_drips_ends_by_a_deadline_and_its_status_stands(monkeypatch, start, outcome):
+    monkeypatch.setattr(sending, "DEADLINE", 1)
+    monkeypatch.setattr(connections, "BODY_DEADLINE", 0.1)
+    with dripping(start) as url:
+        assert send(add(url)).outcome == outcome
+
+
+def test_a_forward_says_when_its_event_happened_and_what_a_dispute_blocks(receiver):
+    add(receiver.url)
+    receive(make_source("cop", "mono"), mono("bank_transfer_approved", minute=7))
+    receive(
+        make_source(),
+        pix("pix.charge.paid"),
+        pix("pix.refund.requested", amount=400_000, defense_deadline="2026-11-10T12:00:00-03:00"),
+        at=(at := timezone.now()),
+    )
+    forward_due()
+    bodies = {(body := json.loads(one.body))["type"]: body for one in receiver.requests}
+    assert bodies["bank_transfer_approved"]["timestamp"] == "2026-11-03T15:07:00Z"
+    assert bodies["pix.charge.paid"]["timestamp"] == at.isoformat().replace("+00:00", "Z")
+    payment = bodies["pix.refund.requested"]["payment"]
+    assert (payment["blocked"], payment["deadline"]) == ("40.00", "2026-11-10T15:00:00Z")
+
+
+def test_a_connection_is_used_again_and_carries_no_cookie(receiver):
+    add(receiver.url)
+    receiver.answers = [(200, {"Set-Cookie": "a=b"}, b"a" * 5000), (200, {"Content-Length": 0}, b"")]
+    source = make_source()
+    receive(source, pix("pix.charge.paid", 1), pix("pix.charge.paid", 2))
+    forward_due()
+    first, second = receiver.requests
+    assert first.port == second.port and "cookie" not in second.headers
+
+
+def test_a_410_pauses_the_destination_until_its_url_is_corrected(receiver):
+    destination = add(receiver.url)
+    receiver.answers = [(410, {}, b"")]
+    receive(make_source(), pix("pix.charge.paid", 1), pix("pix.charge.paid", 2))
+    forward_due()
+    assert list(Run.objects.order_by("pk").values_list("status", flat=True)) == ["failed", "pending"]
+    assert Handler.objects.get().gone
+    assert AuditEntry.objects.values_list("action", "reason").latest("pk") == ("handler.pause", "HTTP 410 Gone")
+    change_destination(Actor.cli(), destination, f"{receiver.url}/new", ["*"], None, "events")
+    forward_due()
+    assert [one.path for one in receiver.requests] == ["/", "/new"]
 
 
 def test_a_replaced_secret_stops_signing_after_a_day(receiver):
@@ -130,6 +230,6 @@ def test_the_certificate_must_be_for_the_destinations_name(tmp_path, monkeypatch
     with receiving(tls) as receiver:
         right, wrong = (add(f"https://{host}.test:{receiver.server_port}", host) for host in ("erp", "other"))
         assert "CERTIFICATE_VERIFY_FAILED" in send(right).error
-        monkeypatch.setattr(sending, "_trusted", lambda: ssl.create_default_context(cafile=path))
+        monkeypatch.setattr(connections, "_trusted", lambda: ssl.create_default_context(cafile=path))
         assert send(right).outcome == "succeeded"
         assert "Hostname mismatch" in send(wrong).error

@@ -301,7 +301,7 @@ def test_a_later_handler_runs_on_older_events_only_when_asked(db):
     older = receive(source, pix("pix.payout.confirmed"), pix("pix.payout.queued", 2), pix("pix.charge.paid", 3), b"?")
     handler = make_handler(patterns=["pix.payout.*"])
     fail_payouts(source, 1, first=4, result=SUCCESS)
-    first, second = (selecting.select_older_events(handler, Event.objects.all(), {}, timezone.now()) for _ in range(2))
+    first, second = (selecting.select_older(handler, Event.objects.all(), {}, timezone.now()) for _ in range(2))
     assert (first.total, first.preview["first_runs"], Run.objects.count()) == (2, 2, 1)
     assert start(first) == start(second)
     advance(timezone.now())

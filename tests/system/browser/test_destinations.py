@@ -12,8 +12,9 @@ def test_an_admin_adds_a_destination_and_sends_it_tests(installation, page_as):
         page.get_by_role("link", name="Add a destination").click()
         page.get_by_label("Name").fill("erp")
         page.get_by_label("URL").fill(receiver.url)
-        page.get_by_label("Event types").fill("pix.charge.paid")
+        page.get_by_label("Types").fill("payment.*")
         page.get_by_role("button", name="Add the destination").click()
+        expect(page.get_by_text("Changes are posted to")).to_be_visible()
         secret = page.locator("#secret").inner_text().strip()
 
         receiver.answers = [(500, {}, b"not yet")]

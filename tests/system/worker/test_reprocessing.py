@@ -104,7 +104,7 @@ def test_a_later_handler_sees_older_events_only_when_asked(shop):
     shop.send(pix("pix.payout.confirmed", 3))
     shop.await_runs(1)
     assert credits(shop) == {"order-3": 1}
-    start(selecting.select_older_events(Handler.objects.get(), Event.objects.all(), {}, timezone.now()))
+    start(selecting.select_older(Handler.objects.get(), Event.objects.all(), {}, timezone.now()))
     await_stage("finished")
     assert credits(shop) == each_once(4)
 

@@ -66,7 +66,7 @@ def test_the_secret_is_shown_once_is_stored_encrypted_and_signs_the_test(admin, 
         ({"url": "http://[127"}, "Write a whole URL"),
         ({"name": "my erp"}, "with no spaces"),
         ({"name": "taken"}, "already a destination"),
-        ({"patterns": " , "}, "at least one event type"),
+        ({"patterns": " , "}, "at least one type"),
         ({"rate": "0"}, "greater than or equal to 0.01"),
     ],
 )
@@ -108,7 +108,7 @@ def test_the_pages_say_how_a_destination_is_doing(admin, fields):
     assert "no worker is running" in admin.get(path).text
     Worker.objects.create(name="one", host="here", pid=1, handlers=[], started_at=now, seen_at=now.replace(year=2999))
     for status, said, counts in [
-        ("pending", "Events are being sent", (3, 0, 0)),
+        ("pending", "Requests are being sent", (3, 0, 0)),
         ("retrying", "Some requests are failing", (0, 3, 0)),
         ("failed", "wait for an operator", (0, 0, 3)),
         ("succeeded", "It is up to date", (0, 0, 0)),

@@ -139,7 +139,9 @@ def test_marking_covers_only_the_runs_that_were_counted(operator, source):
     answer = {"all": "", "reason": "by hand", "counted_at": asking.context["form"]["counted_at"].value()}
     operator.post("/runs/mark/?status=failed", answer)
     assert (listed(operator, "handled=yes"), listed(operator, "handled=no")) == (counted, [later])
-    operator.post("/runs/unmark/", {**answer, "reason": "a mistake"})
+    operator.post("/runs/unmark/", {**answer, "reason": "counted before they were marked"})
+    assert listed(operator, "handled=yes") == counted
+    operator.post("/runs/unmark/", {**answer, "reason": "a mistake", "counted_at": timezone.now().isoformat()})
     assert listed(operator, "handled=yes") == []
 
 
@@ -208,7 +210,7 @@ def test_the_panel_shows_workers_queues_and_backlog_without_redis(operator, sour
 def test_a_handler_is_paused_resumed_and_retired(operator, source):
     pk = Handler.objects.get().pk
     for verb, status in {"pause": "Paused", "resume": "No worker has it", "retire": "Retired"}.items():
-        assert f"credit * {status}" in text(operator.post(f"/handlers/{pk}/{verb}/", follow=True))
+        assert f"credit Events: * {status}" in text(operator.post(f"/handlers/{pk}/{verb}/", follow=True))
 
 
 def test_older_events_can_be_narrowed_to_a_source(operator):

@@ -1,0 +1,84 @@
+"""An HTTP connection that is used again, and whose requests end by a deadline."""
+
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cache
+from threading import Timer
+from typing import Any
+
+import httpx
+
+# In seconds.
+CONNECT = 5
+BODY_DEADLINE = 1  # For the answer's body, after its headers. It is only kept to be shown.
+KEEP_ALIVE = 4  # Under the 5 after which many servers close an idle connection.
+
+ANSWER_BYTES = 1024
+MOST_READ = 65_536  # A connection can be used again only if the whole answer was read.
+
+Answer = tuple[httpx.Response, str]  # With the start of its body.
+
+
+class Connection:
+    """To one address of one host name, kept open between requests."""
+
+    def __init__(self) -> None:
+        limits = httpx.Limits(max_connections=1, keepalive_expiry=KEEP_ALIVE)
+        timeout = httpx.Timeout(None, connect=CONNECT)
+        self.client = httpx.Client(verify=_trusted(), timeout=timeout, limits=limits, trust_env=False)
+        self.socket: socket.socket | None = None
+        self.cut_off = False
+
+    def post(self, address: str, url: httpx.URL, headers: dict[str, str], body: str, seconds: float) -> Answer:
+        """It connects to the very address that was checked: a second look-up could give another."""
+        self.client.cookies.clear()
+        request = self.client.build_request(
+            "POST",
+            url.copy_with(host=address),
+            content=body,
+            headers={**headers, "Host": url.netloc.decode()},
+            # The certificate must be for the name, not for the address.
+            extensions={"sni_hostname": url.raw_host.decode(), "trace": self._note_socket},
+        )
+        with self._deadline(seconds):
+            response = self.client.send(request, stream=True)
+        answer = b""
+        with suppress(httpx.TransportError), closing(response), self._deadline(BODY_DEADLINE):  # The status counts.
+            for part in response.iter_raw():
+                if len(answer := answer + part) > MOST_READ:
+                    break
+        return response, answer[:ANSWER_BYTES].decode(errors="replace")
+
+    @contextmanager
+    def _deadline(self, seconds: float) -> Iterator[None]:
+        """httpx times each read alone, so an answer that drips would never end."""
+        self.cut_off, timer = False, Timer(seconds, self._cut_off)
+        timer.start()
+        try:
+            yield
+        except httpx.TransportError as error:
+            if self.cut_off:
+                raise httpx.ReadTimeout("the answer did not come in time") from error
+            raise
+        finally:
+            timer.cancel()
+            timer.join()
+
+    def _note_socket(self, step: str, details: dict[str, Any]) -> None:
+        if step in ("connection.connect_tcp.complete", "connection.start_tls.complete"):
+            self.socket = details["return_value"].get_extra_info("socket")
+            if self.cut_off:
+                self._cut_off()
+
+    def _cut_off(self) -> None:
+        self.cut_off = True
+        if self.socket:
+            with suppress(OSError):  # Not SSLSocket's own shutdown, which would go on without encryption.
+                socket.socket.shutdown(self.socket, socket.SHUT_RDWR)
+
+
+@cache
+def _trusted() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
