@@ -97,6 +97,19 @@ class PaymentSerializer(PaymentFields):
     settled_at = DateTimeField(allow_null=True)
 
 
+class FindingSerializer(serializers.Serializer):
+    tone = one_of(["ok", "info", "neutral", "warn", "bad"])
+    headline = CharField()
+    advice = CharField(help_text="May be empty.")
+
+
+class AnsweredPaymentSerializer(PaymentSerializer):
+    verdict = FindingSerializer(source="answer.verdict", help_text="For staff, in the language of `Accept-Language`.")
+    remarks = FindingSerializer(source="answer.remarks", many=True, help_text="What else its page says, for staff.")
+    reply = CharField(source="answer.reply", help_text="For the customer, in the language of `Accept-Language`.")
+    replies = serializers.DictField(source="answer.replies", child=CharField(), help_text="The reply, by language.")
+
+
 class ChangedPaymentSerializer(PaymentFields):
     source = CharField()  # type: ignore[assignment]
     deadline = DateTimeField(allow_null=True, help_text="Of its dispute's defence.")

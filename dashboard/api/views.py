@@ -15,9 +15,11 @@ from dashboard.api.filters import FeedFilter, ItemFilter, StrictFilters
 from dashboard.api.paging import FeedPagination, KeysetPagination
 from dashboard.common.access import actor
 from dashboard.common.bodies import body_response
+from dashboard.common.masking import masker_for
 from dashboard.deliveries.filters import DeliveryFilter
 from dashboard.events.filters import EventFilter
 from dashboard.payments.filters import PaymentFilter
+from dashboard.payments.text.answer import answer
 from dashboard.runs.filters import ApiRunFilter
 from ingest.actions import backlog, feed
 from ingest.models.attention import Item
@@ -71,13 +73,14 @@ class Payments(List):
 class OnePayment(APIView):
     """One payment. For one that has joined another, the answer is that other, under its own id."""
 
-    @extend_schema(responses={200: serializers.PaymentSerializer, 404: serializers.ErrorSerializer, **ERRORS})
+    @extend_schema(responses={200: serializers.AnsweredPaymentSerializer, 404: serializers.ErrorSerializer, **ERRORS})
     def get(self, request: Request, pk: int) -> Response:
         found = get_object_or_404(Payment.with_merged.select_related("source", "merged_into"), pk=pk)
         payment = found.merged_into or found
         if not payment.is_current:
             return Response({"detail": "A rebuild left this payment with no events."}, status=404)
-        data = serializers.PaymentSerializer(payment, context={"request": request}).data
+        payment.answer = answer(payment, timezone.now(), masker_for(request, payment))  # type: ignore[attr-defined]
+        data = serializers.AnsweredPaymentSerializer(payment, context={"request": request}).data
         return Response(data, headers={"Content-Location": str(payment.pk)})
 
 

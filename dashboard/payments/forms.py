@@ -10,9 +10,10 @@ from django.utils.translation import gettext_lazy
 from dashboard.common import badges
 from dashboard.common.amounts import AmountField
 from ingest.actions.outcomes import ENDINGS
+from ingest.models.people import User
 from ingest.rules.facts import State
-from ingest.rules.lifecycle import Recorded
 from ingest.rules.money import ZERO
+from ingest.rules.outcomes import Recorded
 
 LONGEST_TEXT = 4000
 
@@ -42,6 +43,7 @@ class OutcomeForm(forms.Form):
         widget=forms.Textarea({"rows": 3}),
     )
     last_event_id = forms.IntegerField(widget=forms.HiddenInput)
+    version = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -53,3 +55,22 @@ class OutcomeForm(forms.Form):
         given = self.cleaned_data
         fee, returned = given["fee"] or ZERO, given["returned"] or ZERO
         return Recorded(State(given["state"]), given["amount"], fee, returned, given["at"], given["last_event_id"])
+
+
+class DecisionForm(forms.Form):
+    proposal = forms.IntegerField()
+    approve = forms.BooleanField(required=False)
+
+
+class AssignmentForm(forms.Form):
+    assignee = forms.ModelChoiceField(
+        User.objects.filter(is_active=True).order_by("username"),
+        label=gettext_lazy("Who answers this dispute"),
+        empty_label=gettext_lazy("Nobody"),
+        required=False,
+    )
+    seen = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class RemovalForm(forms.Form):
+    proof = forms.IntegerField()

@@ -3,7 +3,7 @@ from django.utils.translation import gettext_lazy as _
 
 from dashboard.common import badges
 from dashboard.common.tables import BadgeColumn, CopyColumn, IdColumn, MoneyColumn, Table, TextColumn, TimeColumn
-from dashboard.payments.text.verdict import DISPUTES
+from dashboard.payments.text.wording import DISPUTES
 from ingest.models.payments import Payment
 
 

@@ -1,6 +1,6 @@
 """Filters for a payment's pages."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
@@ -9,10 +9,12 @@ from django.utils.translation import gettext_lazy as _
 from dashboard.common import badges
 from dashboard.common.masking import Masker
 from dashboard.payments.text.reasons import reason_words
-from dashboard.payments.text.trace import Trace
-from dashboard.payments.text.verdict import DISPUTES
+from dashboard.payments.text.trace import USUAL_DEFENCE, Trace
+from dashboard.payments.text.wording import DISPUTES
 from ingest.models.events import Event
+from ingest.rules.disputes import Case
 from ingest.rules.facts import Effect, Facts, State
+from ingest.rules.masking import hide
 
 LATE = timedelta(minutes=5)
 EFFECTS: dict[Effect | None, Any] = {
@@ -30,6 +32,12 @@ REQUESTS: dict[State | None, Any] = {
 }
 
 register = template.Library()
+register.filter("hidden", hide)
+
+
+@register.filter
+def deadline(case: Case) -> datetime:
+    return case.deadline or case.opened_at + USUAL_DEFENCE
 
 
 @register.filter

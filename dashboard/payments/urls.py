@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.payments.views import listing, pages, search
+from dashboard.payments.views import disputes, listing, outcomes, pages, receipts, search
 
 urlpatterns = [
     path("payments/export/", listing.export, name="payments-export"),
@@ -10,7 +10,15 @@ urlpatterns = [
     path("payments/<int:pk>/news/", pages.news, name="payment-news"),
     path("payments/<int:pk>/evidence/", pages.evidence, name="payment-evidence"),
     path("payments/<int:pk>/notes/", pages.add_note, name="payment-notes"),
-    path("payments/<int:pk>/outcome/", pages.record_outcome, name="payment-outcome"),
+    path("payments/<int:pk>/outcome/", outcomes.record, name="payment-outcome"),
+    path("payments/<int:pk>/outcome/decision/", outcomes.decide, name="payment-decision"),
+    path("payments/<int:pk>/receipt/", receipts.receipt, name="payment-receipt"),
+    path("payments/<int:pk>/dispute/", disputes.file, name="dispute"),
+    path("payments/<int:pk>/dispute/assign/", disputes.assign, name="dispute-assign"),
+    path("payments/<int:pk>/dispute/attach/", disputes.attach, name="dispute-attach"),
+    path("payments/<int:pk>/dispute/remove/", disputes.remove, name="dispute-remove"),
+    path("payments/<int:pk>/dispute/archive/", disputes.archive, name="dispute-archive"),
+    path("payments/proof/<int:pk>/", disputes.proof, name="proof"),
     path("search/", search.search, name="search"),
     path("search/<slug:key>/", search.results, name="search-results"),
 ]

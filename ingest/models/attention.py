@@ -23,6 +23,7 @@ class Concern(StrEnum):
     PAID_TWICE = auto()
     REVERSAL = auto()
     CONFLICT = auto()
+    APPROVAL = auto()
     BACKLOG = auto()
     FAILURES = auto()
     PROBLEM = auto()

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from dashboard.payments.text.reasons import reason_for
 from dashboard.payments.text.trace import Trace
 from dashboard.payments.text.verdict import figures
-from dashboard.payments.text.wording import SIBLINGS, situation, wording
+from dashboard.payments.text.wording import CONFIRMING, SIBLINGS, situation, wording
 from ingest.rules.attempts import Relation
 from ingest.rules.facts import PAID, Direction, State
 from ingest.rules.masking import mask_text
@@ -17,6 +17,8 @@ UNPAID = (State.FAILED, State.EXPIRED, State.CANCELLED)
 def reply(trace: Trace) -> str:
     """In the active language, with times in the source's zone, which is the customer's."""
     payment, sibling = trace.payment, trace.sibling
+    if trace.waiting:
+        return str(CONFIRMING)
     now_in = situation(payment, trace.now)
     with timezone.override(payment.source.time_zone):
         sentences = [wording(now_in, payment.direction).reply % figures(trace)]

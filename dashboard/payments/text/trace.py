@@ -5,15 +5,21 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from hashlib import sha256
 
-from django.db.models import Count, Prefetch, Q, QuerySet
+from django.db.models import Count, Prefetch, QuerySet
 
 from dashboard.common.masking import Masker
 from dashboard.payments.text.attempts import Sibling, likeliest, parties, weightiest
-from dashboard.payments.text.wording import situation
+from dashboard.payments.text.wording import DISPUTES, situation
+from ingest.actions import outcomes
+from ingest.actions.disputes import assignment_of
+from ingest.actions.joined import rows_of
+from ingest.models.disputes import Assignment
 from ingest.models.events import Event, Reading
 from ingest.models.payments import Movement, Note, Outcome, Payment
+from ingest.models.proposals import WAITING, Proposal
 from ingest.models.runs import GIVEN_UP, Run
-from ingest.rules.facts import PAID, RETURNS, UNDECIDED, Direction, Effect, Facts, State
+from ingest.rules.disputes import Case, disputes_of
+from ingest.rules.facts import MIRRORS, PAID, RETURNS, UNDECIDED, Direction, Effect, Facts, Flag, State
 from ingest.rules.lifecycle import Entry
 from ingest.rules.parties import COUNTERPARTY, Party, Side, values_by_path
 from ingest.rules.path import Step, path_of
@@ -54,7 +60,7 @@ class Trace:
         """Events and outcomes by hand together, in the order in which they happened."""
         items: list[tuple[Event | None, Outcome | None]] = [(event, None) for event in self.events]
         items += [(None, outcome) for outcome in self.outcomes]
-        entries = [replace(event.entry, id=place) for place, event in enumerate(self.events)]
+        entries: list[Entry] = [replace(event.entry, id=place) for place, event in enumerate(self.events)]
         entries += [
             Entry(place, Facts(state=State(outcome.state), at=outcome.at), outcome.at)
             for place, outcome in enumerate(self.outcomes, len(entries))
@@ -161,16 +167,31 @@ class Trace:
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        return list(self.payment.outcomes.select_related("author").order_by("id"))
+        return list(self.payment.outcomes.select_related("author", "proposal__decided_by").order_by("id"))
 
     @cached_property
     def notes(self) -> list[Note]:
-        rows = Payment.with_merged.filter(Q(pk=self.payment.pk) | Q(merged_into=self.payment))
-        return list(Note.objects.filter(payment__in=list(rows)).select_related("author").order_by("id"))
+        return list(Note.objects.filter(payment__in=rows_of(self.payment)).select_related("author").order_by("id"))
 
     @cached_property
-    def dispute_reason(self) -> str:
-        return next((entry.facts.reason for entry in self.entries if entry.facts.dispute and entry.facts.reason), "")
+    def waiting(self) -> Proposal | None:
+        return outcomes.proposals_of(self.payment).filter(WAITING).first()
+
+    @cached_property
+    def is_waiting_outdated(self) -> bool:
+        return bool(self.waiting and self.waiting.version != outcomes.version_of(self.payment))
+
+    @cached_property
+    def disputes(self) -> list[tuple[Case, str, str]]:
+        """Oldest first, each with its stage in words and its reason."""
+        return [
+            (case, DISPUTES[case.stage], next((entry.facts.reason for entry in case.entries if entry.facts.reason), ""))
+            for case in disputes_of(self.entries)
+        ]
+
+    @cached_property
+    def assignment(self) -> Assignment | None:
+        return assignment_of(self.payment)
 
     @cached_property
     def version(self) -> str:
@@ -184,13 +205,19 @@ class Trace:
             [(other.pk, other.state, other.amount) for other in self.attempts],
             [entry.id for entry in self.entries],
             list(self._runs().values_list("status", "handled_at")),
-            [outcome.pk for outcome in self.outcomes],
+            [row and row.pk for row in (*self.outcomes, self.waiting)],
         ]
         return sha256(repr(parts).encode()).hexdigest()[:16]
 
     @property
     def is_paid(self) -> bool:
         return self.payment.state in PAID
+
+    @property
+    def has_receipt(self) -> bool:
+        payment = self.payment
+        is_known = payment.net is not None and Flag.INCOMPLETE not in payment.flags
+        return self.is_paid and is_known and payment.kind not in MIRRORS and not self.waiting
 
     @property
     def is_disputed(self) -> bool:

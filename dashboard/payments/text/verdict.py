@@ -10,28 +10,21 @@ from django.utils.translation import gettext_lazy, ngettext
 
 from dashboard.common import badges, formats
 from dashboard.common.links import rows_url
+from dashboard.payments.text.outcomes import denial, is_confirmed, who_recorded
 from dashboard.payments.text.reasons import PROVIDER, reason_for, reason_words
 from dashboard.payments.text.trace import Trace
 from dashboard.payments.text.wording import SIBLINGS, situation, wording
-from ingest.models.payments import Payment
 from ingest.rules.facts import MIRRORS, PAID, Dispute, Flag, State
 from ingest.rules.lifecycle import Conflict
 
 CONFLICTS: dict[str, Any] = {
+    Conflict.OUTCOME_OUTDATED: gettext_lazy("A rebuild has since changed the amounts that it rested on."),
     Conflict.ENDINGS: gettext_lazy("The provider said both that it settled and that it failed."),
     Conflict.AMOUNTS: gettext_lazy("The provider settled it with two different amounts."),
     Conflict.DIRECTIONS: gettext_lazy("The provider settled it both as money in and as money out."),
     Conflict.RETURN_AMOUNTS: gettext_lazy("The provider gave two amounts for one return."),
     Conflict.OVER_RETURNED: gettext_lazy("More came back than was paid."),
     Conflict.RETURN_DIRECTION: gettext_lazy("A return was credited on a payment that came in."),
-}
-DISPUTES: dict[str, Any] = {
-    Dispute.OPEN: gettext_lazy("Dispute open"),
-    Dispute.DEFENDED: gettext_lazy("Dispute defended"),
-    Dispute.WON: gettext_lazy("Dispute won"),
-    Dispute.LOST: gettext_lazy("Dispute lost"),
-    Dispute.CANCELLED: gettext_lazy("Dispute withdrawn"),
-    Dispute.CLOSED: gettext_lazy("Dispute closed with no result"),
 }
 
 
@@ -47,7 +40,7 @@ class Finding:
 def findings(trace: Trace) -> list[Finding]:
     """The first is the verdict. Trouble with a payment that settled comes before the news that it did."""
     payment, state, trouble = trace.payment, _state(trace), list(_trouble(trace))
-    return [*([*trouble, state] if payment.state == State.SETTLED else [state, *trouble]), *_remarks(payment)]
+    return [*([*trouble, state] if payment.state == State.SETTLED else [state, *trouble]), *_remarks(trace)]
 
 
 def figures(trace: Trace) -> dict[str, str]:
@@ -73,10 +66,12 @@ def _state(trace: Trace) -> Finding:
     values = figures(trace) | {
         "rejection": rejection,
         "remedy": reason.advice if reason else PROVIDER,
-        "conflict": CONFLICTS.get(payment.conflict, ""),
+        "conflict": _conflict(trace),
     }
     row = wording(now_in, payment.direction)
     advice = SIBLINGS[sibling.relation][0] if sibling else row.advice % values
+    if trace.waiting and now_in != State.CONFLICT:
+        advice = ""  # Such as "It is safe to try again", while a colleague says that it was paid.
     if given and now_in not in (State.FAILED, State.CONFLICT):
         why = _("Reason: %(reason)s.") % {"reason": reason_words(trace.reason, trace.masker.text)}
         advice = f"{why} {advice}"
@@ -85,8 +80,22 @@ def _state(trace: Trace) -> Finding:
     return Finding(tone, row.headline % values, str(advice).strip(), *link)
 
 
+def _conflict(trace: Trace) -> str:
+    conflict = trace.payment.conflict
+    cause = denial(trace) if conflict == Conflict.OUTCOME_DENIED else CONFLICTS.get(conflict, "")
+    return f"{who_recorded(trace)} {cause}"
+
+
 def _trouble(trace: Trace) -> Iterator[Finding]:
     payment = trace.payment
+    if trace.waiting:
+        yield Finding(
+            "warn",
+            _("An outcome by hand is waiting for a second person."),
+            _("It contradicts the provider. Do not resend or refund until it is approved or declined."),
+            "#proposal",
+            _("See the outcome"),
+        )
     if trace.is_disputed:
         yield _dispute(trace)
     if Flag.PAID_TWICE in payment.flags and trace.only_shares_its_id:
@@ -130,7 +139,7 @@ def _trouble(trace: Trace) -> Iterator[Finding]:
             reverse("run", args=[runs[0].pk]),
             _("See what failed"),
         )
-    if payment.dispute == Dispute.LOST and not payment.returned:
+    if payment.dispute == Dispute.LOST and (payment.blocked or not payment.returned):
         yield Finding(
             "bad", _("The dispute was lost."), _("No refund has been reported yet. Do not refund it yourself.")
         )
@@ -150,11 +159,12 @@ def _dispute(trace: Trace) -> Finding:
         advice = _("The deadline for a defence passed on %(when)s. Ask the provider whether it still takes one.")
     else:
         advice = _("Send the provider a defence by %(when)s. Do not refund it yourself.")
-    evidence = reverse("payment-evidence", args=[payment.pk])
-    return Finding("bad", headline, advice % {"when": formats.when(trace.deadline)}, evidence, _("Evidence sheet"))
+    file = reverse("dispute", args=[payment.pk])
+    return Finding("bad", headline, advice % {"when": formats.when(trace.deadline)}, file, _("The dispute's file"))
 
 
-def _remarks(payment: Payment) -> Iterator[Finding]:
+def _remarks(trace: Trace) -> Iterator[Finding]:
+    payment = trace.payment
     remarks = {
         Flag.REVERSED: (
             _("The provider changed its answer."),
@@ -171,12 +181,15 @@ def _remarks(payment: Payment) -> Iterator[Finding]:
     }
     if payment.dispute == Dispute.WON:
         yield Finding("ok", _("It was disputed (MED), and we won."), _("The payer's claim was turned down."))
-    elif payment.dispute == Dispute.LOST and payment.returned:
+    elif payment.dispute == Dispute.LOST and payment.returned and not payment.blocked:
         yield Finding("bad", _("It was disputed (MED), and we lost."), _("The provider refunded the payer."))
     elif payment.dispute == Dispute.CLOSED:
         yield Finding("warn", _("Its dispute (MED) closed with no result."), _("Ask the provider who won."))
     yield from (Finding("warn", *remarks[Flag(flag)]) for flag in payment.flags if flag in remarks)
-    if Flag.RECORDED_BY_HAND in payment.flags:
-        yield Finding("info", _("This outcome was recorded by hand."), _("No handler ran because of it."))
+    if Flag.RECORDED_BY_HAND in payment.flags and payment.state != State.CONFLICT:
+        since = (
+            _("A webhook has since confirmed it.") if is_confirmed(trace) else _("Only handlers of changes were told.")
+        )
+        yield Finding("info", _("This outcome was recorded by hand."), f"{who_recorded(trace)} {since}")
     if payment.kind in MIRRORS:
         yield Finding("neutral", _("It mirrors another movement."), _("It is left out of totals and reconciliations."))

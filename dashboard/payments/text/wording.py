@@ -7,9 +7,17 @@ from django.utils.translation import gettext_lazy as _
 
 from ingest.models.payments import Payment
 from ingest.rules.attempts import Relation
-from ingest.rules.facts import MIRRORS, PAID, Direction, Flag, State
+from ingest.rules.facts import MIRRORS, PAID, Direction, Dispute, Flag, State
 
 LONGEST_QUEUE = timedelta(hours=2)  # How long Minha Konta retries a queued payout.
+DISPUTES: dict[str, Any] = {
+    Dispute.OPEN: _("Dispute open"),
+    Dispute.DEFENDED: _("Dispute defended"),
+    Dispute.WON: _("Dispute won"),
+    Dispute.LOST: _("Dispute lost"),
+    Dispute.CANCELLED: _("Dispute withdrawn"),
+    Dispute.CLOSED: _("Dispute closed with no result"),
+}
 
 
 class Wording(NamedTuple):
@@ -18,7 +26,7 @@ class Wording(NamedTuple):
     reply: Any
 
 
-_CONFIRMING = _("We are confirming this payment with our provider, and will write again when we have its answer.")
+CONFIRMING = _("We are confirming this payment with our provider, and will write again when we have its answer.")
 _PROCESSING = _("Your payment is being processed. There is no need to ask for it again.")
 _QUEUED = _("Queued for %(length)s. Do not resend.")
 _WITH_US = _("That money is in our account again. Check with the recipient before you send it again.")
@@ -30,7 +38,7 @@ WORDINGS: dict[tuple[str, str | None], Wording] = {
     ("conflict", None): Wording(
         _("Outcome unknown. Do not resend or credit it."),
         _("%(conflict)s Ask the provider. Finance or an operator can record its answer."),
-        _CONFIRMING,
+        CONFIRMING,
     ),
     ("held", None): Wording(
         _("Held for review for %(length)s. Do not resend."),
@@ -45,7 +53,7 @@ WORDINGS: dict[tuple[str, str | None], Wording] = {
     ("overdue", None): Wording(
         _QUEUED,
         _("The provider retries for 2 hours at most, so its answer is overdue. Ask it what happened."),
-        _CONFIRMING,
+        CONFIRMING,
     ),
     ("processing", Direction.OUT): Wording(
         _("On its way for %(length)s. Do not resend."),
@@ -72,14 +80,22 @@ WORDINGS: dict[tuple[str, str | None], Wording] = {
         _("The provider confirmed it."),
         _("We received your payment of %(amount)s on %(when)s."),
     ),
+    ("by_hand", Direction.OUT): Wording(
+        _("Paid: %(amount)s was sent on %(when)s."),
+        _("Do not send it again."),
+        _("We sent your payment of %(amount)s on %(when)s, and it was confirmed."),
+    ),
+    ("by_hand", Direction.IN): Wording(
+        _("Paid: %(amount)s was received on %(when)s."), "", _("We received your payment of %(amount)s on %(when)s.")
+    ),
     ("mirror", None): Wording(
         _("%(amount)s settled on %(when)s."), "", _("This transaction of %(amount)s was completed on %(when)s.")
     ),
     ("no_amount", None): Wording(
-        _("Settled, for an amount that we were not told."), _("Ask the provider for it."), _CONFIRMING
+        _("Settled, for an amount that we were not told."), _("Ask the provider for it."), CONFIRMING
     ),
     ("no_settlement", None): Wording(
-        _("%(amount)s settled, on a day that we were not told."), _("Ask the provider for it."), _CONFIRMING
+        _("%(amount)s settled, on a day that we were not told."), _("Ask the provider for it."), CONFIRMING
     ),
     ("returned", Direction.OUT): Wording(
         _("All %(amount)s came back."),
@@ -155,7 +171,9 @@ def situation(payment: Payment, now: datetime) -> str:
     if payment.state in PAID:
         if payment.amount is None:
             return "no_amount"
-        return "no_settlement" if is_incomplete else "mirror" if payment.kind in MIRRORS else "settled"
+        if is_incomplete or payment.kind in MIRRORS:
+            return "no_settlement" if is_incomplete else "mirror"
+        return "by_hand" if Flag.RECORDED_BY_HAND in payment.flags else "settled"
     if payment.state != State.CONFLICT and Flag.REVERSED in payment.flags:
         return "reversed"
     if payment.state == State.QUEUED and now - payment.changed_at > LONGEST_QUEUE:

@@ -4,12 +4,10 @@ from hashlib import sha256
 from typing import Any
 
 from django.conf import settings
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone, translation
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
@@ -17,12 +15,13 @@ from django_htmx.http import trigger_client_event
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.htmx import is_htmx
 from dashboard.common.masking import Masker, masker_for
-from dashboard.payments.forms import NoteForm, OutcomeForm
+from dashboard.payments.forms import NoteForm
 from dashboard.payments.text.drawing import draw
 from dashboard.payments.text.reply import reply
 from dashboard.payments.text.trace import Trace
-from dashboard.payments.text.verdict import DISPUTES, findings
-from ingest.actions import notes, outcomes
+from dashboard.payments.text.verdict import findings
+from dashboard.payments.text.wording import DISPUTES
+from ingest.actions import notes
 from ingest.actions.errors import ActionError
 from ingest.models.events import Event
 from ingest.models.payments import Payment
@@ -34,6 +33,7 @@ ID_NAMES = {
     "charge_id": gettext_lazy("Charge id"),
     "return_id": gettext_lazy("Return id"),
     "collection_id": gettext_lazy("Collection id"),
+    "dispute_id": gettext_lazy("Dispute id"),
     "batch_id": gettext_lazy("Batch id"),
 }
 
@@ -46,7 +46,7 @@ def follows_merges(view: Callable[[HttpRequest, Payment], HttpResponse]) -> Call
         found = get_object_or_404(Payment.with_merged.select_related("source", "merged_into"), pk=pk)
         current = found.merged_into or found
         if not current.is_current:
-            return render(request, "payments/vacated.html", {"payment": current, **_context(current, Masker())})
+            return render(request, "payments/vacated.html", context_of(current, masker_for(request, current)))
         if current != found and request.method == "GET" and request.resolver_match:
             return redirect(request.resolver_match.view_name, current.pk)
         return view(request, current)
@@ -57,7 +57,7 @@ def follows_merges(view: Callable[[HttpRequest, Payment], HttpResponse]) -> Call
 @requires(Permission.READ)
 @follows_merges
 def payment(request: HttpRequest, payment: Payment) -> HttpResponse:
-    context = _context(payment, masker_for(request, payment))
+    context = context_of(payment, masker_for(request, payment))
     trace = context["trace"]
     language = chosen_language(request.GET.get("reply"))
     with translation.override(language):
@@ -85,9 +85,8 @@ def news(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.READ)
 @follows_merges
 def evidence(request: HttpRequest, payment: Payment) -> HttpResponse:
-    context = _context(payment, masker_for(request, payment))
-    bodies = Event.objects.filter(pk__in=[event.pk for event in context["trace"].events])
-    digests = {pk: sha256(body).hexdigest() for pk, body in bodies.values_list("id", "delivery__body").iterator(20)}
+    context = context_of(payment, masker_for(request, payment))
+    digests = body_digests(context["trace"])
     context["sealed"] = [(event, digests[event.pk]) for event in context["trace"].events]
     return render(request, "payments/evidence.html", context)
 
@@ -104,37 +103,17 @@ def add_note(request: HttpRequest, payment: Payment) -> HttpResponse:
         form = NoteForm()
     elif not is_htmx(request):
         raise ActionError(str(form.errors["text"][0]))
-    context = _context(payment, masker_for(request, payment)) | {"note_form": form, "posted": True}
+    context = context_of(payment, masker_for(request, payment)) | {"note_form": form, "posted": True}
     response = render(request, "payments/_notes.html", context)
     return trigger_client_event(response, "draft-saved") if is_saved else response
 
 
-@requires(Permission.RECORD)
-@follows_merges
-def record_outcome(request: HttpRequest, payment: Payment) -> HttpResponse:
-    now = timezone.now()
-    initial = {
-        "at": payment.settled_at or now.replace(microsecond=0),
-        "amount": payment.amount,
-        "fee": payment.fee,
-        "returned": payment.returned,
-        "last_event_id": outcomes.last_event_id(payment),
-    }
-    form = OutcomeForm(request.POST if request.method == "POST" else None, initial=initial)
-    if form.is_valid():
-        try:
-            outcomes.record(actor(request), payment, form.recorded(), form.cleaned_data["evidence"], now)
-        except ActionError as refusal:
-            # Nothing typed is lost, and the page now shows the events that the next try would overrule.
-            form = OutcomeForm({**request.POST.dict(), "last_event_id": initial["last_event_id"]})
-            form.add_error(None, str(refusal))
-        else:
-            messages.success(request, _("The outcome is recorded."))
-            return redirect("payment", payment.pk)
-    return render(request, "payments/outcome.html", _context(payment, Masker()) | {"form": form})
+def body_digests(trace: Trace) -> dict[int, str]:
+    bodies = Event.objects.filter(pk__in=[event.pk for event in trace.events])
+    return {pk: sha256(body).hexdigest() for pk, body in bodies.values_list("id", "delivery__body").iterator(20)}
 
 
-def _context(payment: Payment, masker: Masker) -> dict[str, Any]:
+def context_of(payment: Payment, masker: Masker) -> dict[str, Any]:
     trace = Trace(payment, timezone.now(), masker)
     return {
         "payment": payment,

@@ -64,6 +64,11 @@ KINDS = {
         _("Conflicting events"),
         _("Do not resend. Ask the provider what happened, and record the outcome on the payment's page."),
     ),
+    Concern.APPROVAL: Kind(
+        Many(money.awaiting_approval),
+        _("Outcome waiting for approval"),
+        _("It contradicts the provider. Someone other than its author has to approve or decline it."),
+    ),
     Concern.BACKLOG: Kind(
         Few(pipeline.old_backlog),
         _("Old backlog"),

@@ -8,6 +8,7 @@ from django.db.models.functions import Coalesce, Concat
 
 from ingest.models.bulk import ExistsByRow
 from ingest.models.payments import Payment
+from ingest.models.proposals import WAITING, Proposal
 from ingest.rules.facts import MIRRORS, Dispute, Flag, Kind, State
 
 # Providers give 2 to 5 days for a defence. Where the dispute names no deadline, the shortest is the estimate.
@@ -40,6 +41,11 @@ def processing(now: datetime) -> QuerySet[Payment]:
 
 def in_conflict(now: datetime) -> QuerySet[Payment]:
     return Payment.objects.filter(state=State.CONFLICT)
+
+
+def awaiting_approval(now: datetime) -> QuerySet[Payment]:
+    current = Proposal.objects.filter(WAITING).values_list(Coalesce("payment__merged_into", "payment"), flat=True)
+    return Payment.objects.filter(id__any=list(current))
 
 
 def of_unknown_net(now: datetime) -> QuerySet[Payment]:

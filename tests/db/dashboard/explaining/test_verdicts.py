@@ -10,6 +10,7 @@ from dashboard.payments.text.reply import reply
 from dashboard.payments.text.trace import Trace
 from dashboard.payments.text.verdict import findings
 from ingest.models.runs import Run
+from tests.db.dashboard.routes import token_client_of
 from tests.histories import make_source, mono, pix, receive
 from tests.runs import FAILURE, make_handler, work
 
@@ -273,3 +274,18 @@ def test_a_second_dispute_comes_after_the_end_of_the_first():
 def test_a_refunded_collection_is_drawn_with_a_collections_steps():
     steps = [step.state for step in trace_of(PAID, back(1_000_000)).path]
     assert steps == ["created", "settled", "expired", "returned"]
+
+
+def test_the_api_gives_a_help_desk_the_verdict_and_the_reply():
+    payment = trace_of(CLOSED, again("pix.payout.confirmed")).payment
+    api = token_client_of("support")
+    given = api.get(f"/api/v1/payments/{payment.pk}").json()
+    assert given["verdict"] == {
+        "tone": "bad",
+        "headline": "Rejected because the account is closed (AC07).",
+        "advice": "Another attempt under this external id was paid. Do not try again.",
+    }
+    assert given["reply"].endswith("Another attempt was paid.") and given["remarks"] == []
+    translated = api.get(f"/api/v1/payments/{payment.pk}", headers={"Accept-Language": "pt-BR"}).json()
+    assert translated["verdict"]["headline"].startswith("Rejeitado")
+    assert translated["reply"] == given["replies"]["pt-br"]

@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from ingest.models.attention import Concern, Item
 from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Delivery, Quarantine, Unread
+from ingest.models.proposals import Proposal
 from ingest.models.runs import Handler, Run
 from tests.db.dashboard.routes import client_of
 from tests.histories import deliver, mono, pix
@@ -53,6 +54,8 @@ def every_kind(clock):
     Run.objects.filter(pk=Run.objects.first().pk).update(
         status="failed", cause=f"No wallet for {CPF}", finished_at=clock.now
     )
+    held = clock.source.payments.get(state="held")
+    Proposal.objects.create(payment=held, state="settled", amount=1, at=clock.now, evidence="Ticket 1")
     clock.worker_lives = False
     assert set(clock.check(hours=3)) == set(Concern)
 

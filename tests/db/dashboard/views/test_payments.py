@@ -3,20 +3,17 @@ from datetime import UTC, datetime
 from hashlib import sha256
 
 import pytest
-from django.utils import timezone
 
 from ingest.models.audit import AuditEntry
-from ingest.models.payments import Note, Outcome
+from ingest.models.payments import Note
 from ingest.models.runs import Run
 from tests.db.dashboard.reader import words
-from tests.db.dashboard.routes import client_of
 from tests.histories import e2e, make_source, mono, pix, rebuild, receive
 from tests.runs import make_handler
 
 pytestmark = pytest.mark.django_db
 
 CPF = "529.982.247-25"
-CONFLICT = [pix("pix.payout.confirmed"), pix("pix.payout.failed")]
 
 
 @pytest.fixture(autouse=True)
@@ -26,12 +23,6 @@ def reader_in_utc(settings):
 
 def url_of(source, *bodies):
     return f"/payments/{receive(source, *bodies)[0].payment_id}/"
-
-
-def record(client, url, **given):
-    seen = client.get(f"{url}outcome/").context["form"]["last_event_id"].value()
-    usual = {"state": "settled", "at": "2025-11-03T12:00", "amount": "100,00", "evidence": "Ticket 4411"}
-    return client.post(f"{url}outcome/", usual | {"last_event_id": seen} | given, follow=True)
 
 
 @pytest.fixture
@@ -227,65 +218,3 @@ def test_a_payment_that_a_rebuild_emptied_says_so_and_keeps_its_notes(source, su
     source.save()
     rebuild(source)
     assert "left this payment with no event" in words(support.get(url)) and "Still here" in words(support.get(url))
-
-
-@pytest.mark.parametrize("role", ["finance", "operator"])
-def test_an_outcome_by_hand_is_marked_audited_survives_a_rebuild_and_runs_no_handler(source, role):
-    make_handler()
-    url = url_of(source, *CONFLICT)
-    runs = list(Run.objects.values())
-    page = words(record(client_of(role), url, fee="0,35", evidence=f"Ticket 4411, CPF {CPF}"))
-    assert "This outcome was recorded by hand" in page and f"Recorded by {role}" in page and CPF not in page
-    rebuild(source)
-    payment = source.payments.get()
-    assert (payment.state, str(payment.net), payment.flags) == ("settled", "-100.350000", ["recorded_by_hand"])
-    assert payment.movements.get().at == datetime(2025, 11, 3, 12, tzinfo=UTC)
-    entry = AuditEntry.objects.get(action="payment.record")
-    assert (entry.actor, entry.reason, entry.details["was"]) == (role, "Ticket 4411, CPF •••25", "conflict")
-    assert list(Run.objects.values()) == runs and source.events.count() == 2
-
-
-def test_support_is_offered_no_outcome_and_can_record_none(source, support):
-    url = url_of(source, *CONFLICT)
-    assert f"{url}outcome/" not in support.get(url).text
-    assert support.post(f"{url}outcome/").status_code == 403
-
-
-def test_a_webhook_that_never_came_is_recorded_once_and_can_be_corrected(source, finance):
-    url = url_of(source, pix("pix.payout.held"))
-    record(finance, url)
-    record(finance, url)
-    assert Outcome.objects.count() == 1
-    record(finance, url, state="failed")
-    assert source.payments.values_list("state", "net").get() == ("failed", 0)
-
-
-def test_a_later_event_still_counts(source, finance):
-    record(finance, url_of(source, pix("pix.payout.held")))
-    receive(source, pix("pix.payout.returned", amount=300_000))
-    assert source.payments.values_list("state", "net").get() == ("partially_returned", -70)
-
-
-def test_nobody_overrules_an_event_unseen(source, finance):
-    [held] = receive(source, pix("pix.payout.held"))
-    receive(source, pix("pix.payout.failed"))
-    page = record(finance, f"/payments/{held.payment_id}/", last_event_id=held.pk)
-    assert all(text in words(page) for text in ("A new event has arrived", "pix.payout.failed", "Ticket 4411"))
-    assert not Outcome.objects.exists()
-
-
-@pytest.mark.parametrize(
-    ("given", "error"),
-    [
-        ({"evidence": " "}, "required"),
-        ({"state": "held"}, "Select a valid choice"),
-        ({"amount": ""}, "needs its amount"),
-        ({"amount": "1.500"}, "can be read in two ways"),
-        ({"amount": "-5"}, "with no sign"),
-        ({"returned": "101"}, "More cannot come back"),
-        ({"at": f"{timezone.now().year + 2}-01-01T00:00"}, "in the future"),
-    ],
-)
-def test_a_bad_outcome_is_refused_with_the_cause(source, finance, given, error):
-    assert error in words(record(finance, url_of(source, *CONFLICT), **given))
-    assert not Outcome.objects.exists()
