@@ -3,7 +3,7 @@
 import os
 import pwd
 import re
-import shutil
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -13,10 +13,12 @@ from django.utils.translation import to_language
 
 from tests.harness.newcomer import alive, sign_in, up
 from tests.harness.waiting import PATIENCE, wait_for
+from tests.manual import examples
 from tests.unit.translations.update import LOCALES, read_catalog
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(1200)]
 CHECKOUT = Path(__file__).parents[3]
+UV = CHECKOUT / "uv"
 
 
 def run(*words):
@@ -25,8 +27,8 @@ def run(*words):
 
 def install(newcomer, requirement, python):
     venv = newcomer.folder / "venv"
-    run("uv", "venv", "--quiet", "--no-project", "--python", python, venv)
-    run("uv", "pip", "install", "--quiet", "--link-mode=copy", "--python", venv, requirement)
+    run(UV, "venv", "--quiet", "--no-project", "--python", python, venv)
+    run(UV, "pip", "install", "--quiet", "--link-mode=copy", "--python", venv, requirement)
     newcomer.program = [venv / "bin/recibo"]
 
 
@@ -76,7 +78,7 @@ def check_demo(newcomer):
 
 
 def test_from_a_wheel_as_an_ordinary_user(newcomer):
-    run("uv", "build", "--quiet", "--out-dir", newcomer.folder / "dist", CHECKOUT)  # By way of the sdist.
+    run(UV, "build", "--quiet", "--out-dir", newcomer.folder / "dist", CHECKOUT)  # By way of the sdist.
     (wheel,) = newcomer.folder.glob("dist/*.whl")
     user = OrdinaryUser(newcomer)
     install(newcomer, wheel, user.python)
@@ -91,15 +93,16 @@ def test_from_a_git_url(newcomer, repository):
     check_demo(newcomer)
 
 
-def test_the_two_commands_in_a_fresh_clone_as_an_ordinary_user(newcomer, repository):
+def test_the_readmes_two_commands_as_an_ordinary_user_with_no_uv(newcomer, repository):
+    start, test = (shlex.split(line, comments=True) for line in examples("README.md", "sh")[0].splitlines())
     user, clone = OrdinaryUser(newcomer), newcomer.folder / "clone"
     run("git", "clone", "--quiet", repository, clone)
     run("chown", "-R", user.owner, clone)
-    program = subprocess.check_output(["uv", "run", "--no-project", "printenv", "UV"], text=True)  # Not pyenv's shim.
-    uv = shutil.copy(program.strip(), newcomer.folder)
-    uv_run = [*user.prefix, uv, "run", "--directory", clone, "--python", user.python]
-    newcomer.program = [*uv_run, "recibo"]
+    in_clone = [*user.prefix, "env", f"--chdir={clone}"]
+    assert start[-2:] == ["up", "--demo"]
+    newcomer.program = [*in_clone, *start[:-2]]
     check_demo(newcomer)
     # What depends on the user: the servers, their folders and their signals.
-    starts = ["tests/commands/test_cli.py", "tests/commands/test_up.py", "tests/installing"]
-    subprocess.run([*uv_run, "pytest", *starts], env=newcomer.env, cwd=clone, check=True)
+    tests = ["tests/system/test_journey.py", "tests/system/commands/test_cli.py", "tests/system/commands/test_up.py"]
+    chosen = "signed_delivery or cannot_use or closed_to_other or frozen"
+    subprocess.run([*in_clone, *test, *tests, "-k", chosen], env=newcomer.env, check=True)
