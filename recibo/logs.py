@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from ingest.rules.masking import mask_text
+from ingest.rules.masking import Reader, mask_text, masking_for
 
 LONGEST_TEXT = 1000
 _HIDDEN = [
@@ -42,7 +42,8 @@ def clean(text: str) -> str:
         shown = shown.rpartition(" ")[0] + " …"
     for pattern, replacement in _HIDDEN:
         shown = pattern.sub(replacement, shown)
-    return _NUMBER.sub(lambda found: found["harmless"] or "[number]", mask_text(shown))
+    with masking_for(Reader()):  # A log is never revealed, and must not query a database that may be the fault.
+        return _NUMBER.sub(lambda found: found["harmless"] or "[number]", mask_text(shown))
 
 
 class Formatter(logging.Formatter):

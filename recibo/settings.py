@@ -109,6 +109,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "dashboard.common.middleware.preferences",
+    "dashboard.common.middleware.masking",
     "dashboard.common.middleware.htmx",
     "dashboard.common.submissions.Submissions",
     "dashboard.common.middleware.ActionErrors",

@@ -1,3 +1,4 @@
+from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
@@ -5,6 +6,7 @@ from django_tables2 import Column
 
 from dashboard.audit.text import ACTIONS
 from dashboard.common import formats
+from dashboard.common.access import may_open
 from dashboard.common.tables import IdColumn, Table, TextColumn, TimeColumn
 from ingest.models.audit import AuditEntry
 from ingest.rules.masking import mask_text
@@ -29,6 +31,7 @@ PAGES = {"item": "attention-item"} | {
 class AuditTable(Table):
     row_url = "audit-entry"
     default_sort = "-at"
+    minor = ("via",)
 
     id = IdColumn(_("Entry"))
     at = TimeColumn(_("When"), orderable=True)
@@ -42,12 +45,14 @@ class AuditTable(Table):
         return str(ACTIONS.get(value, value))
 
     def render_subject(self, record: AuditEntry) -> str:
-        return subject_link(record)
+        return subject_link(record, self.context.request)
 
 
-def subject_link(entry: AuditEntry) -> str:
+def subject_link(entry: AuditEntry, request: HttpRequest) -> str:
+    """A link only if the reader's role may open it."""
     name = mask_text(entry.subject) or formats.UNKNOWN
-    if entry.subject_type not in PAGES or not entry.subject_id.isdecimal():
-        return format_html('<span class="clip">{}</span>', name)
-    url = reverse(PAGES[entry.subject_type], args=[entry.subject_id])
-    return format_html('<a class="clip" href="{}">{}</a>', url, name)
+    if entry.subject_type in PAGES and entry.subject_id.isdecimal():
+        url = reverse(PAGES[entry.subject_type], args=[entry.subject_id])
+        if may_open(request, url):
+            return format_html('<a class="clip" href="{}">{}</a>', url, name)
+    return format_html('<span class="clip">{}</span>', name)

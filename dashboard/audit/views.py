@@ -10,6 +10,7 @@ from dashboard.common.access import Permission, actor, requires
 from dashboard.common.download import download
 from dashboard.common.exports import sorted_as_page
 from dashboard.common.lists import show_list
+from dashboard.common.masking import masker_for
 from dashboard.common.writers import Sheet
 from ingest.actions import audit
 from ingest.models.audit import AuditEntry, Via
@@ -29,7 +30,8 @@ def entries(request: HttpRequest) -> HttpResponse:
 def entry(request: HttpRequest, pk: int) -> HttpResponse:
     entry = get_object_or_404(AuditEntry, pk=pk)
     action = ACTIONS.get(entry.action, entry.action)
-    context = {"entry": entry, "action": action, "subject": subject_link(entry), "details": mask(entry.details)}
+    context = {"entry": entry, "action": action, "masker": masker_for(request, entry)}
+    context |= {"subject": subject_link(entry, request), "details": mask(entry.details)}
     return render(request, "audit/detail.html", context)
 
 

@@ -8,6 +8,7 @@ from typing import Any, cast
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.urls import resolve
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -43,6 +44,10 @@ GRANTS: dict[str, frozenset[Permission]] = {
 
 def allowed(request: HttpRequest, permission: Permission) -> bool:
     return request.user.is_authenticated and permission in GRANTS[signed_in(request).role]
+
+
+def may_open(request: HttpRequest, path: str) -> bool:
+    return allowed(request, resolve(path).func.permission)  # type: ignore[attr-defined]
 
 
 def requires(permission: Permission) -> Callable[[View], View]:

@@ -7,7 +7,7 @@ from django.db.models import Model
 from django.http import HttpRequest
 
 from dashboard.common.access import actor
-from ingest.actions import audit
+from ingest.actions import audit, personal_values
 from ingest.rules import content, masking
 
 
@@ -32,6 +32,8 @@ class Masker:
 def masker_for(request: HttpRequest, subject: Model) -> Masker:
     """`_reveal.html` posts to the page's own address. Nothing is remembered: the next request is masked again."""
     if request.method != "POST" or "reveal" not in request.POST:
+        personal_values.learn_about(subject)
         return Masker()
+    masking.current_reader().revealed = True
     audit.record(actor(request), f"{subject._meta.model_name}.reveal", subject)
     return Masker(revealed=True)

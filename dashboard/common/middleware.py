@@ -17,6 +17,8 @@ from dashboard.common import errors
 from dashboard.common.htmx import is_htmx, previous_page
 from dashboard.common.submissions import keep_draft
 from ingest.actions.errors import ActionError
+from ingest.actions.personal_values import new_reader
+from ingest.rules.masking import masking_for
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -39,6 +41,16 @@ def preferences(get_response: Handler) -> Handler:
         if language := getattr(request.user, "language", ""):
             translation.activate(language)
         return get_response(request)
+
+    return middleware
+
+
+def masking(get_response: Handler) -> Handler:
+    """Whatever a request masks also loses the values that are known to be personal."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        with masking_for(new_reader()):
+            return get_response(request)
 
     return middleware
 

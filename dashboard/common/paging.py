@@ -12,6 +12,7 @@ from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
 from django.utils.translation import gettext as _
 
 from ingest.actions.errors import ActionError
+from ingest.actions.personal_values import expect_rows
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ def paginate(rows: QuerySet[Any], sort: str, cursor: str | None, size: int) -> P
         if not more:
             return paginate(rows, sort, None, size)
         found.reverse()
+    expect_rows(found)
     return Page(
         found,
         previous=_encode(False, field, found[0]) if found and cursor else None,

@@ -7,13 +7,15 @@ from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, 
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import xlsxwriter
 
-from ingest.rules.masking import mask_text
+from ingest.actions.personal_values import new_reader
+from ingest.rules.masking import mask_text, masking_for
 from ingest.rules.money import plain
 
 ROWS_A_CHUNK = 1000
@@ -40,11 +42,20 @@ class Sheet:
 
     def cells(self) -> Iterator[list[Any]]:
         masked = [column not in self.unmasked for column in self.columns]
-        for row in self.rows:
-            yield [
-                UNWRITABLE.sub("\ufffd", mask_text(cell) if mask else cell) if isinstance(cell, str) else cell
-                for cell, mask in zip(row, masked, strict=True)
-            ]
+        rows, reader = iter(self.rows), new_reader()  # A file is streamed after its request's reader has gone.
+        while True:
+            with masking_for(reader):
+                chunk = [list(zip(row, masked, strict=True)) for row in islice(rows, ROWS_A_CHUNK)]
+                texts = (cell for row in chunk for cell, mask in row if mask and isinstance(cell, str))
+                reader.known.expect("\n".join(texts))
+                cells = [[_text(cell, mask) if isinstance(cell, str) else cell for cell, mask in row] for row in chunk]
+            if not cells:
+                return
+            yield from cells
+
+
+def _text(cell: str, masked: bool) -> str:
+    return UNWRITABLE.sub("\ufffd", mask_text(cell) if masked else cell)
 
 
 def write_csv(sheet: Sheet, decimal_mark: str = ".") -> Generator[bytes]:

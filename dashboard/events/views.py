@@ -43,7 +43,7 @@ def event(request: HttpRequest, pk: int) -> HttpResponse:
         "transfers": _transfers(event)[:PAGE_SIZE],
     }
     if event.payload and len(body) <= masking.LONGEST_INDENTED:
-        context["payload"] = event.payload if masker.revealed else masking.mask(event.payload)
+        context["payload"] = masking.mask(event.payload)
     else:
         context["body"] = masker.body(body)
     if event.problem and event.payload is not None:

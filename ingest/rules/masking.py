@@ -1,20 +1,48 @@
-"""Hides document numbers, accounts, keys, e-mails and phones, by the key they are under and by their shape.
+"""Hides personal values by the key they are under, by their shape, and by what is known from elsewhere.
 
 Every pattern is bounded or possessive and starts at a token's edge, so hostile text takes linear time.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 from ingest.rules import content
 from ingest.rules.documents import is_cnpj, is_cpf
+from ingest.rules.known_values import KnownValues
 from ingest.rules.terms import words_of
 
 HIDDEN = "•••"
 LONGEST_INDENTED = 64 * 1024  # Indentation would multiply a large, deep body.
+
+
+@dataclass
+class Reader:
+    """Whom text is masked for. Like the language, it is set for a whole request, so no page can forget it."""
+
+    known: KnownValues = field(default_factory=KnownValues)
+    revealed: bool = False
+
+
+_reader: ContextVar[Reader | None] = ContextVar("reader", default=None)
+
+
+def current_reader() -> Reader:
+    return _reader.get() or Reader()
+
+
+@contextmanager
+def masking_for(reader: Reader) -> Iterator[None]:
+    token = _reader.set(reader)
+    try:
+        yield
+    finally:
+        _reader.reset(token)
 
 
 def _set(words: str) -> frozenset[str]:
@@ -30,6 +58,11 @@ _PERSONAL = _DOCUMENT | _set(
     "email emails mail correo phone phones telephone tel telefone telefono fone celular cel cellphone mobile movil"
     " msisdn whatsapp key keys pixkey chave llave evp account accounts conta cuenta cta iban agencia branch pan"
 )
+_HOME = _set(
+    "address addresses endereco direccion domicilio street logradouro rua calle bairro barrio neighborhood"
+    " complemento cep zip zipcode postal postcode"
+)
+_BIRTH = _set("birth birthdate birthday dob born nascimento nacimiento")
 _IDENTIFYING = _set("tax national legal fiscal personal")  # Before "id" or "number".
 _NOT_A_PERSONS = _set("idempotency movement primary foreign duplicate error")  # Before "key".
 _PEOPLE = _set("payer payee recipient receiver sender creditor debtor holder owner counterparty beneficiary")
@@ -37,7 +70,10 @@ _MEASURES = _set(
     "amount amounts fee fees balance total limit price net gross rate rates valor monto saldo importe tarifa"
     " at date time timestamp deadline count attempts size length bytes"
 )
-_IDS = _set("id ids uuid txid ispb code order pedido orden invoice factura nf line event run delivery port pid")
+_IDS = _set(
+    "id ids uuid txid ispb code order pedido orden invoice factura nf line event run delivery port pid"
+    " ticket tiquete chamado protocolo radicado case caso"
+)
 _DESCRIBING = _MEASURES | _set("type tipo kind format status state name bank currency country code ispb")
 _KEY_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
@@ -85,6 +121,22 @@ _LIKELY = re.compile(  # In prose only: alone, these are as likely to be an id.
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_HOME_OR_BIRTH = re.compile(  # As a person writes them. The label stays.
+    r"""
+    \b (?:
+        (?P<street> (?:rua|av|avenida|alameda|travessa|estrada|rodovia|praça) \.?[ ] )
+            (?:[^\W\d][\w'.-]{0,30}+[ ]){0,5} [^\W\d][\w'.-]{0,30}+ ,?[ ] (?:n[º°o.]{1,2}[ ]?)? \d{1,5}
+      | (?P<grid> (?:calle|cll?|carrera|cra|kra?|avenida|av|diagonal|dg|transversal|tv) \.?[ ]? )
+            \d{1,3} [a-z ]{0,12}? (?:\#|n[º°o.]{1,2}) [ ]? \d{1,3} [a-z ]{0,6} - [ ]? \d{1,3}
+      | (?P<postcode> cep [ .:]{0,3} ) \d\d\.?\d{3}-?\d{3}
+      | (?P<birth> (?:nasc(?:imento|id[oa]|eu)?|naci(?:miento|d[oa]|ó)|birth(?:[ ]?da(?:te|y))?|born|dob)
+            [ .:]{1,3} (?:(?:em|el|on)[ ])? )
+            (?: \d{1,4}[./-]\d\d?[./-]\d{1,4} | \d\d?[ ](?:de[ ])?[^\W\d]{3,10}[ ](?:de[ ])?\d{4} )
+    ) \b
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{0,4}(?::[0-9a-f.]{0,15}){2,7}")
 _ROUND_OR_A_TIME = re.compile(r"[\d.]*000|1[5-9]\d{8}(?:\d{3})?|20[23]\d(?:0[1-9]|1[0-2])[0-3]\d")
 _COMPACT_TIME = re.compile(r"20[23]\d(?:0[1-9]|1[0-2])[0-3]\d(?!000)[0-2]\d[0-5]\d[0-5]\d")  # 000n is a CNPJ's branch.
 _CURRENCY = re.compile(r"(?:\$|\b(?:COP|BRL|USD))\s?-?$")
@@ -92,12 +144,36 @@ _CURRENCY = re.compile(r"(?:\$|\b(?:COP|BRL|USD))\s?-?$")
 
 def mask_text(text: str) -> str:
     """One token is taken for an id, and loses only what is surely personal. Prose also loses what probably is."""
+    if current_reader().revealed:
+        return text
     return _mask_text(text, prose=len(text.split(maxsplit=1)) > 1)
 
 
 def mask(value: Any) -> Any:
     """A copy of parsed JSON. A number that is hidden becomes a string."""
-    return _mask(value, ())
+    if (reader := current_reader()).revealed:
+        return value
+    known = reader.known.including(personal_values(value))
+    known.expect(str(value))
+    with masking_for(Reader(known)):
+        return _mask(value, ())
+
+
+def personal_values(value: Any, key: tuple[str, ...] = ()) -> Iterator[str]:
+    """The values in parsed JSON that their keys show to be personal."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from personal_values(item, _within(key) + _words(name))
+    elif isinstance(value, list):
+        for item in value:
+            yield from personal_values(item, key)
+    elif isinstance(value, str | int | Decimal) and _is_personal(key, str(value)):
+        yield str(value)
+
+
+def _within(key: tuple[str, ...]) -> tuple[str, ...]:
+    """What an object's key adds to the keys in it: `account.number` is read as `account_number`."""
+    return key[-4:] if _is_personal(key) or key == ("query",) else ()
 
 
 def mask_body(body: bytes) -> str:
@@ -129,8 +205,7 @@ def hide(value: str) -> str:
 
 def _mask(value: Any, key: tuple[str, ...]) -> Any:
     if isinstance(value, dict):
-        # `account.number` is read as `account_number`.
-        within = key[-4:] if _is_personal(key) or key == ("query",) else ()
+        within = _within(key)
         masked: dict[str, Any] = {}
         for place, (name, item) in enumerate(value.items()):
             shown = mask_text(name)
@@ -141,8 +216,8 @@ def _mask(value: Any, key: tuple[str, ...]) -> Any:
     if isinstance(value, bool) or not isinstance(value, str | int | Decimal) or value == "":
         return value
     text = str(value)
-    if _is_personal(key):
-        return hide(text)
+    if _is_personal(key, text):
+        return hide(text) if _BIRTH.isdisjoint(key) else HIDDEN
     last = key[-1] if key else ""
     if last in _MEASURES and (text is not value or text.isdigit()):
         return value
@@ -160,7 +235,11 @@ def _words(key: str) -> tuple[str, ...]:
     return _short_words(key[-80:])
 
 
-def _is_personal(key: tuple[str, ...]) -> bool:
+def _is_personal(key: tuple[str, ...], value: str = "") -> bool:
+    if not _BIRTH.isdisjoint(key):
+        return True
+    if not _HOME.isdisjoint(key) and key[-1] not in ("type", "state", "country", "id"):
+        return not _IP_ADDRESS.fullmatch(value)
     if not key or key[-1] in _DESCRIBING or not _NOT_A_PERSONS.isdisjoint(key):
         return False
     if key[-1] == "id":  # An `account_id` is the merchant's own, at the provider.
@@ -172,7 +251,15 @@ def _is_personal(key: tuple[str, ...]) -> bool:
 
 def _mask_text(text: str, prose: bool) -> str:
     text = _LABELLED.sub(_labelled, _SHAPES.sub(_shaped, _mask_pairs(text)))
-    return _LIKELY.sub(_likely, text) if prose else text
+    if prose:
+        text = _LIKELY.sub(_likely, _HOME_OR_BIRTH.sub(lambda found: found[found.lastindex or 0] + HIDDEN, text))
+    return current_reader().known.replace(text, hide, _is_measure)
+
+
+def _is_measure(found: re.Match[str]) -> bool:
+    """An amount, or the number of one of our rows, that equals someone's document by chance."""
+    before = found.string[max(found.start() - 8, 0) : found.start()]
+    return bool(_CURRENCY.search(before)) or found.string == f"#{found[0]}"
 
 
 def _mask_pairs(text: str) -> str:
@@ -181,7 +268,7 @@ def _mask_pairs(text: str) -> str:
         group = "quoted" if pair["quoted"] else "bare"
         # With no quotes it may be code, as in `account = find(event)`.
         is_value = group == "quoted" or re.search(r"\d{3}|@", pair[group])
-        if pair.start(group) >= done and is_value and _is_personal(_words(pair["key"])):
+        if pair.start(group) >= done and is_value and _is_personal(_words(pair["key"]), pair[group]):
             pieces += [text[done : pair.start(group)], hide(pair[group])]
             done = pair.end(group)
     return "".join(pieces) + text[done:]

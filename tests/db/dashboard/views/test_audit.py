@@ -5,6 +5,7 @@ from django.conf import settings
 from django.db import IntegrityError, transaction
 
 from dashboard.audit.text import ACTIONS
+from ingest.actions import people
 from ingest.actions.audit import Actor, record
 from ingest.models.audit import AuditEntry
 from tests.db.dashboard.routes import client_of
@@ -75,3 +76,9 @@ def test_every_action_that_is_recorded_has_words():
 
 def test_an_entry_links_to_its_subject(entry):
     assert f'href="/sources/{entry.subject_id}/"' in client_of("operator").get("/audit/").text
+
+
+def test_a_subject_is_a_link_only_for_a_role_that_may_open_it(admin, finance):
+    clerk = people.add_user(Actor.cli(), "clerk", "support", None, "clerk@example.com")
+    for path in ("/audit/", f"/audit/{AuditEntry.objects.get(action='user.add').pk}/"):
+        assert [f'href="/users/{clerk.pk}/"' in client.get(path).text for client in (admin, finance)] == [True, False]

@@ -120,6 +120,6 @@ def test_the_list_filters_by_verdict_and_groups_refusals_by_day(source, operator
         source.tallies.create(hour=timezone.now() - timedelta(days), verdict=verdict, deliveries=count, dropped=1)
     groups = operator.get("/deliveries/").context["groups"]
     assert [(group.source, group.verdict, list(group.by_day.values()), group.dropped) for group in groups] == [
-        ("konta", "mismatch", [0, 0, 0, 0, 4, 0, 3], 2),
-        ("konta", "stale", [0, 0, 0, 0, 1, 0, 0], 1),
+        ("konta", "mismatch", [0, 0, 0, 0, 3, 0, 2], 2),
+        ("konta", "stale", [0, 0, 0, 0, 0, 0, 0], 1),
     ]

@@ -1,0 +1,72 @@
+"""Tells masking what the database knows to be personal."""
+
+from collections.abc import Iterable, Iterator
+
+from django.db import connection
+from django.db.models import Model, Q, QuerySet
+from django.db.models.functions import Length
+
+from ingest.models.deliveries import Delivery
+from ingest.models.events import Event
+from ingest.models.payments import Payment
+from ingest.models.runs import Run
+from ingest.rules import content
+from ingest.rules.known_values import KnownValues
+from ingest.rules.masking import Reader, current_reader, personal_values
+
+MOST_EVENTS = 20  # Of one payment.
+LONGEST_BODY = 64 * 1024
+
+
+def new_reader() -> Reader:
+    """Knows the documents of every stored payment."""
+    return Reader(KnownValues(_stored_documents))
+
+
+def learn_about(subject: Model) -> None:
+    """For the page of one row: every personal value in its payloads, and in those of its payment."""
+    known, event = current_reader().known, subject
+    if isinstance(subject, Delivery):
+        if payload := content.payload(bytes(subject.body)):
+            known.add(subject.source.rules.read(payload, subject.headers, subject.source.dialect).documents)
+            known.add(personal_values(payload))
+        event = subject.reading.event if hasattr(subject, "reading") else subject
+    if isinstance(event, Event):
+        related = Q(pk=event.pk) | Q(payment=event.payment_id) if event.payment_id else Q(pk=event.pk)
+        _learn(Event.objects.filter(related).order_by("id"), MOST_EVENTS)
+    elif isinstance(subject, Payment):
+        _learn(Event.objects.filter(payment=subject).order_by("id"), MOST_EVENTS)
+
+
+def expect_rows(rows: Iterable[Model]) -> None:
+    """For a list: one look-up then serves all its rows. A run's error may quote its event's payload."""
+    rows = list(rows)
+    current_reader().known.expect("\n".join(text for row in rows for text in _texts(row)))
+    if failed := [row.event_id for row in rows if isinstance(row, Run) and row.event_id and vars(row).get("error")]:
+        _learn(Event.objects.filter(pk__any=failed), len(failed))
+
+
+def _learn(events: QuerySet[Event], most: int) -> None:
+    known = current_reader().known
+    small = events.alias(size=Length("delivery__body")).filter(size__lte=LONGEST_BODY)
+    for facts, body in small.values_list("stored_facts", "delivery__body")[:most]:
+        known.add([*facts.get("documents", ()), *personal_values(content.payload(bytes(body)))])
+
+
+def _texts(row: Model, depth: int = 2) -> Iterator[str]:
+    """Of the row, and of the related rows that were loaded with it."""
+    yield from (value for value in vars(row).values() if isinstance(value, str))
+    for related in row._state.fields_cache.values() if depth else ():
+        if related is not None:
+            yield from _texts(related, depth - 1)
+
+
+def _stored_documents(terms: set[str]) -> set[str]:
+    """One probe for each: a join would read every payment of a document, such as the merchant's own."""
+    probes = """
+        SELECT wanted FROM unnest(%s::text[]) AS wanted,
+        LATERAL (SELECT FROM ingest_term WHERE term = wanted ORDER BY term, payment_id LIMIT 1) AS found
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(probes.strip(), [list(terms)])
+        return {term for (term,) in cursor}
