@@ -161,6 +161,8 @@ class Installation:
 
     def add_token(self, role):
         if self.shares_database:
+            if connection.connection and not connection.is_usable():  # The test has restarted PostgreSQL.
+                connection.close()
             return people.add_token(Actor.cli(), f"test-{role}", role)
         return self.cli("token", "add", f"test-{role}", "--role", role).stdout.strip()
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from contextlib import nullcontext
 
 import pytest
 
@@ -44,7 +45,7 @@ def test_the_readme_lists_every_page():
 @pytest.mark.parametrize("line", sorted({line for page in PAGES for line in command_lines(page)}))
 def test_the_parser_accepts(line, monkeypatch):
     monkeypatch.setattr(up, "run", lambda host, port, demo: None)
-    monkeypatch.setattr(up, "STOP_SIGNALS", [])
+    monkeypatch.setattr(up, "until_stopped", nullcontext)
     name, *arguments = shlex.split(re.sub(r"[][]", "", line), comments=True)
     try:
         up.main(arguments) if name == "up" else cli.parse(name, arguments)
