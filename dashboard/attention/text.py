@@ -21,6 +21,7 @@ _GRAVE = (
     Concern.NO_WORKER,
     Concern.REFUSED,
     Concern.RECOVERABLE,
+    Concern.IMBALANCE,
     Concern.DISPUTE,
     Concern.PAID_TWICE,
     Concern.REVERSAL,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from dashboard.common import badges, formats
-from ingest.actions.overrides import Change
+from ingest.actions.overrides import Rereading
 from ingest.rules.facts import Facts
 from ingest.rules.masking import hide, mask_text
 
@@ -14,11 +14,11 @@ MOST_EXAMPLES = 12
 
 
 class Example(NamedTuple):
-    change: Change
+    change: Rereading
     differences: list[tuple[str, str, str]]  # What, before and after.
 
 
-def examples(changes: Sequence[Change]) -> list[Example]:
+def examples(changes: Sequence[Rereading]) -> list[Example]:
     """One for each type of event and way of changing, with those that break first."""
     chosen: dict[tuple[object, ...], Example] = {}
     for change in sorted(changes, key=lambda change: (not change.breaks, not change.mends)):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,16 +22,16 @@ LATEST_ODD = 200  # Events with a problem or an unknown type, however old.
 
 
 @dataclass(frozen=True)
-class Change:
+class Rereading:
     event_id: int
     before: Facts
     after: Facts
 
     @property
     def breaks(self) -> bool:
-        return bool(self.after.problem and not self.before.problem) or bool(
-            self.before.effect and not self.after.effect
-        )
+        before, after = self.before, self.after
+        loses_amount = before.amount is not None and after.amount is None
+        return bool((after.problem and not before.problem) or (before.effect and not after.effect) or loses_amount)
 
     @property
     def mends(self) -> bool:
@@ -41,7 +42,7 @@ class Change:
 class Preview:
     events: int = 0
     problems: int = 0  # Events that would have one afterwards.
-    changes: list[Change] = field(default_factory=list)  # Newest first.
+    changes: list[Rereading] = field(default_factory=list)  # Newest first.
     found: Counter[str] = field(default_factory=Counter)  # For each overridden field, the events that have it.
     payments_before: int = 0
     payments_after: int = 0
@@ -57,18 +58,26 @@ def preview(source: Source, paths: Paths, scale: int | None) -> Preview:
         before.append(event.entry)
         after.append(replace(event.entry, facts=facts))
         if facts != event.facts:
-            result.changes.append(Change(event.pk, event.facts, facts))
+            result.changes.append(Rereading(event.pk, event.facts, facts))
         result.found.update(name for name in paths if Fields(payload or {}, dialect).texts(name))
     old, new = identity.group(before), identity.group(after)
-    homes = {entry.id: number for number, group in enumerate(old) for entry in group}
+    payment_of = {entry.id: number for number, group in enumerate(old) for entry in group}
     return replace(
         result,
         events=len(after),
         problems=sum(bool(entry.facts.problem) for entry in after),
         payments_before=len(old),
         payments_after=len(new),
-        joined=sum(max(len({homes[entry.id] for entry in group if entry.id in homes}) - 1, 0) for group in new),
+        joined=sum(
+            max(len({payment_of[entry.id] for entry in group if entry.id in payment_of}) - 1, 0) for group in new
+        ),
     )
+
+
+def preview_journal(source: Source, paths: Paths, scale: int | None) -> rebuilding.Preview:
+    proposed = copy(source)
+    proposed.field_paths, proposed.scale = paths, scale
+    return rebuilding.preview(proposed, rebuilding.PREVIEW_BATCH)
 
 
 def sample(source: Source, latest: int, odd: int) -> Iterator[tuple[Event, dict[str, Any] | None]]:

@@ -9,6 +9,7 @@ from zoneinfo import available_timezones
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
+from ingest.actions import rebuilding
 from ingest.actions.audit import Actor, record
 from ingest.actions.errors import ActionError
 from ingest.models.sources import Secret, Source
@@ -120,6 +121,8 @@ def configure(
     if changes:
         Source.objects.filter(pk=source.pk).update(**wanted)
         record(actor, "source.configure", source, "", **changes)
+    if "time_zone" in changes:  # It moves the journal's changes to their new local days.
+        rebuilding.start(actor, source)
     source.refresh_from_db()
 
 

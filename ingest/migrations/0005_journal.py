@@ -1,5 +1,6 @@
 import django.db.models.deletion
 import django.db.models.expressions
+from django.contrib.postgres.fields import ArrayField
 from django.db import migrations, models
 
 APPEND_ONLY = """
@@ -137,6 +138,15 @@ class Migration(migrations.Migration):
                     )
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="BookCheck",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("after_id", models.BigIntegerField(default=0)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("payment_ids", ArrayField(models.BigIntegerField(), default=list)),
+            ],
         ),
         migrations.RunSQL(APPEND_ONLY, "DROP FUNCTION refuse_journal_change CASCADE"),
     ]

@@ -19,6 +19,7 @@ class Concern(StrEnum):
     NO_JOBS = auto()
     REFUSED = auto()
     RECOVERABLE = auto()
+    IMBALANCE = auto()
     DISPUTE = auto()
     PAID_TWICE = auto()
     REVERSAL = auto()

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Q
 
@@ -74,3 +75,11 @@ class Change(models.Model):
             idempotency_key=idempotency_key,
             attempt=attempt,
         )
+
+
+class BookCheck(models.Model):
+    """One row: how far the daily check of the journal has got, and what it found."""
+
+    after_id = models.BigIntegerField(default=0)  # The last payment that the check under way has reached.
+    finished_at = models.DateTimeField(null=True)
+    payment_ids = ArrayField(models.BigIntegerField(), default=list)  # Those that disagree with their changes.

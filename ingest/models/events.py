@@ -168,3 +168,7 @@ class Rebuild(models.Model):
     last_event_id = models.BigIntegerField()
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
+
+    @property
+    def read_again(self) -> int:
+        return self.done - self.skipped

@@ -10,7 +10,7 @@ from threading import Event
 from django.conf import settings
 from django.utils import timezone
 
-from ingest.actions import attention, inbox, notifications, quarantine
+from ingest.actions import attention, books, inbox, notifications, quarantine
 from ingest.actions.reconciliation.uploads import forget_files
 from ingest.actions.reprocessing.scheduling import discard_old_preview
 from ingest.worker.listening import OUTAGES, Listener, limit_silence, outlasting_postgresql
@@ -33,6 +33,7 @@ GROUPS = {
         Task(attention.check, every=15),
         Task(notifications.send, every=15, silence=0),
         Task(quarantine.expire, every=15),
+        Task(books.check_daily, every=60),
         Task(discard_old_preview, every=60),
         Task(forget_files, every=60),
     ],

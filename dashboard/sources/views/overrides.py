@@ -30,6 +30,7 @@ def reading(request: HttpRequest, pk: int) -> HttpResponse:
         preview = overrides.preview(source, paths, scale)
         context |= {
             "preview": preview,
+            "journal": overrides.preview_journal(source, paths, scale),
             "examples": examples(preview.changes),
             "broken": sum(change.breaks for change in preview.changes),
             "mended": sum(change.mends for change in preview.changes),

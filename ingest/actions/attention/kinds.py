@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from django.db.models import F
 from django.utils.translation import gettext_lazy as _
 
+from ingest.actions import books
 from ingest.actions.attention import money, pipeline
 from ingest.actions.attention.causes import Few, Many
 from ingest.actions.attention.health import Condition
@@ -43,6 +44,14 @@ KINDS = {
         Few(pipeline.recoverable),
         _("Deliveries to recover"),
         _("They are in no payment and no total, and the quarantine does not keep them for good. Recover them."),
+    ),
+    Concern.IMBALANCE: Kind(
+        Many(books.disagreeing),
+        _("The journal does not add up"),
+        _(
+            "This payment differs from the sum of its changes. Run “recibo check-books” for the figures, "
+            "then rebuild its source."
+        ),
     ),
     Concern.DISPUTE: Kind(
         Many(money.disputed, money.DEADLINE, money.mark_of("deadline", "blocked")),

@@ -7,10 +7,12 @@ from decimal import Decimal
 from random import Random
 
 import pytest
+from django.core.management import call_command
 from django.db import IntegrityError, transaction
+from django.db.models import Count, Sum
 from django.utils import timezone
 
-from ingest.actions import books, inbox, projection, rebuilding
+from ingest.actions import books, inbox, projection, rebuilding, sources
 from ingest.actions.audit import Actor
 from ingest.models.changes import Change
 from ingest.models.payments import Payment
@@ -18,6 +20,7 @@ from ingest.models.runs import Handler, Run
 from ingest.providers import PROVIDERS
 from ingest.rules.outcomes import figures
 from ingest.testing import play, samples
+from tests.clock import Clock
 from tests.histories import deliver, e2e, make_source, mono, pix, rebuild, receive
 
 pytestmark = pytest.mark.django_db
@@ -197,6 +200,38 @@ def test_books_that_were_tampered_with_disagree_until_a_rebuild():
     for pk, wrong in zip(ids, [{"net": -99}, {"blocked": 1}, {"external_id": "other"}], strict=False):
         Payment.objects.filter(pk=pk).update(**wrong)
     assert [one.payment_id for one in books.disagreements(source)] == [*ids[:3], ids[2]]
-    assert [(one.posted_net, one.net) for one in books.disagreements(source, ids[:1])] == [(-100, -99)]
+    assert [(one.posted_net, one.net) for one in books.disagreements(source)][:1] == [(-100, -99)]
     rebuild(source)
     assert books.disagreements(source) == []
+
+
+def test_the_daily_check_raises_an_item_that_closes_when_the_books_are_mended(monkeypatch, capsys):
+    def check(**later):
+        clock.check(**later)
+        while books.check_daily(clock.now):
+            pass
+        return clock.check()
+
+    monkeypatch.setattr(books, "BATCH", 2)
+    clock = Clock()
+    halves = [SEPTEMBER | {"end_to_end_id": None}, pix("pix.payout.confirmed", 2), SEPTEMBER | {"transaction_id": None}]
+    events = clock.receive(*halves, pix("pix.payout.held"), pix("pix.payout.confirmed", 3), batch=1)
+    assert check() == []
+    Payment.objects.filter(pk=events[-1].payment_id).update(net=-99)
+    assert (check(hours=23), check(hours=1)) == ([], ["imbalance"])
+    with pytest.raises(SystemExit, match="1"):
+        call_command("check-books")
+    assert f"Payment {events[-1].payment_id}, under external_id 'order-3' in BRL" in capsys.readouterr().out
+    rebuild(clock.source)
+    assert check() == []
+    call_command("check-books", source="pix")
+    assert capsys.readouterr().out == "The journal adds up.\n"
+
+
+def test_another_time_zone_moves_the_days_that_it_changes():
+    source = make_source()
+    receive(source, SEPTEMBER, pix("pix.payout.confirmed", 2, paid_at="2026-10-01T15:00Z"))
+    sources.configure(Actor.cli(), source, "UTC", 300, [])
+    assert not rebuilding.step(source.rebuilds.get(), timezone.now())
+    by_day = source.changes.values_list("day").annotate(Sum("net"), Count("id")).order_by("day")
+    assert list(by_day) == [(date(2026, 9, 30), 0, 2), (date(2026, 10, 1), -200, 2)]

@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from ingest.actions import overrides, rebuilding
 from ingest.models.audit import AuditEntry
-from ingest.models.runs import Run
+from ingest.models.runs import Handler, Run
 from tests.db.dashboard.reader import words
 from tests.db.dashboard.routes import client_of
 from tests.histories import make_source, mono, pix, receive
@@ -46,14 +46,18 @@ def test_a_preview_shows_what_becomes_readable_masked_and_writes_nothing(admin, 
 
 def test_a_preview_of_another_unit_shows_both_amounts(admin, source):
     receive(source, pix("pix.payout.confirmed"))
-    assert "amount R$100.00 R$10,000.00" in words(preview(admin, source, scale=2))
+    Handler.objects.create(name="wallet", patterns=["payment.*"], subject="changes", retries=0, timeout=1)
+    shown = words(preview(admin, source, scale=2))
+    assert "amount R$100.00 R$10,000.00" in shown
+    assert "to the journal: 1. Other changes: 0. Their net: -R$9,900.00" in shown and "will get them: wallet." in shown
 
 
 @pytest.mark.parametrize(
     ("paths", "warning"),
     [
-        ({"amount": "event_type"}, "2 events that are read now would no longer be"),
-        ({"type": "external_id"}, "2 events that are read now would no longer be"),
+        ({"amount": "event_type"}, "2 events that are read now would lose their amounts"),
+        ({"type": "external_id"}, "2 events that are read now would lose their amounts"),
+        ({"amount": "ammount"}, "2 events that are read now would lose their amounts"),
         ({"transaction_id": "account_id"}, "1 payment would be joined to another"),
         ({"amount": "ammount"}, "No event has a value at the path given for: amount."),
     ],
