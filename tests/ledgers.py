@@ -61,9 +61,9 @@ def returned(number=1, on="2026-12-01T15:00", amount=300_000):
     return pix("pix.payout.returned", number, amount=amount, return_e2e_id=f"D{number}", completed_at=f"{on}:00Z")
 
 
-def reconcile(file, *sources, period=(None, None), **choices):
+def reconcile(file, *sources, period=(None, None), save=False, **choices):
     return uploads.reconcile(
-        Actor.cli(), "ledger.csv", encoded(file), sources, Choices(**choices), period, timezone.now()
+        Actor.cli(), "ledger.csv", encoded(file), sources, Choices(**choices), period, timezone.now(), save=save
     )
 
 

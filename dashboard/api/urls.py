@@ -1,10 +1,11 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from dashboard.api import views
+from dashboard.api import reconciliations, views
 from dashboard.common.access import Permission, requires_token
 
 read, operate = requires_token(Permission.READ), requires_token(Permission.OPERATE)
+reconcile = requires_token(Permission.RECONCILE)
 
 urlpatterns = [
     path("deliveries", read(views.Deliveries.as_view())),
@@ -14,6 +15,8 @@ urlpatterns = [
     path("payments/<int:pk>", read(views.OnePayment.as_view())),
     path("changes", read(views.Changes.as_view())),
     path("attention", read(views.Attention.as_view())),
+    path("reconciliations", reconcile(reconciliations.Reconciliations.as_view())),
+    path("reconciliations/<int:pk>", reconcile(reconciliations.OneReconciliation.as_view())),
     path("runs", read(views.Runs.as_view())),
     path("status", read(views.Status.as_view())),
     path("schema", read(SpectacularJSONAPIView.as_view())),

@@ -70,6 +70,8 @@ BADGES: dict[str, tuple[Any, str]] = {
     "unreferenced": (_("Unreferenced"), "warn"),
     "only_at_provider": (_("Only at the provider"), "warn"),
     "only_in_ledger": (_("Only in the ledger"), "warn"),
+    "other_period": (_("Other period"), "bad"),
+    "wrong_direction": (_("Wrong direction"), "bad"),
     "amount_differs": (_("Amount differs"), "bad"),
 }
 

@@ -15,7 +15,10 @@ from ingest.models.attention import Item
 # A heading, and its pages by URL name, which also names the icon.
 SIDEBAR: list[tuple[Any, dict[str, Any]]] = [
     ("", {"overview": _("Overview"), "attention": _("Attention"), "payments": _("Payments")}),
-    (_("Finance"), {"reconciliations": _("Reconciliations"), "statement": _("Statement")}),
+    (
+        _("Finance"),
+        {"reconciliations": _("Reconciliations"), "differences": _("Differences"), "statement": _("Statement")},
+    ),
     (_("Webhooks"), {"events": _("Events"), "deliveries": _("Deliveries"), "sources": _("Sources")}),
     (
         _("Operations"),

@@ -1,15 +1,18 @@
 from django import forms
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
-from django_filters import CharFilter, ChoiceFilter
+from django_filters import CharFilter, ChoiceFilter, ModelChoiceFilter
 
 from dashboard.common import badges
-from dashboard.common.filters import FilterSet, SourceFilter
-from ingest.actions.reconciliation.explanations import Explanations
-from ingest.models.reconciliations import Line
+from dashboard.common.filters import FilterSet, IdFilter, SourceFilter
+from dashboard.reconciliations.text import wording
+from ingest.actions.reconciliation.notes import Explanations
+from ingest.models.people import Role, User
+from ingest.models.reconciliations import Difference, Line, Standing
 from ingest.rules.matching import Outcome
 
 DIFFERENCES, UNEXPLAINED = "differences", "unexplained"
+OWNERS = User.objects.filter(role__in=[Role.FINANCE, Role.ADMIN], is_active=True).order_by("username")
 
 
 class ReconciliationFilter(FilterSet):
@@ -30,15 +33,35 @@ class LineFilter(FilterSet):
     def by_outcome(self, lines: QuerySet[Line], name: str, outcome: str) -> QuerySet[Line]:
         differences = lines.exclude(outcome=Outcome.MATCHED)
         if outcome == UNEXPLAINED:
-            return differences.exclude(pk__in=_explained(differences))
+            offset = Difference.objects.filter(standing=Standing.OFFSET).values("line_id")
+            return differences.exclude(pk__in=_explained(differences)).exclude(pk__in=offset)
         return differences if outcome == DIFFERENCES else lines.filter(outcome=outcome)
+
+
+class DifferenceFilter(FilterSet):
+    source = SourceFilter()
+    standing = ChoiceFilter(
+        label=_("Status"),
+        choices=[(code, word) for code, (word, _tone) in wording.STANDINGS.items() if code != Standing.OPEN],
+        empty_label=wording.STANDINGS[Standing.OPEN][0],
+    )
+    outcome = ChoiceFilter(
+        "line__outcome", label=_("Outcome"), choices=badges.choices(one for one in Outcome if one != Outcome.MATCHED)
+    )
+    owner = ModelChoiceFilter(queryset=OWNERS, to_field_name="username", label=_("Owner"), null_label=_("Nobody"))
+    external_id = CharFilter("line__external_id", label=_("External id"), lookup_expr="icontains")
+    found_in = IdFilter(label=_("First found in"))
+
+    def filter_queryset(self, queryset: QuerySet[Difference]) -> QuerySet[Difference]:
+        standing = self.form.cleaned_data.get("standing") or Standing.OPEN
+        return super().filter_queryset(queryset.filter(standing=standing))
 
 
 def _explained(lines: QuerySet[Line]) -> list[int]:
     """Only lines that share an id, a payment or a place with a noted one are read."""
     if not (first := lines.first()):
         return []
-    explanations = Explanations(first.reconciliation)
+    explanations = Explanations(first.reconciliation.sources.all())
     noted = [notes[0].line for notes in explanations.notes.values()]
     alike = lines.filter(
         Q(external_id__in=[line.external_id for line in noted])

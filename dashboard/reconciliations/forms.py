@@ -195,11 +195,3 @@ class MappingForm(PeriodForm):
 
     def columns(self) -> list[forms.BoundField]:
         return [self[f"{role}_column"] for role in Role]
-
-
-class ExplanationForm(forms.Form):
-    text = forms.CharField(label=_("What explains it?"), max_length=2000, widget=forms.Textarea({"rows": 3}))
-
-
-class LinkForm(forms.Form):
-    payment = forms.IntegerField(min_value=1, max_value=2**63 - 1)

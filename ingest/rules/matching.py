@@ -1,21 +1,20 @@
-"""Compares a ledger's rows with payments, by external_id, and adds the answers up to a bridge."""
+"""Compares a ledger's rows for one id with the money that moved under that id."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 from enum import StrEnum
 from functools import cache
-from typing import Any, Self
 
 from babel.numbers import get_currency_precision
 
-from ingest.rules.facts import OPEN
 from ingest.rules.ledger.rows import Row
-from ingest.rules.money import ZERO, plain
+from ingest.rules.money import ZERO
+from ingest.rules.snapshots import PaymentSnapshot
 
-ROUNDING = "rounding"
+NO_CURRENCY = "XXX"  # ISO 4217's code for none.
 
 
 class Outcome(StrEnum):
@@ -26,8 +25,10 @@ class Outcome(StrEnum):
     ONLY_AT_PROVIDER = "only_at_provider"
     ONLY_IN_LEDGER = "only_in_ledger"
     CONFLICT = "conflict"
+    OTHER_PERIOD = "other_period"
     PENDING = "pending"
     FAILED = "failed"
+    WRONG_DIRECTION = "wrong_direction"
     MATCHED = "matched"
     RETURNED = "returned"
     PAID_TWICE = "paid_twice"
@@ -40,109 +41,143 @@ class Hint(StrEnum):
     DISCARDED_ID = "discarded_id"  # The provider drops such an external_id, so it can never come back.
     BEFORE_FIRST_DELIVERY = "before_first_delivery"
     OTHER_CURRENCY = "other_currency"
+    NO_CURRENCY = "no_currency"
     SETTLED_LATER = "settled_later"
+    MOVED_EARLIER = "moved_earlier"
+    RETURN_ONLY = "return_only"
+    REVERSED = "reversed"
+    CANCELLED = "cancelled"
+    SEVERAL_SETTLED = "several_settled"
+    REPEATED_ROW = "repeated_row"
     LINKED = "linked"
-
-
-@dataclass(frozen=True, slots=True)
-class PaymentSnapshot:
-    """A payment as it stood at the end of the period. Its sums are signed: money in is positive."""
-
-    id: int
-    currency: str
-    state: str  # State and net are today's, so that a later change can be noticed.
-    net: Decimal | None
-    settled_on: date | None = None
-    settles_later: bool = False
-    gross: Decimal = ZERO
-    returns: Decimal = ZERO
-    fees: Decimal = ZERO
-
-    @property
-    def is_open(self) -> bool:
-        return self.state in OPEN or self.settles_later
+    LINK_UNUSED = "link_unused"
+    BY_OTHER_ID = "by_other_id"
+    BY_AMOUNT = "by_amount"
 
 
 @dataclass(slots=True)
 class Match:
-    """The answer for one external_id in one currency."""
+    """The answer for one id in one currency. Its direction is judged later, by the whole file's `Sides`."""
 
-    external_id: str | None
     currency: str
     outcome: Outcome
-    expected: Decimal | None
-    actual: Decimal | None
-    rows: Sequence[Row] = ()
-    attempts: Sequence[PaymentSnapshot] = ()
-    hints: list[Hint] = field(default_factory=list)
+    booked: Decimal | None  # Signed as the file has it.
+    moved: Decimal | None  # Positive into our balance.
+    rows: Sequence[Row]
+    payments: Sequence[PaymentSnapshot]
+    hints: list[Hint]
+    moved_on: date | None = None  # The day, before the period, when its money moved.
 
 
-def match(rows: Sequence[Row], attempts: Sequence[PaymentSnapshot], currency: str, net: bool) -> list[Match]:
-    """Answer the rows that share an external_id, once for each of their currencies. `currency` is the source's."""
-    paid_in = [attempt.currency for attempt in attempts if attempt.settled_on] or [a.currency for a in attempts]
+def match(rows: Sequence[Row], payments: Sequence[PaymentSnapshot], currency: str, net: bool) -> list[Match]:
+    """Answer the rows that share an id, once for each of their currencies. `currency` is the source's."""
+    if len(rows) == len(payments) == 1:
+        return [_match(rows, payments, rows[0].currency or payments[0].currency, net)]
+    paid_in = [one.currency for one in payments if one.has_moved(net)] or [one.currency for one in payments]
     default = currency if currency in paid_in or not paid_in else min(paid_in)
     by_currency: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         by_currency[row.currency or default].append(row)
-    return [_match(some, attempts, currency, net) for currency, some in by_currency.items()]
+    return [_match(some, payments, currency, net) for currency, some in by_currency.items()]
 
 
-def _match(rows: Sequence[Row], attempts: Sequence[PaymentSnapshot], currency: str, net: bool) -> Match:
-    own = [attempt for attempt in attempts if attempt.currency == currency]
-    amounts = [row.amount for row in rows if row.amount is not None]
-    expected = abs(sum(amounts, ZERO)) if len(amounts) == len(rows) else None
-    outcome = _outcome(rows, own or attempts, expected, currency, net)
-    hints = {
-        Hint.OTHER_CURRENCY: attempts and not own,
-        Hint.SETTLED_LATER: any(attempt.settles_later for attempt in own),
-    }
-    actual = actual_of(own, net) if attempts else None
-    found = [hint for hint, applies in hints.items() if applies]
-    return Match(rows[0].external_id or None, currency, outcome, expected, actual, rows, own, found)
+def unlisted(payments: Sequence[PaymentSnapshot], net: bool) -> Match:
+    """Answer for payments of one id and currency whose money moved in the period, and which the file lacks."""
+    outcome = Outcome.ONLY_AT_PROVIDER if payments[0].external_id else Outcome.UNREFERENCED
+    hints = [Hint.RETURN_ONLY] if _only_returned(payments) else []
+    return Match(payments[0].currency, outcome, None, _moved(payments, net), (), payments, hints)
 
 
-def _outcome(
-    rows: Sequence[Row], attempts: Sequence[PaymentSnapshot], expected: Decimal | None, currency: str, net: bool
-) -> Outcome:
-    if any(row.problem for row in rows):
+def _match(rows: Sequence[Row], payments: Sequence[PaymentSnapshot], currency: str, net: bool) -> Match:
+    own = [one for one in payments if one.currency == currency]
+    if len(own) > 1 and any(one.has_moved(net) for one in own):  # An id may be paid each month.
+        own = [one for one in own if one.is_in_period or not one.outside]
+    live = [row for row in rows if not row.void]
+    amounts = [row.amount for row in live if row.amount is not None]
+    booked = sum(amounts, ZERO) if len(amounts) == len(live) else None
+    line = Match(currency, Outcome.MATCHED, booked, _moved(own, net) if payments else None, rows, own, [])
+    line.outcome = _outcome(line, len(live), own or payments, net)
+
+    if len(amounts) > 1 and len(set(amounts)) < len(amounts):
+        line.hints.append(Hint.REPEATED_ROW)
+    if line.outcome is not Outcome.MATCHED or len(own) != 1 or len(live) < len(rows):
+        _add_hints(line, bool(payments), net)
+    return line
+
+
+def _outcome(line: Match, live_rows: int, payments: Sequence[PaymentSnapshot], net: bool) -> Outcome:
+    if any(row.problem for row in line.rows):
         return Outcome.UNREADABLE
-    if not attempts:
-        return Outcome.ONLY_IN_LEDGER
-    actual = actual_of(attempts, net)
-    if actual is None:
+    if not payments:
+        return Outcome.ONLY_IN_LEDGER if live_rows else Outcome.MATCHED
+    if any(one.net is None for one in payments):
         return Outcome.CONFLICT
-    settled = sum(attempt.settled_on is not None for attempt in attempts)
-    if not settled:
-        return Outcome.PENDING if any(attempt.is_open for attempt in attempts) else Outcome.FAILED
-    if attempts[0].currency != currency:
+    if not any(one.has_moved(net) for one in payments):
+        return _nothing_moved(payments) if live_rows else _cancelled(payments)
+    if line.moved is None or not line.payments:
         return Outcome.AMOUNT_DIFFERS
-    before_returns = abs(sum((attempt.gross - net * attempt.fees for attempt in attempts), ZERO))
-    if expected is None:  # A list of ids expects one payment a row, whatever its amount.
-        sizes = sorted((abs(attempt.gross - net * attempt.fees) for attempt in attempts), reverse=True)
-        expected = before_returns if settled <= len(rows) else sum(sizes[: len(rows)], ZERO)
-    unit = minor_unit(currency)
+
+    unit, actual = minor_unit(line.currency), abs(line.moved)
+    if line.booked is not None and abs(line.booked) == actual:
+        return Outcome.MATCHED
+    sizes = [one.amount(net) - one.returns for one in payments]
+    before_returns, settled = abs(sum(sizes, ZERO)), sum(one.is_settled for one in payments)
+    if line.booked is not None:
+        expected = abs(line.booked)
+    elif settled <= live_rows:  # A list of ids expects one payment a row, whatever its amount.
+        expected = before_returns
+    else:
+        expected = sum(sorted(map(abs, sizes), reverse=True)[:live_rows], ZERO)
     expected, actual, before_returns = (x.quantize(unit, ROUND_HALF_UP) for x in (expected, actual, before_returns))
     if expected == actual:
-        return Outcome.MATCHED
+        return Outcome.MATCHED if settled or line.booked is not None else Outcome.FAILED
+    if not live_rows:
+        return Outcome.AMOUNT_DIFFERS
     if expected == before_returns:
         return Outcome.RETURNED
-    return Outcome.PAID_TWICE if settled > len(rows) and actual > expected else Outcome.AMOUNT_DIFFERS
+    return Outcome.PAID_TWICE if settled > live_rows and actual > expected else Outcome.AMOUNT_DIFFERS
 
 
-def unlisted(external_id: str | None, attempts: Sequence[PaymentSnapshot], net: bool) -> Match:
-    """Answer for payments of one currency that settled in the period and are not in the file."""
-    outcome = Outcome.ONLY_AT_PROVIDER if external_id else Outcome.UNREFERENCED
-    return Match(external_id, attempts[0].currency, outcome, None, actual_of(attempts, net), attempts=attempts)
+def _nothing_moved(payments: Sequence[PaymentSnapshot]) -> Outcome:
+    if any(one.is_open for one in payments):
+        return Outcome.PENDING
+    return Outcome.OTHER_PERIOD if any(one.moved_before for one in payments) else Outcome.FAILED
 
 
-def actual_of(attempts: Iterable[PaymentSnapshot], net: bool) -> Decimal | None:
-    """The size of what settled, less returns, money in against money out. None if any of it is unknown."""
+def _cancelled(payments: Sequence[PaymentSnapshot]) -> Outcome:
+    """The books call it cancelled. That is wrong if it was paid in another period, unless they mean a failed try."""
+    is_contradicted = any(one.net for one in payments) and all(one.net or not one.is_in_period for one in payments)
+    return Outcome.AMOUNT_DIFFERS if is_contradicted else Outcome.MATCHED
+
+
+def _add_hints(line: Match, has_payments: bool, net: bool) -> None:
+    own, differs = line.payments, line.outcome is not Outcome.MATCHED
+    if differs and not any(one.has_moved(net) for one in own):
+        line.moved_on = max((day for one in own if (day := one.moved_before)), default=None)
+    hints = {
+        Hint.OTHER_CURRENCY: has_payments and not own,
+        Hint.NO_CURRENCY: line.currency == NO_CURRENCY,
+        Hint.SETTLED_LATER: any(one.settles_later for one in own),
+        Hint.MOVED_EARLIER: line.moved_on,
+        Hint.RETURN_ONLY: differs and _only_returned(own),
+        Hint.REVERSED: differs and any(one.reversals for one in own),
+        Hint.CANCELLED: any(row.void for row in line.rows),
+        Hint.SEVERAL_SETTLED: not differs and sum(one.is_settled for one in own) > 1,
+    }
+    line.hints += [hint for hint, applies in hints.items() if applies]
+
+
+def _only_returned(payments: Sequence[PaymentSnapshot]) -> bool:
+    return any(one.returns for one in payments) and not any(one.settlements for one in payments)
+
+
+def _moved(payments: Sequence[PaymentSnapshot], net: bool) -> Decimal | None:
     total = ZERO
-    for attempt in attempts:
-        if attempt.net is None:
-            return None
-        total += attempt.gross + attempt.returns - net * attempt.fees
-    return abs(total)
+    for one in payments:
+        total += one.amount(net)
+    if any(one.net is None for one in payments) and not (total and payments[0].period.is_bounded):
+        return None  # In a period, what was posted before a conflict stands, as it does in the statement.
+    return total
 
 
 @cache
@@ -151,60 +186,5 @@ def minor_unit(currency: str) -> Decimal:
     return Decimal(1).scaleb(-(2 if currency == "COP" else get_currency_precision(currency)))
 
 
-@dataclass
-class Subtotal:
-    count: int = 0
-    expected: Decimal = ZERO
-    actual: Decimal = ZERO
-
-
-@dataclass
-class Totals:
-    """One currency's lines, added up. Amounts that are unknown are in no sum."""
-
-    outcomes: dict[Outcome, Subtotal] = field(default_factory=lambda: defaultdict(Subtotal))
-    file_sum: Decimal = ZERO  # The readable amounts with their signs, as in the file's own total row.
-
-    def add(self, line: Match) -> None:
-        subtotal = self.outcomes[line.outcome]
-        subtotal.count += 1
-        subtotal.expected += line.expected or 0
-        subtotal.actual += line.actual or 0
-        self.file_sum += sum(row.amount or 0 for row in line.rows)
-
-    @property
-    def ledger(self) -> Decimal:
-        return sum((subtotal.expected for subtotal in self.outcomes.values()), ZERO)
-
-    @property
-    def provider(self) -> Decimal:
-        return sum((subtotal.actual for subtotal in self.outcomes.values()), ZERO)
-
-    @property
-    def bridge(self) -> dict[str, Decimal]:
-        """The steps from the ledger's total to the provider's. Matched lines can differ only by rounding."""
-        steps = {str(outcome): self.outcomes[outcome] for outcome in Outcome if outcome in self.outcomes}
-        if matched := steps.pop(Outcome.MATCHED, None):
-            steps[ROUNDING] = matched
-        return {name: subtotal.actual - subtotal.expected for name, subtotal in steps.items()}
-
-    @property
-    def differences(self) -> int:
-        return sum(subtotal.count for outcome, subtotal in self.outcomes.items() if outcome != Outcome.MATCHED)
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "file_sum": plain(self.file_sum),
-            "outcomes": {
-                str(outcome): {"count": part.count, "expected": plain(part.expected), "actual": plain(part.actual)}
-                for outcome, part in self.outcomes.items()
-            },
-        }
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        parts = {outcome: stored["outcomes"][outcome] for outcome in Outcome if outcome in stored["outcomes"]}
-        return cls(
-            {key: Subtotal(p["count"], Decimal(p["expected"]), Decimal(p["actual"])) for key, p in parts.items()},
-            Decimal(stored["file_sum"]),
-        )
+def rounded(amount: Decimal, currency: str) -> Decimal:
+    return amount.quantize(minor_unit(currency), ROUND_HALF_UP)

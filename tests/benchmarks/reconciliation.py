@@ -8,12 +8,14 @@ import time
 from datetime import date
 from hashlib import sha256
 from pathlib import Path
+from uuid import uuid4
 
 import xlsxwriter
 from django.forms import model_to_dict
 
 from ingest.models import bulk
-from ingest.models.payments import Movement, Payment
+from ingest.models.changes import Change
+from ingest.models.payments import Payment
 from tests.benchmarks.bench import fresh, sql
 from tests.harness.environment import FOLDER
 from tests.histories import receive
@@ -27,17 +29,21 @@ def external_id(number):
 
 
 def add_payments(source, numbers):
-    """Copies of one real payout of R$ 100, and of its movement, under scattered ids."""
+    """Copies of one real payout of R$ 100, and of its change, under scattered ids."""
     payment = Payment.objects.filter(source=source).earliest("id")
     columns = model_to_dict(payment, exclude=["source", "merged_into"]) | {"source_id": source.pk}
-    movement = model_to_dict(payment.movements.get(), exclude=["id", "source", "payment"]) | {"source_id": source.pk}
+    (change,) = payment.changes.values()
+    del change["id"]
     for start in range(0, len(numbers), 2000):
         batch = numbers[start : start + 2000]
         ids = bulk.next_ids(Payment, len(batch))
         bulk.insert(
             Payment, [columns | {"id": i, "external_id": external_id(n)} for i, n in zip(ids, batch, strict=True)]
         )
-        bulk.insert(Movement, [movement | {"payment_id": pk} for pk in ids])
+        own = [
+            {"payment_id": i, "external_id": external_id(n), "key": uuid4()} for i, n in zip(ids, batch, strict=True)
+        ]
+        bulk.insert(Change, [change | one for one in own])
     sql("ANALYZE")
 
 

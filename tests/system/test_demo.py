@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from ingest.actions import failures
-from ingest.actions.reconciliation.manual_matches import candidates_for
+from ingest.actions.reconciliation.candidates import candidates_for
 from ingest.models.attention import Item
 from ingest.models.deliveries import Delivery
 from ingest.models.events import DOUBTFUL, Event, Reading

@@ -18,6 +18,7 @@ def as_text(reconciliation: Reconciliation) -> Iterator[str]:
 def _lines(reconciliation: Reconciliation) -> Iterator[str]:
     reading = reconciliation.reading
     yield f"Reconciliation {reconciliation}. {wording.period(reconciliation)}"
+    yield from filter(None, [wording.basis(reconciliation), *wording.doubts(reconciliation)])
     yield from for_terminal(reading)
 
     for currency, totals in reconciliation.totals.items():
@@ -27,6 +28,8 @@ def _lines(reconciliation: Reconciliation) -> Iterator[str]:
         for outcome, part in totals.outcomes.items():
             yield _row(outcome, part.count, *map(plain, (part.expected, part.actual, part.actual - part.expected)))
         yield _row("provider's total", "", "", "", plain(totals.provider))
+        if totals.moved is not None and reading["has_amounts"]:
+            yield _row("in less out", "", "", "", plain(totals.moved))
 
     listed = reconciliation.lines.order_by("id")
     listed = listed.exclude(outcome=Outcome.MATCHED) if reading["has_amounts"] else listed
@@ -36,7 +39,7 @@ def _lines(reconciliation: Reconciliation) -> Iterator[str]:
     for line in lines[:DIFFERENCES_SHOWN]:
         amounts = ("-" if amount is None else plain(amount) for amount in (line.expected, line.actual))
         figures = _row(line.outcome, line.currency, *amounts)
-        yield "  ".join([figures, line.external_id or "-", *line.states, *wording.remarks(line)])
+        yield "  ".join([figures, line.external_id or line.end_to_end_id or "-", *line.states, *wording.remarks(line)])
     if len(lines) > DIFFERENCES_SHOWN:
         yield "There are more. --format csv, xlsx or json gives every row."
 

@@ -1,8 +1,12 @@
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django_htmx.http import HttpResponseClientRefresh
 
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.download import download
+from dashboard.common.exports import sorted_as_page
+from dashboard.common.links import rows_url
 from dashboard.common.lists import show_list
 from dashboard.reconciliations.filters import LineFilter, ReconciliationFilter
 from dashboard.reconciliations.tables import LineTable, ReconciliationTable
@@ -10,32 +14,50 @@ from dashboard.reconciliations.text import reports, wording
 from dashboard.reconciliations.text.reading import for_page
 from ingest.actions import audit
 from ingest.actions.reconciliation.changes import changes_since
+from ingest.actions.reconciliation.differences import catch_up, standings_of
 from ingest.models.reconciliations import LedgerFile, Reconciliation, Stage
+from ingest.rules.matching import Outcome
 
 CHANGES_SHOWN = 100
 
 
 @requires(Permission.RECONCILE)
 def reconciliations(request: HttpRequest) -> HttpResponse:
-    filters = ReconciliationFilter(request.GET, Reconciliation.objects.defer("reading").prefetch_related("sources"))
+    filters = ReconciliationFilter(request.GET, Reconciliation.objects.prefetch_related("sources"))
     return show_list(request, "reconciliations/list.html", filters, ReconciliationTable)
 
 
 @requires(Permission.RECONCILE)
 def reconciliation(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(Reconciliation, pk=pk)
+    if found.stage == Stage.QUEUED:  # At this same address, so that Back from the result skips it.
+        percent = LedgerFile.objects.values_list("percent", flat=True).get(pk=pk)
+        return render(request, "reconciliations/progress.html", {"reconciliation": found, "percent": percent})
+    if request.headers.get("HX-Trigger") == "progress":
+        return HttpResponseClientRefresh()
     if found.stage != Stage.FINISHED:
-        return redirect("reconciliation-progress" if found.stage == Stage.QUEUED else "reconciliation-columns", pk)
+        return redirect("reconciliation-columns", pk)
+    sources = list(found.sources.order_by("name"))
+    catch_up(timezone.now(), *sources)
     reading, totals = found.reading, found.totals
     context = {
         "reconciliation": found,
         "period": wording.period(found),
+        "basis": wording.basis(found),
+        "doubts": wording.doubts(found),
+        "standings": standings_of(found),
+        "statements": [
+            (source, rows_url("statement", source=source.name, since=found.since, until=found.until))
+            for source in sources
+            if found.since and found.until
+        ],
         **for_page(reading),
         "answers": sum(part.count for own in totals.values() for part in own.outcomes.values()),
         "currencies": [
             (currency, own, [(wording.step(name), amount) for name, amount in own.bridge.items()])
             for currency, own in totals.items()
         ],
+        "may_suggest": any(Outcome.ONLY_IN_LEDGER in own.outcomes for own in totals.values()),
         "has_file": LedgerFile.objects.filter(pk=pk).exists(),
     }
     filters = LineFilter(request.GET, found.lines.all())
@@ -52,7 +74,7 @@ def changes(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.EXPORT)
 def export(request: HttpRequest, pk: int) -> StreamingHttpResponse:
     found = get_object_or_404(Reconciliation, pk=pk, stage=Stage.FINISHED)
-    lines = LineFilter(request.GET, found.lines.all()).checked()
+    lines = sorted_as_page(request, LineFilter(request.GET, found.lines.all()).checked(), LineTable)
     response = download(request, f"reconciliation-{pk}", *reports.as_sheets(found, lines))
     audit.record(actor(request), "reconciliation.export", found)
     return response

@@ -1,9 +1,10 @@
 """A reconciliation's life: uploaded, confirmed, made by a worker; or made at once, for the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from datetime import date, datetime, timedelta
+from typing import Any
 
 from django.db import connections, transaction
 from django.utils.translation import gettext as _
@@ -11,6 +12,7 @@ from django.utils.translation import gettext as _
 from ingest.actions.audit import Actor, record
 from ingest.actions.errors import ActionError
 from ingest.actions.reconciliation.comparing import Progress, compare, snapshot
+from ingest.actions.reconciliation.differences import catch_up
 from ingest.actions.waking import wake
 from ingest.models.reconciliations import LedgerFile, Reconciliation, Stage
 from ingest.models.sources import Source
@@ -34,27 +36,68 @@ def reconcile(
     period: tuple[date | None, date | None],
     now: datetime,
     progress: Progress = lambda percent: None,
+    save: bool = False,
 ) -> Reconciliation:
-    """Do it all in this process. The file is not stored, and a refused one leaves nothing behind."""
+    """Do it all in this process. A refused file leaves nothing behind.
+
+    Without `save` it is a trial: its file is not kept, its choices are not remembered, and it opens no differences.
+    """
+    signature = signature_of(open_sheets(data)) if save else ""
     with snapshot():
-        reconciliation = _create(actor, name, sources, now)
+        reconciliation = _create(actor, name, sources, now, signature=signature, is_trial=not save)
         _confirm(actor, reconciliation, choices, period)
         compare(reconciliation, data, now, progress)
+        if save:
+            LedgerFile.objects.create(reconciliation=reconciliation, data=data)
+    if save:
+        catch_up(now, *sources)
     return reconciliation
 
 
 def upload(actor: Actor, name: str, data: bytes, sources: Sequence[Source], now: datetime) -> Reconciliation:
-    """Keep the file as a draft, with the choices that were last made for a file with the same header."""
+    """Keep the file as a draft, with the choices that are remembered for its header."""
     signature = signature_of(open_sheets(data))
-    alike = Reconciliation.objects.filter(signature=signature, stage=Stage.FINISHED).exclude(signature="")
-    mapping = alike.order_by("-id").values_list("mapping", flat=True).first()
-    if mapping:  # Sheets and titles change from month to month.
-        mapping = asdict(replace(Choices(**mapping), sheets=(), header_line=None))
     with transaction.atomic():
-        reconciliation = _create(actor, name, sources, now, signature=signature, mapping=mapping or {})
+        mapping = _remembered(signature, sources)
+        reconciliation = _create(actor, name, sources, now, signature=signature, mapping=mapping)
         LedgerFile.objects.create(reconciliation=reconciliation, data=data)
         record(actor, "reconciliation.upload", reconciliation, bytes=len(data))
     return reconciliation
+
+
+@transaction.atomic
+def submit(
+    actor: Actor,
+    name: str,
+    data: bytes,
+    sources: Sequence[Source],
+    given: Mapping[str, Any],
+    period: tuple[date | None, date | None],
+    now: datetime,
+) -> Reconciliation:
+    """Upload and start at once, with nobody to confirm the columns. `given` overrules what is remembered."""
+    draft = upload(actor, name, data, sources, now)
+    start(actor, draft, Choices(**draft.mapping | dict(given)), period)
+    return Reconciliation.objects.get(pk=draft.pk)
+
+
+def remembered_choices(data: bytes, sources: Sequence[Source], given: Mapping[str, Any]) -> Choices:
+    """`given` holds those fields of Choices that overrule what is remembered. Columns and words do so singly."""
+    stored = _remembered(signature_of(open_sheets(data)), sources)
+    merged = {name: stored.get(name, {}) | given.get(name, {}) for name in ("columns", "meanings")}
+    return Choices(**stored | dict(given) | merged)
+
+
+def _remembered(signature: str, sources: Sequence[Source]) -> dict[str, Any]:
+    """The choices last made for this header: for these sources, else for others of the same currencies."""
+    alike = Reconciliation.objects.filter(signature=signature, stage=Stage.FINISHED).exclude(signature="")
+    currencies = {source.rules.currency for source in sources}
+    foreign = [source for source in Source.objects.all() if source.rules.currency not in currencies]
+    alike = alike.exclude(sources__in=foreign).order_by("-id")
+    for earlier in (alike.filter(sources__in=sources).first(), alike.first()):
+        if earlier and {source.rules.currency for source in earlier.sources.all()} == currencies:
+            return asdict(replace(earlier.choices, sheets=(), header_line=None))  # These change from month to month.
+    return {}
 
 
 @transaction.atomic
@@ -94,6 +137,7 @@ def make(reconciliation: Reconciliation, now: datetime) -> None:
         waiting = Reconciliation.objects.filter(pk=reconciliation.pk, stage=Stage.QUEUED)
         if locked := waiting.select_for_update(skip_locked=True, no_key=True).first():
             _make(locked, now)
+    catch_up(now, *reconciliation.sources.all())
 
 
 def _make(reconciliation: Reconciliation, now: datetime) -> None:

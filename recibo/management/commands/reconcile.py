@@ -2,6 +2,7 @@ import sys
 from argparse import ArgumentTypeError
 from collections.abc import Iterable
 from contextlib import nullcontext
+from dataclasses import asdict
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from dashboard.common.writers import write_csv, write_xlsx
 from dashboard.reconciliations.text import reports, terminal
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
-from ingest.actions.reconciliation.uploads import reconcile
+from ingest.actions.reconciliation.uploads import reconcile, remembered_choices
 from ingest.actions.sources import named
 from ingest.models.reconciliations import Reconciliation
 from ingest.rules.ledger.limits import MAX_BYTES, LedgerRefused
@@ -30,10 +31,12 @@ class Command(BaseCommand):
         add("file", type=Path, help="CSV, TSV, XLSX, XLS, ODS or a list of ids; - for standard input")
         add("--source", action="append", required=True, help="repeat it for several")
         add("--from", dest="since", type=day, metavar="DAY", help="the period's first local day, as 2026-11-01")
-        add("--to", dest="until", type=day, metavar="DAY", help="its last; later movements are left out")
+        add("--to", dest="until", type=day, metavar="DAY", help="its last")
         add("--format", choices=["text", "json", "csv", "xlsx"], default="text")
         add("--output", type=Path, metavar="FILE", help="in place of standard output")
+        add("--save", action="store_true", help="use the remembered choices, keep the file, and open its differences")
         ledger_flags.add_to(parser)
+        parser.set_defaults(basis=None)  # So that a remembered basis gives way only to one that was asked for.
 
     def handle(self, *args: Any, file: Path, output: Path | None, **options: Any) -> None:
         if options["format"] == "xlsx" and not output and sys.stdout.isatty():
@@ -57,15 +60,21 @@ class Command(BaseCommand):
         with progress_bar() as bar:
             task = bar.add_task("Reconciling", total=100)
             try:
+                choices = ledger_flags.choices(options)
+                if options["save"]:
+                    given = {name: value for name, value in asdict(choices).items() if value or type(value) is int}
+                    given |= {"net": choices.net} if options["basis"] else {}
+                    choices = remembered_choices(data, sources, given)
                 return reconcile(
                     Actor.cli(),
                     file.name,
                     data,
                     sources,
-                    ledger_flags.choices(options),
+                    choices,
                     period,
                     timezone.now(),
                     lambda percent: bar.update(task, completed=percent),
+                    save=options["save"],
                 )
             except LedgerRefused as refused:
                 raise ActionError(ledger_flags.refusal(refused)) from refused

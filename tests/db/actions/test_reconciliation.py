@@ -7,14 +7,16 @@ from django.utils import timezone
 
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
-from ingest.actions.reconciliation import comparing, manual_matches, uploads
+from ingest.actions.reconciliation import batches, comparing, manual_matches, uploads
+from ingest.actions.reconciliation.candidates import candidates_for
 from ingest.actions.reconciliation.changes import changes_since
-from ingest.actions.reconciliation.explanations import Explanations, explain
+from ingest.actions.reconciliation.explanations import explain
+from ingest.actions.reconciliation.notes import Explanations
 from ingest.models.audit import AuditEntry
 from ingest.models.reconciliations import LedgerFile, Reconciliation
 from ingest.rules.ledger.headers import Choices
 from ingest.rules.ledger.limits import LedgerRefused
-from tests.histories import CASES, e2e, make_source, mono, pix, rebuild, receive
+from tests.histories import CASES, make_source, mono, pix, rebuild, receive
 from tests.jobs import advance_reconciliations as advance
 from tests.ledgers import SAMPLES, outcomes, paid, reconcile, returned
 
@@ -30,7 +32,7 @@ def source(db):
 
 @pytest.mark.parametrize("name", ["plain.csv", "excel-pt-br.csv"])
 def test_the_sample_ledgers(source, name, monkeypatch):
-    monkeypatch.setattr(comparing, "BATCH", 3)
+    monkeypatch.setattr(batches, "SIZE", 3)
     receive(source, *(body for case in CASES if case["provider"] != "mono" for body in case["bodies"]))
     done = reconcile((SAMPLES / name).read_bytes(), source, period=(date(2026, 1, 1), date(2099, 1, 1)))
     assert outcomes(done).items() >= json.loads((SAMPLES / "outcomes.json").read_text()).items()
@@ -51,7 +53,7 @@ def test_the_period_is_in_each_sources_local_days(source):
     receive(source, paid(1, "2026-11-01T02:59"), paid(2, "2026-11-01T03:00"), paid(3, "2026-12-01T03:00"))
     receive(bogota, paid(4, "2026-11-01T03:00"), paid(5, "2026-12-01T04:59"))
     found = outcomes(reconcile(ONE, source, bogota, period=NOVEMBER))
-    assert found == {"order-1": "matched", "order-2": "only_at_provider", "order-5": "only_at_provider"}
+    assert found == {"order-1": "other_period", "order-2": "only_at_provider", "order-5": "only_at_provider"}
 
 
 def test_with_no_period_the_files_dates_bound_only_what_is_not_in_it(source):
@@ -91,18 +93,22 @@ def test_a_row_with_no_payment_says_why_none_could_come(source):
 
 @pytest.mark.parametrize(
     ("written", "theirs", "likeness"),
-    [(e2e(1), "order-1", "provider_id"), ("aBc", "AbC", "case"), ("123", "000123", "zeros"), ("NF 1", None, "amount")],
+    [
+        ("SO_PROV", "SO-PROV", "punctuation"),
+        ("aBc", "AbC", "case"),
+        ("123", "000123", "zeros"),
+        ("NF 1", None, "amount"),
+    ],
 )
 def test_a_candidate_can_be_linked_and_the_link_carries_over(source, written, theirs, likeness):
     (event, _) = receive(source, paid(1, external_id=theirs), paid(2, external_id=None, amount=5))
     file = f"external_id,amount\n{written},100\n"
     first = reconcile(file, source)
     line = first.lines.get(outcome="only_in_ledger")
-    assert [(c.payment, c.likeness) for c in manual_matches.candidates_for(line)] == [(event.payment, likeness)]
+    assert [(c.payment, c.likeness) for c in candidates_for(line)] == [(event.payment, likeness)]
 
     manual_matches.link(ACTOR, line, event.payment_id, timezone.now())
-    with pytest.raises(ActionError):
-        manual_matches.link(ACTOR, line, event.payment_id, timezone.now())
+    manual_matches.link(ACTOR, line, event.payment_id, timezone.now())
     rebuild(source)
     assert outcomes(first)[written] == "only_in_ledger"
     second = reconcile(file, source)
@@ -120,13 +126,22 @@ def test_a_linked_payment_never_counts_twice(source):
     (event,) = receive(source, paid(1))
     line = reconcile("external_id,amount\nORDER-1,100\n", source).lines.get(outcome="only_in_ledger")
     manual_matches.link(ACTOR, line, event.payment_id, timezone.now())
-    assert outcomes(reconcile(ONE + "ORDER-1,100\n", source)) == {"order-1": "matched", "ORDER-1": "only_in_ledger"}
+    both = reconcile(ONE + "ORDER-1,100\n", source)
+    assert outcomes(both) == {"order-1": "matched", "ORDER-1": "only_in_ledger"}
+    assert both.lines.get(external_id="ORDER-1").hints == ["link_unused"]
+
+
+def test_a_payment_that_has_its_own_row_cannot_be_linked(source):
+    (event,) = receive(source, paid(1))
+    line = reconcile(ONE + "ORDER-1,100\n", source).lines.get(outcome="only_in_ledger")
+    with pytest.raises(ActionError, match="Line 2 of the file already names"):
+        manual_matches.link(ACTOR, line, event.payment_id, timezone.now())
 
 
 def test_an_explanation_carries_over_while_the_difference_is_the_same(source):
     def notes(amount, source=source):
         done = reconcile(f"external_id,amount\norder-1,{amount}\n", source)
-        return [note.text for note in Explanations(done).of(done.lines.get())]
+        return [note.text for note in Explanations([source]).of(done.lines.get())]
 
     explain(ACTOR, reconcile(ONE, source).lines.get(), "Paid in cash", timezone.now())
     assert (notes(100), notes(99), notes(100, make_source("other"))) == (["Paid in cash"], [], [])

@@ -21,6 +21,7 @@ NEEDS = {
     r".*/export/": "export",
     r"(users|tokens)/.*|attention/test/": "manage",
     r"(reconciliations|statement)/.*": "reconcile",
+    r"differences/.*|api/v1/reconciliations(/N)?": "reconcile",
     r"audit/.*": "audit",
     r"payments/N/outcome/(decision/)?": "record",
     r"payments/(N/receipt|N/dispute(/\w+)?|proof/N)/": "read",
