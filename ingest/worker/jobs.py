@@ -174,6 +174,7 @@ def serve(worker: str, queue: str, stopping: Event) -> None:
             redis.delete(QueueWorker.redis_worker_namespace_prefix + name)  # Left by a predecessor that was killed.
             break
         stopping.wait(PAUSE)
+    redis = connect()  # RQ lengthens the time-out, for its wait for a job, only of connections that are not yet made.
     with suppress(RedisError, StopRequested):
         rq = QueueWorker([queue_of(queue, redis)], name, connection=redis, serializer=JSONSerializer, worker_ttl=30)
         if not stopping.is_set():
