@@ -14,7 +14,7 @@ _NUMBER = re.compile(
     r"""
     (?<![^\W_]) (?:
         [0-9a-f]{8} (?:-[0-9a-f]{4}){3} -[0-9a-f]{12}   # Skipped whole: a UUID's groups are no numbers.
-      | [^\W\d_]*+ (?P<number> \d{1,3} (?:[ ,]\d{3}){2,3} | \d (?:[./-]?\d){4,30}+ )
+      | [^\W\d_]*+ (?P<number> \d{1,3} (?:[ ,]\d{3}){2,3} | \d (?>(?:[./-]?\d){4,30}) )
     ) (?![^\W_])
     """,
     re.VERBOSE | re.IGNORECASE,

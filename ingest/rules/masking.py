@@ -81,20 +81,20 @@ _EDGE = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?<=%20))"  # An escaped space is an edge 
 _END = r"(?![^\W_])"
 _QUOTE = r"""\\{0,3}["']"""
 _PAIR = re.compile(  # As JSON, Python, a query string or a header writes it.
-    rf"""(?<![\w.-])(?P<key>[\w.-]++)(?:{_QUOTE})?\]?[ \t]{{0,8}}[:=]\s{{0,40}}+(?:\[\s{{0,40}}+)?+"""
-    rf"""(?=(?:b?{_QUOTE}(?P<quoted>(?:[^"'\\\n]|\\u){{1,200}}+)|(?P<bare>[\w@+][\w@.+%/-]{{0,200}}+)))"""
+    rf"""(?<![\w.-])(?P<key>[\w.-]++)(?:{_QUOTE})?\]?[ \t]{{0,8}}[:=]\s{{0,40}}+(?>(?:\[\s{{0,40}}+)?)"""
+    rf"""(?=(?:b?{_QUOTE}(?P<quoted>(?>(?:[^"'\\\n]|\\u){{1,200}}))|(?P<bare>[\w@+][\w@.+%/-]{{0,200}}+)))"""
 )
 _LABELLED = re.compile(  # As a person writes it: "C.C. No. 79123456", "conta corrente 12345-6".
     rf"(?:(?<![\w-])|(?<=\\[nrt]))(?P<label>c\.\s?c|c\.\s?e|c[eé]dula|tel[eé]fon[eo]|ag[eê]ncia|"
     rf"{'|'.join(sorted(_PERSONAL, key=lambda word: (-len(word), word)))})"
     r"(?:[\s.:#°º-]{1,4}+(?:pix|bre-b|de|ahorros|corriente|corrente|poupança|ciudadanía|number|n[uú]mero|nro|no?º?)\b){0,4}"
     r"[\s.:#°º-]{0,4}+"
-    r"(?P<value>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d(?:[./-]?\d| \d(?=\d\d)){3,30}+)(?![^\W_])",
+    r"(?P<value>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d(?>(?:[./-]?\d| \d(?=\d\d)){3,30}))(?![^\W_])",
     re.IGNORECASE,
 )
 _SHAPES = re.compile(
     rf"""
-      (?P<email> (?<![\w.+%-]) [\w.+%-]++ @ [\w-]++ (?:\.[\w-]++)++ | (?<![\w.+-]) [\w.+-]++ %40 [\w.-]++ )
+      (?P<email> (?<![\w.+%-]) [\w.+%-]++ @ [\w-]++ (?>(?:\.[\w-]++)+) | (?<![\w.+-]) [\w.+-]++ %40 [\w.-]++ )
     | {_EDGE} (?:
         (?P<uuid> [0-9a-f]{{8}} (?:-[0-9a-f]{{4}}){{3}} -[0-9a-f]{{12}} )
       | (?P<certain>
