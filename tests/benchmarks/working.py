@@ -2,26 +2,29 @@
 
 from statistics import median
 
+from ingest.models.changes import Change
 from ingest.models.deliveries import Unread
 from ingest.models.events import Event
 from ingest.models.runs import Run
 from tests.benchmarks import bench
 
 ROUNDS = 3
+ON_CHANGE = bench.HANDLER.replace("import handler", "import on_change").replace("@handler", "@on_change")
 
 
-def rate(count, handler=None, workers=1):
+def rate(count, handler=None, workers=1, of="events"):
     """Events a second, from the moment that the backlog appears before idle workers."""
     with bench.fresh() as installation:
         if handler:
-            installation.handlers(bench.HANDLER.format(handler))
+            installation.handlers((bench.HANDLER if of == "events" else ON_CHANGE).format(handler))
         bench.fill(installation.source, count)
         bench.sql("CREATE TABLE waiting AS SELECT * FROM ingest_unread; TRUNCATE ingest_unread; CHECKPOINT")
         bench.start_idle_workers(installation, workers)
         bench.sql("INSERT INTO ingest_unread SELECT * FROM waiting; NOTIFY recibo")
         seconds = bench.seconds_until(bench.drained)
         assert (Event.objects.count(), Unread.objects.count()) == (count, 0)
-        assert Run.objects.filter(status="succeeded").count() == (count if handler else 0)
+        wanted = count if of == "events" else Change.objects.count()
+        assert Run.objects.filter(status="succeeded").count() == (wanted if handler else 0)
     return round(count / seconds)
 
 
@@ -31,19 +34,27 @@ def usual_rate(count):
 
 
 def measure(scale=1):
-    """The three take turns, so that noise falls on all."""
+    """The four take turns, so that noise falls on all."""
     rounds = [
-        (usual_rate(round(5000 * scale)), rate(round(100_000 * scale)), rate(round(30_000 * scale), "pass"))
+        (
+            usual_rate(round(5000 * scale)),
+            rate(round(100_000 * scale)),
+            rate(round(30_000 * scale), "pass"),
+            rate(round(30_000 * scale), "pass", of="changes"),
+        )
         for _ in range(ROUNDS)
     ]
-    usual, reading, handling = map(median, zip(*rounds, strict=True))
+    usual, reading, handling, changing = map(median, zip(*rounds, strict=True))
     return {
         "a job an event, per second": usual,
         "to events and payments, per second": reading,
         "times a job an event": round(reading / usual, 1),
         "with a handler, per second": handling,
         "with a handler, times a job an event": round(handling / usual, 1),
-        "each round: a job an event, events and payments, with a handler": list(map(str, rounds)),
+        "with a change handler, events per second": changing,
+        "each round: a job an event, events and payments, with a handler, with a change handler": list(
+            map(str, rounds)
+        ),
         "a handler that waits 50 ms, per second, by workers": {
             workers: rate(round(1000 * workers * scale), "time.sleep(0.05)", workers) for workers in (1, 2, 4)
         },

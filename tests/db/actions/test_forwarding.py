@@ -6,14 +6,10 @@ import ssl
 import threading
 import time
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from ipaddress import ip_network
 
 import httpx
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
@@ -30,7 +26,7 @@ from ingest.actions.runs.recording import record
 from ingest.models.audit import AuditEntry
 from ingest.models.runs import Handler, Run
 from ingest.worker import attempts
-from tests.harness.receiver import receiving
+from tests.harness.receiver import receiving, self_signed
 from tests.histories import make_source, mono, pix, receive
 from tests.runs import claim_due
 
@@ -216,17 +212,7 @@ def test_a_replaced_secret_stops_signing_after_a_day(receiver):
 
 
 def test_the_certificate_must_be_for_the_destinations_name(tmp_path, monkeypatch):
-    key, name, now = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=erp"), timezone.now()
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName("erp.test")]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem, path = serialization.Encoding.PEM, tmp_path / "erp.pem"
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    path.write_bytes(private + certificate.public_bytes(pem))
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(path)
+    tls = self_signed("erp.test", path := tmp_path / "erp.pem")
     with receiving(tls) as receiver:
         right, wrong = (add(f"https://{host}.test:{receiver.server_port}", host) for host in ("erp", "other"))
         assert "CERTIFICATE_VERIFY_FAILED" in send(right).error

@@ -1,14 +1,18 @@
 """A provider that retries until it is acknowledged and remembers what was, and the audit of what Recibo made of it."""
 
+import json
 import threading
 import time
 import uuid
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from decimal import Decimal
 from random import Random
 
 import httpx
 from django.db import connection
+from django.db.models import Q
 from django.utils import timezone
 
 from ingest.actions import sources
@@ -24,7 +28,14 @@ from tests.harness.waiting import wait_for
 SENDERS = 8
 PROVIDER_TIMEOUT = 30
 HANDLERS = """
-from ingest.handlers import handler
+import json
+from ingest.handlers import handler, on_change
+
+@on_change("payment.*", name="wallet", retries=20)
+def wallet(change):
+    entry = [change.key, change.id, change.payment_id, change.external_id, str(change.net)]
+    with open("wallet", "a") as wallet:
+        wallet.write(json.dumps(entry) + "\\n")
 
 @handler("*", name="books", retries=20)
 def books(event):
@@ -104,11 +115,31 @@ class Traffic:
         assert {delivery.reading.event_id for delivery in deliveries} == {event.id for event in events}
         assert len(events) == len(set(stored.values()))
 
-        assert list(Run.objects.values_list("status", flat=True)) == ["succeeded"] * len(events)
+        assert list(Run.objects.values_list("status", flat=True)) == ["succeeded"] * (
+            len(events) + self.source.changes.count()
+        )
         calls = (self.installation.folder / "calls").read_text().split()
         assert set(calls) == {event.idempotency_key("books") for event in events}
-        assert len(calls) <= sum(Run.objects.values_list("attempts", flat=True))
+        assert len(calls) <= sum(Run.objects.filter(change=None).values_list("attempts", flat=True))
+        self.audit_wallet()
 
         clean = histories.make_source("clean")
         histories.receive(clean, *stored.values())
         assert histories.picture(self.source) == histories.picture(clean)
+
+    def audit_wallet(self):
+        """A wallet that posts each key once got each payment's changes in order, and equals the payments."""
+        posted, latest, wallet = set(), Counter(), Counter()
+        for line in (self.installation.folder / "wallet").read_text().splitlines():
+            key, change_id, payment_id, account, net = json.loads(line)
+            assert change_id >= latest[payment_id], "a change came after a later one of its payment"
+            latest[payment_id] = change_id
+            wallet[account] += 0 if key in posted else Decimal(net)
+            posted.add(key)
+        assert posted == {str(key) for key in self.source.changes.values_list("key", flat=True)}
+        for payment in self.source.payments.all():
+            # While a payment's net is unknown, what was posted for it stands.
+            rows = Q(payment=payment) | Q(payment__merged_into=payment)
+            stands = sum(self.source.changes.filter(rows).values_list("net", flat=True))
+            wallet[payment.external_id] -= stands if payment.net is None else payment.net
+        assert {account: off for account, off in wallet.items() if off} == {}

@@ -1,8 +1,11 @@
+from django.utils import timezone
 from standardwebhooks import Webhook
 
+from ingest.actions import backlog
 from ingest.actions.audit import Actor
-from ingest.actions.forwarding.destinations import add_destination, replace_secret
-from ingest.models.runs import Handler
+from ingest.actions.forwarding.destinations import add_destination, change_destination, replace_secret
+from ingest.models.runs import HELD, Handler, Run
+from tests.harness.receiver import receiving, self_signed
 from tests.harness.waiting import wait_for
 from tests.histories import pix
 from tests.system.worker.conftest import outcomes
@@ -56,3 +59,25 @@ def test_the_rate_limit_holds_across_workers(shop, receiver):
     starts = sorted(run.started_at for run in shop.await_runs(30))
     assert len(receiver.requests) == 30
     assert all((later - start).total_seconds() >= 1 for start, later in zip(starts, starts[11:], strict=False))
+
+
+def test_after_an_outage_an_https_destination_gets_each_payout_in_order(shop, receiver, tmp_path):
+    steps, payouts = ["queued", "processing", "confirmed"], 20
+    tls = self_signed("localhost", path := tmp_path / "erp.pem")
+    shop.installation.env["SSL_CERT_FILE"] = str(path)
+    receiver.answers = [(500, {"Retry-After": 3600}, b"down")] * payouts
+    destination = add_destination(Actor.cli(), "erp", receiver.url, ["*"], None)
+    shop.send(*(pix(f"pix.payout.{step}", number) for step in steps for number in range(payouts)))
+    shop.start()
+    wait_for("the later runs to be held", lambda: Run.objects.filter(HELD).count() == 2 * payouts)
+    assert (len(receiver.requests), backlog.measure(timezone.now()).total) == (payouts, 0)
+
+    with receiving(tls) as mended:
+        change_destination(Actor.cli(), destination, f"https://localhost:{mended.server_port}", ["*"], None, "events")
+        shop.await_runs(3 * payouts)
+    got = {}
+    for request in mended.requests:
+        posted = Webhook(destination.secret).verify(request.body, request.headers)
+        got.setdefault(posted["external_id"], []).append(posted["type"].removeprefix("pix.payout."))
+    assert list(got.values()) == [steps] * payouts
+    assert len({request.port for request in mended.requests}) < payouts

@@ -11,54 +11,68 @@ from standardwebhooks import WebhookVerificationError
 
 from ingest.actions.audit import Actor
 from ingest.actions.forwarding.destinations import add_destination
+from ingest.models.changes import Change
+from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing
 from ingest.models.runs import Run
 from tests.histories import pix
 from tests.manual import examples, follow
 
 PAGE = "docs/handlers.md"
-WALLET, VERIFIER = examples(PAGE, "python")
+WALLET, _, PAYOUT_LOG = examples(PAGE, "python")
+PAYMENT = json.loads(examples("docs/forwarding.md", "json")[1])["payment"]
 
 
-def test_the_wallet_credits_each_charge_once(shop):
+def test_the_wallet_posts_each_change_once(shop):
     [command] = examples(PAGE, "sh")
     shop.installation.handlers(WALLET, module=re.fullmatch(r"RECIBO_HANDLERS=(\w+) recibo worker\n", command)[1])
-    twin = pix("pix.charge.paid", 1, note="announced again")
-    shop.send(pix("pix.charge.paid", 1), twin, pix("pix.charge.paid", 2), pix("pix.charge.paid", 3, external_id=None))
+    refund = pix("pix.payout.returned", 1, amount=300_000, return_e2e_id="D1")
+    shop.send(refund, pix("pix.charge.paid", 1), pix("pix.charge.paid", 1, note="again"), pix("pix.payout.failed", 2))
     shop.start()
     shop.await_runs(3)
-    assert shop.await_runs(1, "failed")[0].error.startswith("PermanentError")
-    Run.objects.filter(status="succeeded").update(status="pending", due_at=Now())
+    Run.objects.update(status="pending", due_at=Now())
     shop.await_runs(3, attempts=2)
     with closing(sqlite3.connect(shop.installation.folder / "wallet.db")) as wallet:
-        credits = wallet.execute("SELECT reference, amount FROM credits ORDER BY 1").fetchall()
-    assert credits == [("order-1", "100.00"), ("order-2", "100.00")]
+        entries = wallet.execute("SELECT account, net FROM entries ORDER BY 1, rowid").fetchall()
+    assert entries == [("order-1", "100.00"), ("order-1", "-30.00"), ("order-2", "0.00")]
 
 
-def test_a_forward_is_as_shown_and_passes_the_verifier(shop, receiver):
-    [shown] = map(json.loads, examples(PAGE, "json"))
-    secret = add_destination(Actor.cli(), "erp", receiver.url, ["*"], None).secret
-    shop.send(shown["data"])
+def test_forwards_are_as_shown_and_pass_the_verifier(shop, receiver):
+    shown = dict(zip(["changes", "events"], map(json.loads, examples("docs/forwarding.md", "json")), strict=True))
+    secrets = {of: add_destination(Actor.cli(), of, f"{receiver.url}/{of}", ["*"], None, of).secret for of in shown}
+    shop.send(shown["events"]["data"])
     shop.start()
-    event = shop.await_runs(1)[0].event
-    [request] = receiver.requests
-    exec(VERIFIER, module := {})
-    assert module["verified"](secret, request.body, request.headers) == shown | {
-        "id": event.pk,
-        "payment": shown["payment"] | {"id": event.payment_id},
-        "idempotency_key": request.headers["webhook-id"],
-        "movement_key": str(event.movement_key),
+    shop.await_runs(2)
+    event, change = Event.objects.get(), Change.objects.get()
+    recorded_at = change.recorded_at.isoformat().replace("+00:00", "Z")
+    own = {
+        "events": {"id": event.pk, "movement_key": str(change.key)},
+        "changes": {
+            "id": change.pk,
+            "key": str(change.key),
+            "payment_id": event.payment_id,
+            "recorded_at": recorded_at,
+        },
     }
-    with pytest.raises(WebhookVerificationError):
-        module["verified"](secret, request.body.replace(b"100.00", b"900.00"), request.headers)
+    exec(*examples("docs/forwarding.md", "python"), module := {})
+    for request in receiver.requests:
+        of = request.path.lstrip("/")
+        assert module["verified"](secrets[of], request.body, request.headers) == shown.pop(of) | own[of] | {
+            "payment": PAYMENT | {"id": event.payment_id},
+            "idempotency_key": request.headers["webhook-id"],
+        }
+        with pytest.raises(WebhookVerificationError):
+            module["verified"](secrets[of], request.body.replace(b"100.00", b"900.00"), request.headers)
+    assert not shown
 
 
-def test_the_readmes_handler_is_called(shop):
-    shop.installation.handlers(*examples("README.md", "python"))
-    shop.send(pix("pix.charge.paid", 1))
+def test_the_readmes_handler_and_the_event_handler_are_called(shop):
+    shop.installation.handlers("".join(examples("README.md", "python")) + PAYOUT_LOG)
+    shop.send(pix("pix.payout.confirmed", 1, status="settled"))
     shop.start()
-    event = shop.await_runs(1)[0].event
-    assert f"Credit 100.00 to order-1, once for {event.movement_key}" in shop.installation.log
+    shop.await_runs(2)
+    assert f"Post -100.00 BRL to order-1, once for {Change.objects.get().key}" in shop.installation.log
+    assert "order-1: pix.payout.confirmed, settled" in shop.installation.log
 
 
 def test_failed_runs_are_previewed_tried_and_resumed_from_the_terminal(shop):
