@@ -29,6 +29,8 @@ class TriageForm(KindForm):
     action = forms.ChoiceField(choices=[(verb, verb) for verb in ("take", "release", "snooze", "dismiss", "restore")])
     item = forms.IntegerField(min_value=1, required=False)
     last_id = forms.IntegerField(min_value=1, required=False)
+    owner = forms.IntegerField(min_value=1, required=False)  # Who had the item, on the page.
+    seen_at = forms.DateTimeField(required=False)  # The last check that the page showed.
     hours = forms.TypedChoiceField(
         choices=SNOOZES,
         coerce=lambda hours: timedelta(hours=int(hours)),

@@ -55,7 +55,7 @@ def rows_of(items: Iterable[Item], now: datetime) -> list[Row]:
             item,
             KINDS[Concern(item.kind)],
             TONES[Concern(item.kind)],
-            *(_of_payment(item, item.payment) if item.payment else _of_plumbing(item, now)),
+            *(_of_payment(item, item.payment) if item.payment else _of_pipeline(item, now)),
             clock=_clock(item, now),
             pressing=item.kind == Concern.DISPUTE and not item.closed_at and item.due_at <= near,
             snoozed=bool(item.snoozed_until and item.snoozed_until > now),
@@ -65,6 +65,8 @@ def rows_of(items: Iterable[Item], now: datetime) -> list[Row]:
 
 
 def _clock(item: Item, now: datetime) -> str:
+    if item.closed_at and item.continued_in:
+        return _("Went on in another item")
     if item.closed_at:
         return _("Cleared %(ago)s") % {"ago": formats.ago(item.closed_at)}
     span = abs(now - (item.due_at if item.kind == Concern.DISPUTE else min(item.due_at, item.opened_at)))
@@ -102,7 +104,7 @@ def _of_payment(item: Item, payment: Payment) -> tuple[str, str, str]:
     return subject, url, detail % words
 
 
-def _of_plumbing(item: Item, now: datetime) -> tuple[str, str, str]:
+def _of_pipeline(item: Item, now: datetime) -> tuple[str, str, str]:
     source, details = item.source.name if item.source else "", item.details
     count: int = details.get("count", 0)
     number = {"count": formats.number(count)}
@@ -121,17 +123,26 @@ def _of_plumbing(item: Item, now: datetime) -> tuple[str, str, str]:
         case Concern.BACKLOG:
             text = ngettext("%(count)s delivery is not yet read.", "%(count)s deliveries are not yet read.", count)
             return _("Inbox"), reverse("handlers"), text % number
-        case Concern.FAILURES:
+        case Concern.FAILING if details["gone"]:
+            return details["handler"], reverse("handlers"), _("It answered 410 Gone, and was paused.")
+        case Concern.FAILING:
+            text = ngettext("%(count)s run is waiting for a retry.", "%(count)s runs are waiting for a retry.", count)
+            return details["handler"], rows_url("runs", status="retrying", handler=details["handler"]), text % number
+        case Concern.FAILURES if not count:
+            text = _("Its runs went to be reprocessed. They had failed with: %(cause)s")
+            return details["handler"], reverse("reprocessings"), text % {"cause": mask_text(details["cause"])}
+        case Concern.FAILURES | Concern.STRANDED:
             text = ngettext("%(count)s run failed: %(cause)s", "%(count)s runs failed: %(cause)s", count)
             detail = text % {**number, "cause": mask_text(details["cause"])}
-            return details["handler"], rows_url("runs", **details["runs"]), detail
+            url = reverse("failures") if item.kind == Concern.STRANDED else rows_url("runs", **details["runs"])
+            return details["handler"], url, detail
         case Concern.REFUSED:
             url = rows_url("deliveries", source=source, refused=1, from_time=item.due_at)
             return source, url, _("Nothing but refusals since %(time)s.") % {"time": formats.when(item.due_at)}
         case Concern.RECOVERABLE:
             return source, reverse("source", args=[item.source_id]), _("Deliveries that were refused would pass now.")
         case Concern.SILENT:
-            detail = _("No delivery since %(time)s.") % {"time": formats.when(item.due_at)}
+            detail = _("No verified delivery since %(time)s.") % {"time": formats.when(item.due_at)}
             return source, reverse("source", args=[item.source_id]), detail
         case Concern.QUARANTINE:
             text = _("%(share)s of the room for well-formed refusals is used.")
@@ -150,5 +161,7 @@ def _of_plumbing(item: Item, now: datetime) -> tuple[str, str, str]:
         case Concern.UNKNOWN_TYPE:
             url = rows_url("events", source=source, from_time=lately, **naming("type", details["type"]))
             return mask_text(details["type"]), url, events
-        case _:
+        case Concern.UNREADABLE:
             return source, rows_url("events", source=source, status="unreadable", from_time=lately), events
+        case other:
+            return source or str(KINDS[other].title), reverse("attention-item", args=[item.pk]), ""

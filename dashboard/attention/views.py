@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -16,7 +17,7 @@ from django.views.decorators.http import require_POST
 from dashboard.attention.forms import SHOWN, SNOOZES, QueueForm, TriageForm
 from dashboard.attention.text import TONES, Row, rows_of, with_subjects
 from dashboard.common import formats
-from dashboard.common.access import Permission, actor, requires, signed_in
+from dashboard.common.access import Permission, actor, allowed, requires, signed_in
 from dashboard.common.form_errors import checked
 from dashboard.common.htmx import is_htmx
 from dashboard.common.paging import paginate
@@ -51,7 +52,13 @@ def queue(request: HttpRequest) -> HttpResponse:
         if not is_htmx(request):
             return redirect(request.get_full_path())
 
-    context = {"show": show, "concern": concern, "snoozes": SNOOZES, **_summary(request, now)}
+    context = {
+        "show": show,
+        "concern": concern,
+        "snoozes": SNOOZES,
+        "is_part": is_htmx(request),
+        **_summary(request, now),
+    }
     if concern:
         items = items.filter(kind=concern)
     if concern or show == "closed":
@@ -65,12 +72,13 @@ def queue(request: HttpRequest) -> HttpResponse:
 
 @requires(Permission.READ)
 def item(request: HttpRequest, pk: int) -> HttpResponse:
+    last_check = LastCheck.objects.first()  # Before the item, which is then at least as new.
     now, found = timezone.now(), get_object_or_404(with_subjects(Item.objects.all()), pk=pk)
     if request.method == "POST":
         _act(request, Item.objects.filter(pk=pk), now)
         return redirect("attention-item", pk)
     history = AuditEntry.objects.filter(subject_type="item", subject_id=str(pk)).order_by("-pk")[:PAGE]
-    context = {"row": rows_of([found], now)[0], "history": history, "snoozes": SNOOZES}
+    context = {"row": rows_of([found], now)[0], "history": history, "last_check": last_check, "snoozes": SNOOZES}
     return render(request, "attention/item.html", context)
 
 
@@ -124,7 +132,7 @@ def _act(request: HttpRequest, shown: Items, now: datetime) -> None:
         items = shown.filter(kind=asked["kind"], pk__lte=asked["last_id"])
     match asked["action"]:
         case "take":
-            count = triage.take(who, items, asked["note"])
+            count = triage.take(who, items, asked["note"], asked["owner"])
             text = ngettext("You took %(count)s item.", "You took %(count)s items.", count)
         case "release":
             count = triage.release(who, items, asked["note"])
@@ -133,7 +141,10 @@ def _act(request: HttpRequest, shown: Items, now: datetime) -> None:
             count = triage.snooze(who, items, asked["hours"], now, asked["note"])
             text = ngettext("%(count)s item was snoozed.", "%(count)s items were snoozed.", count)
         case "dismiss":
-            count = triage.dismiss(who, items, now, asked["note"])
+            about_money = items.filter(kind__in=[name for name, kind in KINDS.items() if kind.about_money])
+            if not allowed(request, Permission.RECORD) and about_money.exists():
+                raise PermissionDenied
+            count = triage.dismiss(who, items, now, asked["note"], asked["seen_at"])
             text = ngettext("%(count)s item was dismissed.", "%(count)s items were dismissed.", count)
         case "restore":
             count = triage.restore(who, items, asked["note"])

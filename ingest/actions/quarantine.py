@@ -14,6 +14,7 @@ from ingest.actions.reasons import required_reason
 from ingest.actions.waking import wake
 from ingest.models.deliveries import REFUSED, Delivery, Quarantine
 from ingest.models.sources import Source
+from ingest.rules.signatures import Verdict
 from ingest.rules.verification import Allowance
 
 BATCH = 1000
@@ -60,6 +61,12 @@ def usage(source: Source | None = None) -> list[Usage]:
 
 def held(source: Source) -> QuerySet[Delivery]:
     return Delivery.objects.filter(REFUSED, source=source).order_by("received_at", "id")
+
+
+def well_formed(source: Source) -> QuerySet[Delivery]:
+    """The refusals that could be genuine. Naming their verdicts lets an index pass over the junk."""
+    signed = [Verdict.MISMATCH, Verdict.STALE, Verdict.BLOCKED]
+    return held(source).filter(verdict__in=signed).exclude(allowance=Allowance.JUNK)
 
 
 def release(source: Source, deliveries: Iterable[Delivery]) -> None:

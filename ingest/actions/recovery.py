@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Greatest
 from django.utils.translation import gettext as _
 
@@ -36,11 +36,19 @@ def preview(source: Source, now: datetime) -> Recovery:
 
 
 def is_worthwhile(source: Source) -> bool:
-    """Whether one of the latest refusals would pass now, with no recovery under way."""
-    if source.recoveries.filter(finished_at=None).exists():
+    """Whether some refusal would pass now, with no recovery under way.
+
+    Forgeries may follow the genuine ones. So besides the latest it tries those just before the newest secret was
+    added, and the oldest.
+    """
+    refusals = quarantine.well_formed(source)
+    if not refusals.exists() or source.recoveries.filter(finished_at=None).exists():
         return False
-    latest = quarantine.held(source).reverse()[:SAMPLE]
-    return Verdict.VERIFIED in [verdict for _delivery, verdict, _secret_id in _verify(source, latest)]
+    samples = [refusals.reverse(), refusals]
+    if added := source.secrets.aggregate(at=Max("created_at"))["at"]:
+        samples.append(refusals.filter(received_at__lte=added).reverse())
+    chosen = {pk for sample in samples for pk in sample.values_list("pk", flat=True)[:SAMPLE]}
+    return Verdict.VERIFIED in [verdict for _one, verdict, _secret in _verify(source, refusals.filter(pk__in=chosen))]
 
 
 @transaction.atomic

@@ -26,7 +26,9 @@ class Concern(StrEnum):
     CONFLICT = auto()
     APPROVAL = auto()
     BACKLOG = auto()
+    FAILING = auto()
     FAILURES = auto()
+    STRANDED = auto()
     PROBLEM = auto()
     QUEUED = auto()
     HELD = auto()
@@ -65,12 +67,15 @@ class Item(models.Model):
     kind = models.CharField(max_length=24)
     key = models.TextField()  # Which cause of its kind.
     mark = models.TextField(default="")  # When this changes the cause has changed, and a dismissal ends.
+    size = models.BigIntegerField(null=True)  # When this grows past what was dismissed, the dismissal ends too.
     payment = payment_key(null=True, related_name="items")
     source = source_key(null=True, related_name="+")
     details = models.JSONField(default=dict)
     due_at = models.DateTimeField()  # Orders its kind: a dispute's deadline, else when the cause began.
     opened_at = models.DateTimeField()
+    changed_at = models.DateTimeField(null=True)  # The last check at which its mark changed or its size grew.
     closed_at = models.DateTimeField(null=True)
+    continued_in = models.BigIntegerField(null=True)  # The id of the item that its trouble went on in, when it closed.
 
     # What people did.
     taken_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, db_index=False, related_name="+")
@@ -105,9 +110,10 @@ class LastCheck(models.Model):
 
 
 class Notification(models.Model):
-    """One message for one channel, kept until the channel takes it."""
+    """One message for one recipient, kept until the channel takes it."""
 
     channel = models.CharField(max_length=64)  # A digest of its URL, which holds a secret.
+    recipient = models.PositiveIntegerField(null=True)  # Its place among those of the URL, if that names several.
     kind = models.CharField(max_length=24)
     news = word_field(News)
     title = models.TextField()

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 from django.db.models import Expression, F, OuterRef, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Cast
 
-from ingest.models.attention import Items
+from ingest.models.attention import Item, Items
 from ingest.models.bulk import ExistsByRow
 from ingest.models.payments import Payment
 
@@ -23,6 +23,12 @@ class Cause:
     source_id: int | None = None
     payment_id: int | None = None
     details: dict[str, Any] = field(default_factory=dict)
+    size: int | None = None
+
+    @classmethod
+    def of(cls, item: Item, **details: Any) -> Self:
+        """Keeps an item open, while it is not known that its cause is gone."""
+        return cls(item.key, item.due_at, item.mark, item.source_id, item.payment_id, item.details | details, item.size)
 
 
 @dataclass(frozen=True)

@@ -22,14 +22,18 @@ LASTING = timedelta(seconds=14) * settings.RECIBO_TIME_SCALE
 BEHIND = timedelta(minutes=1)
 KEPT = timedelta(days=90)
 
-# A dismissed item whose cause has changed is news again.
-_REVIVED = "stored.dismissed_at IS NOT NULL AND stored.mark <> excluded.mark"
+# A dismissed item whose cause has changed or grown is news again. Until then it keeps the size that was dismissed.
+_CHANGED = "(stored.mark <> excluded.mark OR excluded.size > stored.size)"
+_REVIVED = f"stored.dismissed_at IS NOT NULL AND {_CHANGED}"
 _UPDATE = f"""(kind, key) WHERE closed_at IS NULL DO UPDATE SET
     mark = excluded.mark, due_at = excluded.due_at, details = excluded.details,
+    size = CASE WHEN stored.dismissed_at IS NULL THEN excluded.size ELSE greatest(stored.size, excluded.size) END,
+    changed_at = CASE WHEN {_CHANGED} THEN excluded.opened_at ELSE stored.changed_at END,
     reminded = stored.reminded AND stored.due_at = excluded.due_at,
     news = CASE WHEN {_REVIVED} THEN excluded.news ELSE stored.news END,
     dismissed_at = CASE WHEN {_REVIVED} THEN NULL ELSE stored.dismissed_at END
-WHERE (stored.mark, stored.due_at, stored.details) IS DISTINCT FROM (excluded.mark, excluded.due_at, excluded.details)
+WHERE (stored.mark, stored.size, stored.due_at, stored.details)
+    IS DISTINCT FROM (excluded.mark, excluded.size, excluded.due_at, excluded.details)
 """
 
 
@@ -51,6 +55,7 @@ def check(now: datetime) -> bool:
             if suspected[concern] > (now - LASTING).timestamp():
                 continue
         _write(concern, causes, now)
+    _find_sequels(now)
     _remind(now)
     Item.objects.filter(closed_at__lt=now - KEPT).delete()
     LastCheck.objects.update_or_create(pk=1, defaults={"at": now, "suspected": suspected})
@@ -73,7 +78,7 @@ def _follow_merges(now: datetime) -> None:
             assert item.payment
             joined = item.payment.merged_into_id
             if twin := live.filter(kind=item.kind, key=str(joined)).first():
-                live.filter(pk=item.pk).update(closed_at=now, news=None)
+                live.filter(pk=item.pk).update(closed_at=now, news=None, continued_in=twin.pk)
                 live.filter(pk=twin.pk).update(
                     taken_by=twin.taken_by_id or item.taken_by_id,
                     note=twin.note or item.note,
@@ -101,6 +106,16 @@ def _write(concern: Concern, causes: Iterable[Cause], now: datetime) -> None:
     rows = ({**common, **{name: getattr(cause, name) for name in cause.__slots__}} for cause in causes)
     while batch := list(islice(rows, BATCH)):
         bulk.insert(Item, batch, _UPDATE)
+
+
+def _find_sequels(now: datetime) -> None:
+    """Nobody is told "cleared" of an item whose source or handler has only gone from one trouble to the next."""
+    for item in Item.objects.filter(closed_at=now, kind__in=[name for name, kind in KINDS.items() if kind.sequels]):
+        sequels = Item.objects.live().filter(kind__in=KINDS[Concern(item.kind)].sequels, source=item.source_id)
+        if handler := item.details.get("handler"):
+            sequels = sequels.filter(details__handler=handler)
+        if sequel := sequels.exclude(kind=item.kind, opened_at__lte=item.opened_at).last():
+            Item.objects.filter(pk=item.pk).update(continued_in=sequel.pk, news=None)
 
 
 def _remind(now: datetime) -> None:

@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 from django.conf import settings
 from django.db.models import Max, Min, Sum
 
+from ingest.actions import quarantine
 from ingest.models.deliveries import Delivery, Tally, Unread
 from ingest.models.sources import Source
 from ingest.rules.signatures import Verdict
@@ -37,13 +38,19 @@ def health_of(source: Source, now: datetime) -> Health:
     overdue = unverified_since < now - patience
 
     refusals, first, last = _refusals(source, verified_at, now - patience)
-    if first and last and last >= now - patience:
+    if first and last:
         lasting = refusals >= FEWEST_REFUSALS and first < now - timedelta(minutes=settings.RECIBO_REFUSED_MINUTES)
-        if lasting or overdue:
+        recent = last >= now - patience
+        # Anybody can send a request with no signature, so one of those changes nothing.
+        if (lasting and recent) or (overdue and (recent or source.silent_minutes == 0) and _signed(source, first)):
             return Health(source, Condition.REFUSED, verified_at, first)
-    elif overdue and source.silent_minutes != 0:
-        return Health(source, Condition.SILENT, verified_at, last or unverified_since)
+    if overdue and source.silent_minutes != 0:
+        return Health(source, Condition.SILENT, verified_at, unverified_since)
     return Health(source, Condition.HEALTHY if verified_at else Condition.WAITING, verified_at, unverified_since)
+
+
+def _signed(source: Source, since: datetime) -> bool:
+    return quarantine.well_formed(source).filter(received_at__gte=since).exists()
 
 
 def _last_verified(source: Source) -> datetime | None:

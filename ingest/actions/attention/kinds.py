@@ -22,6 +22,8 @@ class Kind:
     causes: Few | Many
     title: "StrOrPromise"
     advice: "StrOrPromise"
+    about_money: bool = True  # Only those who can act on money may dismiss it.
+    sequels: tuple[Concern, ...] = ()  # The kinds that its trouble may turn into, for the same source or handler.
 
 
 KINDS = {
@@ -29,16 +31,19 @@ KINDS = {
         Few(pipeline.no_worker, must_last=True),
         _("No live worker"),
         _("Start “recibo worker”. Deliveries are still stored, but none is read or handled."),
+        about_money=False,
     ),
     Concern.NO_JOBS: Kind(
         Few(pipeline.no_jobs, must_last=True),
         _("Long jobs are not running"),
         _("Run “recibo doctor” and mend Redis. Payments and handlers go on, but work such as reprocessing waits."),
+        about_money=False,
     ),
     Concern.REFUSED: Kind(
         Few(partial(pipeline.sources_that_are, Condition.REFUSED)),
         _("Every delivery is refused"),
         _("Open a refused delivery to see the cause. Fix it, then check the quarantine again to recover the rest."),
+        sequels=(Concern.SILENT, Concern.RECOVERABLE),
     ),
     Concern.RECOVERABLE: Kind(
         Few(pipeline.recoverable),
@@ -82,11 +87,25 @@ KINDS = {
         Few(pipeline.old_backlog),
         _("Old backlog"),
         _("Check that a worker is running and has this work's handler. If it is only busy, add a worker."),
+        about_money=False,
+    ),
+    Concern.FAILING: Kind(
+        Few(pipeline.failing_handlers),
+        _("Handler or destination keeps failing"),
+        _("Open a run to see the error, and fix the cause. Then press Retry now, or Resume, on the Handlers page."),
+        sequels=(Concern.FAILURES, Concern.STRANDED),
     ),
     Concern.FAILURES: Kind(
         Few(pipeline.failure_groups),
         _("Handler failures"),
         _("Fix the cause and reprocess the group, or mark its runs as handled elsewhere."),
+        sequels=(Concern.FAILURES, Concern.STRANDED),
+    ),
+    Concern.STRANDED: Kind(
+        Few(pipeline.stranded_failures),
+        _("Failures that cannot be reprocessed"),
+        _("Their handler or destination is gone. Once their work is done another way, mark them as handled elsewhere."),
+        sequels=(Concern.FAILURES,),
     ),
     Concern.PROBLEM: Kind(
         Few(pipeline.events_with_problems),
@@ -122,11 +141,14 @@ KINDS = {
         Few(partial(pipeline.sources_that_are, Condition.SILENT)),
         _("Silent source"),
         _("Check the webhook's registration and that its URL can be reached. If quiet is normal, raise its threshold."),
+        about_money=False,
+        sequels=(Concern.REFUSED,),
     ),
     Concern.QUARANTINE: Kind(
         Few(pipeline.full_quarantines),
         _("Quarantine nearly full"),
         _("Refusals past the bound are dropped for good. Recover the genuine ones, or block whoever sends the rest."),
+        about_money=False,
     ),
     Concern.DOUBTFUL: Kind(
         Few(pipeline.doubtful_duplicates),
@@ -137,10 +159,12 @@ KINDS = {
         Few(pipeline.unreadable_events),
         _("Unreadable events"),
         _("They are signed, but hold no JSON object or no type. Look at one, and ask the provider what it sent."),
+        about_money=False,
     ),
     Concern.UNKNOWN_TYPE: Kind(
         Few(pipeline.unknown_types),
         _("Unknown event type"),
         _("Handlers get these events, but they are in no payment. If they move no money, dismiss this."),
+        about_money=False,
     ),
 }

@@ -14,28 +14,32 @@ from ingest.actions.errors import ActionError
 from ingest.models.attention import Item, Items
 
 
-def take(actor: Actor, items: Items, note: str = "") -> int:
-    return _change(actor, "attention.take", items, note, taken_by=actor.user)
+def take(actor: Actor, items: Items, note: str = "", from_user: int | None = None) -> int:
+    """Those that nobody has, or else those that this user has."""
+    return _change(actor, "attention.take", items.filter(taken_by=from_user), note, taken_by=actor.user)
 
 
 def release(actor: Actor, items: Items, note: str = "") -> int:
-    return _change(actor, "attention.release", items, note, taken_by=None)
+    return _change(actor, "attention.release", items.filter(taken_by=actor.user), note, taken_by=None)
 
 
 def snooze(actor: Actor, items: Items, span: timedelta, now: datetime, note: str = "") -> int:
-    return _change(actor, "attention.snooze", items.filter(dismissed_at=None), note, snoozed_until=now + span)
+    return _change(actor, "attention.snooze", items.waiting(now), note, snoozed_until=now + span)
 
 
-def dismiss(actor: Actor, items: Items, now: datetime, note: str) -> int:
-    """They stay out of the queue until their cause changes."""
+def dismiss(actor: Actor, items: Items, now: datetime, note: str, seen_at: datetime | None = None) -> int:
+    """They stay out of the queue until their cause changes or grows. Those that did so after `seen_at` are left."""
     if not note.strip():
         raise ActionError(_("Write a note that says why this needs no more attention."))
     items = items.filter(dismissed_at=None)
+    if seen_at:
+        items = items.exclude(changed_at__gt=seen_at)
     return _change(actor, "attention.dismiss", items, note, dismissed_at=now, snoozed_until=None, news=None)
 
 
 def restore(actor: Actor, items: Items, note: str = "") -> int:
-    return _change(actor, "attention.restore", items, note, dismissed_at=None, snoozed_until=None)
+    hidden = items.exclude(dismissed_at=None, snoozed_until=None)
+    return _change(actor, "attention.restore", hidden, note, dismissed_at=None, snoozed_until=None)
 
 
 @transaction.atomic
@@ -44,7 +48,7 @@ def _change(actor: Actor, action: str, items: Items, note: str, **values: Any) -
     items, note = items.live(), note.strip()
     found = items.aggregate(count=Count("pk"), last=Max("pk"))
     if not found["count"]:
-        raise ActionError(_("Nothing was changed: this has cleared, or somebody has dismissed it."))
+        raise ActionError(_("Nothing was done: this has changed since the page was shown. Look at it again."))
     last = Item.objects.get(pk=found["last"])
     items.update(**values, **{"note": note} if note else {})
     until = {"until": at.isoformat()} if (at := values.get("snoozed_until")) else {}

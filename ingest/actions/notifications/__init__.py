@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from ingest.actions.notifications.composing import compose
-from ingest.actions.notifications.sending import channels, send_next
+from ingest.actions.notifications.sending import send_next
 
 
 def send(now: datetime) -> bool:
-    compose(list(channels()), now)
+    compose(now)
     return send_next(now)

@@ -3,7 +3,6 @@
 A message holds no text from a delivery or a handler, since even an external_id or an error may be personal data.
 """
 
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -14,21 +13,23 @@ from django.utils.translation import ngettext
 
 from ingest.actions.attention.checking import take_turn
 from ingest.actions.attention.kinds import KINDS
+from ingest.actions.notifications.sending import channels, recipients
 from ingest.models.attention import Concern, Item, Items, News, Notification
 
 LISTED = 5
 
 
 @transaction.atomic
-def compose(channels: Sequence[str], now: datetime) -> None:
+def compose(now: datetime) -> None:
     """News that comes soon after a message of its kind waits, and gathers. With no channel, it waits for one."""
-    if not channels or not take_turn(wait=False):
+    if not channels() or not take_turn(wait=False):
         return
     quiet = timedelta(minutes=settings.RECIBO_NOTIFY_QUIET_MINUTES)
     told = set(Notification.objects.filter(created_at__gt=now - quiet).values_list("kind", "news"))
     untold = set(Item.objects.filter(news__isnull=False).values_list("kind", "news").distinct())
     # An earlier clearing goes first, so that the last word on a cause that came back is that it is open.
     due = untold - told - {(kind, News.OPENED) for kind, news in untold & told if news == News.CLEARED}
+    times = {"created_at": now, "due_at": now}
     for concern in Concern:
         for news in (News.CLEARED, News.OPENED, News.DEADLINE):
             if (concern, news) in due:
@@ -36,8 +37,9 @@ def compose(channels: Sequence[str], now: datetime) -> None:
                 with translation.override(settings.RECIBO_NOTIFY_LANGUAGE):
                     text = {"title": _title(concern, news, items.count()), "body": _body(concern, news, items)}
                 Notification.objects.bulk_create(
-                    Notification(channel=channel, kind=concern, news=news, created_at=now, due_at=now, **text)
-                    for channel in channels
+                    Notification(channel=channel, recipient=place, kind=concern, news=news, **times, **text)
+                    for channel, url in channels().items()
+                    for place in recipients(url)
                 )
                 items.update(news=None, announced=True)
 

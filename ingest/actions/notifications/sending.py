@@ -1,19 +1,21 @@
-"""Each channel gets its messages in order, and at least once. One that is down holds up no other."""
+"""Each recipient gets each message at least once. One that fails holds up only the "cleared" that follows it."""
 
 import logging
 from datetime import datetime, timedelta
 from hashlib import sha256
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, IntegerField, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Coalesce
 from django.utils import translation
 from django.utils.translation import gettext as _
 
 from ingest.actions import audit
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
-from ingest.models.attention import Notification
+from ingest.models.attention import News, Notification
 
 FIRST_WAIT = timedelta(seconds=30) * settings.RECIBO_TIME_SCALE
 LONGEST_WAIT = timedelta(minutes=15) * settings.RECIBO_TIME_SCALE
@@ -27,6 +29,12 @@ def channels() -> dict[str, str]:
     return {sha256(url.encode()).hexdigest(): url for url in settings.RECIBO_NOTIFY}
 
 
+def recipients(url: str) -> list[int | None]:
+    """Apprise gives one result for a whole URL. So where that names several recipients, each is sent to apart."""
+    targets = getattr(_service(url), "targets", None)
+    return [*range(len(targets))] if isinstance(targets, list) and len(targets) > 1 else [None]
+
+
 def unsent() -> QuerySet[Notification]:
     return Notification.objects.filter(due_at__isnull=False, channel__in=channels())
 
@@ -34,12 +42,18 @@ def unsent() -> QuerySet[Notification]:
 def send_next(now: datetime) -> bool:
     """Try one message, and say whether there was one."""
     Notification.objects.filter(created_at__lt=now - KEPT).delete()
-    first_of_each = list(unsent().order_by("channel", "pk").distinct("channel").values_list("pk", flat=True))
+    messages = unsent().alias(place=Coalesce("recipient", Value(-1), output_field=IntegerField()))
+    earlier = messages.filter(
+        channel=OuterRef("channel"), place=OuterRef("place"), kind=OuterRef("kind"), pk__lt=OuterRef("pk")
+    )
     with transaction.atomic():
-        due = Notification.objects.filter(pk__in=first_of_each, due_at__lte=now).order_by("attempts", "pk")
+        due = messages.filter(~Q(news=News.CLEARED) | ~Exists(earlier), due_at__lte=now).order_by("attempts", "pk")
         if not (message := due.select_for_update(skip_locked=True).first()):
             return False
-        sent = _notify(channels()[message.channel], message.title, message.body)
+        if sent := _notify(channels()[message.channel], message.title, message.body, message.recipient):
+            # A "cleared" that was overtaken must not be the last word.
+            alike = unsent().filter(channel=message.channel, recipient=message.recipient, kind=message.kind)
+            alike.filter(news=News.CLEARED, pk__lt=message.pk).delete()
         message.due_at = None if sent else now + min(FIRST_WAIT * 2 ** min(message.attempts, 10), LONGEST_WAIT)
         message.attempts += 1
         message.save(update_fields=["due_at", "attempts"])
@@ -56,14 +70,24 @@ def send_test(actor: Actor) -> list[int]:
     return [number for number, url in enumerate(settings.RECIBO_NOTIFY, 1) if not _notify(url, title, body)]
 
 
-def _notify(url: str, title: str, body: str) -> bool:
-    from apprise import Apprise, NotifyFormat  # It is slow to import, and most turns have nothing to send.
+def _service(url: str) -> Any:
+    from apprise import Apprise  # It is slow to import, and most turns have nothing to send.
 
-    channel = Apprise()
-    sent = bool(channel.add(url) and channel.notify(title=title, body=body, body_format=NotifyFormat.TEXT))
+    return Apprise.instantiate(url)
+
+
+def _notify(url: str, title: str, body: str, recipient: int | None = None) -> bool:
+    from apprise import Apprise, NotifyFormat
+
+    service, channel = _service(url), Apprise()
+    where = {"channel": settings.RECIBO_NOTIFY.index(url) + 1}
+    if service is None:
+        logger.warning("A channel's URL is not one that Apprise knows", extra=where)
+        return False
+    if recipient is not None:
+        service.targets = [service.targets[recipient]]
+        where["recipient"] = recipient + 1
+    sent = bool(channel.add(service) and channel.notify(title=title, body=body, body_format=NotifyFormat.TEXT))
     if not sent:
-        logger.warning(
-            "A channel did not take a notification" if channel else "A channel's URL is not one that Apprise knows",
-            extra={"channel": settings.RECIBO_NOTIFY.index(url) + 1},
-        )
+        logger.warning("A channel did not take a notification", extra=where)
     return sent

@@ -46,7 +46,7 @@ def test_a_dismissal_needs_a_note_and_is_audited(clock, actor):
     with pytest.raises(ActionError, match="Write a note"):
         triage.dismiss(actor, Item.objects.all(), clock.now, " ")
     triage.dismiss(actor, Item.objects.all(), clock.now, "A test of theirs")
-    with pytest.raises(ActionError, match="Nothing was changed"):
+    with pytest.raises(ActionError, match="Nothing was done"):
         triage.dismiss(actor, Item.objects.all(), clock.now, "Again")
     entry = AuditEntry.objects.get(action="attention.dismiss")
     assert (entry.actor, entry.reason, entry.subject_id) == ("support", "A test of theirs", str(Item.objects.get().pk))

@@ -10,6 +10,7 @@ from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Delivery, Quarantine, Unread
 from ingest.models.proposals import Proposal
 from ingest.models.runs import Handler, Run
+from ingest.models.workers import Worker
 from tests.db.dashboard.routes import client_of
 from tests.histories import deliver, mono, pix
 
@@ -56,14 +57,23 @@ def every_kind(clock):
     )
     held = clock.source.payments.get(state="held")
     Proposal.objects.create(payment=held, state="settled", amount=1, at=clock.now, evidence="Ticket 1")
-    clock.worker_lives = False
-    assert set(clock.check(hours=3)) == set(Concern)
+    down = Handler.objects.create(name="down", patterns=[], retries=5, timeout=30, failing_since=clock.now)
+    gone = Handler.objects.create(name="gone", patterns=[], retries=5, timeout=30, retired_at=clock.now)
+    run = {"event": Run.objects.first().event, "source": clock.source, "created_at": clock.now}
+    Run.objects.create(handler=down, status="retrying", retries_used=1, due_at=clock.now + timedelta(days=1), **run)
+    Run.objects.create(handler=gone, status="failed", finished_at=clock.now, **run)
+    clock.check(hours=3)
+    Worker.objects.update(reaches_redis=False)
+    for worker_lives in (True, True, False, False):
+        clock.worker_lives = worker_lives
+        kinds = clock.check(seconds=31)
+    assert set(kinds) == set(Concern)
 
 
 def test_the_queue_is_most_urgent_first_masked_and_every_link_has_exactly_its_rows(every_kind, support):
     page = support.get("/attention/")
     assert re.findall(r'<h2 id="(\w+)"', page.text) == list(Concern)
-    for words in ("order-1", "R$30.00 is blocked.", "5 hr 30 min left", "Estimated deadline", "&lt;b&gt;%(x)s"):
+    for words in ("order-1", "R$30.00 is blocked.", "5 hr 27 min left", "Estimated deadline", "&lt;b&gt;%(x)s"):
         assert words in page.text
     assert CPF not in page.text
     for row in (row for section in page.context["sections"] for row in section.rows):
@@ -81,15 +91,16 @@ def test_cleared_items_can_still_be_read(every_kind, support, clock):
     assert "The cause is gone" in support.get(f"/attention/{Item.objects.first().pk}/").text
 
 
-def test_take_snooze_dismiss_and_put_back(clock, support):
+def test_take_snooze_dismiss_and_put_back(clock):
+    finance = client_of("finance")
     clock.receive(pix("pix.payout.held"))
     clock.check(hours=2)
     pk = Item.objects.get().pk
 
     def tabs_after(action, **fields):
-        assert support.post("/attention/", {"item": pk, "action": action, **fields}).status_code == 302
+        assert finance.post("/attention/", {"item": pk, "action": action, **fields}).status_code == 302
         tabs = ("waiting", "mine", "snoozed", "dismissed")
-        return [tab for tab in tabs if "order-1" in support.get("/attention/", {"show": tab}).text]
+        return [tab for tab in tabs if "order-1" in finance.get("/attention/", {"show": tab}).text]
 
     assert tabs_after("take") == ["waiting", "mine"]
     assert tabs_after("snooze", hours=4) == ["mine", "snoozed"]
@@ -99,33 +110,69 @@ def test_take_snooze_dismiss_and_put_back(clock, support):
     for bad in ({"note": ""}, {"note": "a\0b"}, {"note": "x", "item": "9" * 30}):
         assert tabs_after("dismiss", **bad) == ["waiting"]
     assert tabs_after("dismiss", note=f"Spoke to {CPF}") == ["dismissed"]
-    page = support.get(f"/attention/{pk}/").text
-    assert "Dismissed by support" in page
+    page = finance.get(f"/attention/{pk}/").text
+    assert "Dismissed by finance" in page
     assert "Spoke to" in page
     assert CPF not in page
 
 
-def test_a_storm_is_one_short_section_and_can_be_dismissed_as_it_was_seen(clock, support):
+def test_a_storm_is_one_short_section_and_can_be_dismissed_as_it_was_seen(clock):
+    finance = client_of("finance")
     clock.receive(*(pix("pix.payout.held", number) for number in range(2)))
     clock.check(hours=2)
     with CaptureQueriesContext(connection) as few:
-        support.get("/attention/")
+        finance.get("/attention/")
     count = len(few)
     clock.receive(*(pix("pix.payout.held", number) for number in range(2, 120)))
     clock.check(hours=2)
     with CaptureQueriesContext(connection) as many:
-        [section] = support.get("/attention/").context["sections"]
+        [section] = finance.get("/attention/").context["sections"]
     assert (section.count, len(section.rows), len(many)) == (120, 5, count)
 
     seen, query = set(), {"kind": "held"}
     while query.get("cursor", "first"):
-        page = support.get("/attention/", query).context["page"]
+        page = finance.get("/attention/", query).context["page"]
         seen |= {item.pk for item in page.rows}
         query["cursor"] = page.next
     assert len(seen) == 120
 
     clock.receive(pix("pix.payout.held", 999))
     clock.check(hours=2)
-    support.post("/attention/", {"action": "dismiss", "kind": "held", "last_id": section.last_id, "note": "An outage"})
+    finance.post("/attention/", {"action": "dismiss", "kind": "held", "last_id": section.last_id, "note": "An outage"})
     assert Item.objects.waiting(clock.now).get().payment.external_id == "order-999"
     assert AuditEntry.objects.get(action="attention.dismiss").details == {"kind": "held", "items": 120}
+
+
+def test_only_a_role_that_can_act_on_money_dismisses_an_item_about_money(clock, support):
+    clock.receive(pix("pix.payout.held"), b"junk")
+    clock.check(hours=2)
+    assert support.get("/attention/").text.count('value="dismiss"') == 1
+    held, dismiss = Item.objects.get(kind="held"), {"action": "dismiss", "note": "Fine"}
+    for path, naming in [
+        ("", {"item": held.pk}),
+        (f"{held.pk}/", {"item": held.pk}),
+        ("", {"kind": "held", "last_id": held.pk}),
+    ]:
+        assert support.post(f"/attention/{path}", dismiss | naming).status_code == 403
+    support.post("/attention/", dismiss | {"item": Item.objects.get(kind="unreadable").pk})
+    assert clock.check() == ["held"]
+
+
+def test_a_stale_page_neither_takes_nor_releases_a_colleagues_item(clock, support):
+    clock.receive(b"junk")
+    clock.check()
+    finance, item = client_of("finance"), {"item": Item.objects.get().pk}
+    for client, action in [(support, "take"), (support, "take"), (finance, "take"), (finance, "release")]:
+        client.post("/attention/", {"action": action, **item})
+    assert Item.objects.get().taken_by.username == "support"
+    assert AuditEntry.objects.filter(action__startswith="attention").count() == 1
+    [owner] = re.findall(r'name="owner" value="(\d+)"', finance.get("/attention/").text)
+    finance.post("/attention/", {"action": "take", "owner": owner, **item})
+    assert Item.objects.get().taken_by.username == "finance"
+
+
+def test_the_sidebars_count_moves_with_the_queue(clock, support):
+    clock.receive(b"junk")
+    clock.check()
+    assert 'hx-swap-oob="true">1<' in support.get("/attention/", headers={"HX-Request": "true"}).text
+    assert support.get("/attention/").text.count('id="attention-count"') == 1
