@@ -1,12 +1,15 @@
 """Masks a page's outside text, unless its reader has asked to see it, which is audited."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from typing import Any
 
 from django.db.models import Model
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseBase, QueryDict
+from django.shortcuts import get_object_or_404
 
-from dashboard.common.access import actor
+from dashboard.common.access import View, actor
 from ingest.actions import audit, personal_values
 from ingest.rules import content, masking
 
@@ -37,3 +40,19 @@ def masker_for(request: HttpRequest, subject: Model) -> Masker:
     masking.current_reader().revealed = True
     audit.record(actor(request), f"{subject._meta.model_name}.reveal", subject)
     return Masker(revealed=True)
+
+
+def revealable(model: type[Model]) -> Callable[[View], View]:
+    """Gives Reveal to the page of one row, whose view then sees a GET. Its template includes `_reveal_page.html`."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def revealing(request: HttpRequest, pk: int) -> HttpResponseBase:
+            if request.method == "POST" and "reveal" in request.POST:
+                masker_for(request, get_object_or_404(model, pk=pk))
+                request.method, request.POST, request.revealed = "GET", QueryDict(), True  # type: ignore[attr-defined]
+            return view(request, pk=pk)
+
+        return revealing
+
+    return decorate

@@ -41,6 +41,7 @@ def delivery_page(request: HttpRequest, pk: int) -> HttpResponse:
         "source": delivery.source,
         "reading": getattr(delivery, "reading", None),
         "steps": steps(delivery),
+        "acceptable": deliveries.can_be_accepted(delivery),
         "masker": masker,
         **_outside_text(delivery, masker),
     }

@@ -38,6 +38,7 @@ def event(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "event": event,
         "masker": masker,
+        "is_utf8": body.decode(errors="ignore").encode() == body,
         "page": paginate(readings, "delivery", request.GET.get("cursor"), PAGE_SIZE),
         "runs": event.runs.select_related("handler").order_by("handler__name"),
         "transfers": _transfers(event)[:PAGE_SIZE],

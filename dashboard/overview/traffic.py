@@ -27,6 +27,7 @@ CONDITIONS = {  # Worst first.
     Condition.SILENT: (_("Silent"), "warn"),
     Condition.WAITING: (_("Waiting"), "neutral"),
     Condition.HEALTHY: (_("Healthy"), "ok"),
+    Condition.ARCHIVED: (_("Archived"), "neutral"),
 }
 
 

@@ -3,6 +3,7 @@ from ingest.models.deliveries import Delivery
 from ingest.models.sources import Secret
 from ingest.providers import PROVIDERS, diagnosis
 from ingest.rules import redaction
+from ingest.rules.signatures import Verdict
 
 
 def download(actor: Actor, delivery: Delivery) -> bytes:
@@ -22,6 +23,17 @@ def diagnose(delivery: Delivery) -> list[diagnosis.Finding]:
         delivery.address,
         delivery.received_at.timestamp(),
     )
+
+
+def can_be_accepted(delivery: Delivery) -> bool:
+    """Whether it is stale, and otherwise passes with today's secrets and allow-list."""
+    if delivery.verdict != Verdict.STALE:
+        return False
+    received = delivery.received_at.timestamp()
+    verdict, _secret_id = delivery.source.verifier().verify(
+        delivery.headers, bytes(delivery.body), delivery.address, received
+    )
+    return verdict in (Verdict.STALE, Verdict.VERIFIED)
 
 
 def secrets_to_hide() -> list[str]:

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from ipaddress import ip_network
+from typing import NamedTuple
 from zoneinfo import available_timezones
 
-from django.db import IntegrityError, transaction
+from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from ingest.actions import rebuilding
 from ingest.actions.audit import Actor, record
 from ingest.actions.errors import ActionError
+from ingest.models.deliveries import Unread
 from ingest.models.sources import Secret, Source
 from ingest.providers import PROVIDERS
 
@@ -20,6 +22,14 @@ LONGEST_SECRET = 1024
 MOST_SECRETS = 10  # Active ones. Every forgery costs an HMAC for each.
 MOST_NETWORKS = 200
 TOLERANCES = range(10, 86_401)
+IN_USE_FOR = timedelta(hours=1)  # After a secret last matched.
+MOST_UNREAD = 1000
+
+
+class SecretUse(NamedTuple):
+    secret: Secret
+    last_matched_at: datetime | None
+    in_use: bool
 
 
 def named(name: str) -> Source:
@@ -43,10 +53,12 @@ def add_source(actor: Actor, name: str, provider: str, secret: str | None, time_
     if provider not in PROVIDERS:
         raise ActionError(_("The provider must be one of: %(names)s.") % {"names": ", ".join(PROVIDERS)})
     zone = _time_zone(time_zone) if time_zone else PROVIDERS[provider].time_zone
-    try:
-        source = Source.objects.create(name=name, provider=provider, time_zone=zone)
-    except IntegrityError:
-        raise ActionError(_("There is already a source named %(name)s.") % {"name": name}) from None
+    # A lock and not a constraint, since an older database may hold names that differ only in case.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"source name {name.lower()}"])
+    if other := Source.objects.filter(name__iexact=name).first():
+        raise ActionError(_("There is already a source named %(name)s.") % {"name": other.name})
+    source = Source.objects.create(name=name, provider=provider, time_zone=zone)
     record(actor, "source.add", source, provider=provider, time_zone=zone)
     if secret is not None:
         add_secret(actor, source, secret)
@@ -70,6 +82,17 @@ def add_secret(actor: Actor, source: Source, value: str) -> Secret:
     secret = source.secrets.create(value=value)
     record(actor, "secret.add", source, secret_id=secret.pk)
     return secret
+
+
+def secrets_of(source: Source, now: datetime) -> list[SecretUse]:
+    """Active ones first. A worker records a match when it reads the delivery, so the unread ones are added here."""
+    unread = Unread.objects.filter(source=source).order_by("-pk")[:MOST_UNREAD]
+    latest = dict(reversed(list(unread.values_list("delivery__secret_id", "delivery__received_at"))))
+    uses = []
+    for secret in source.secrets.defer("value").order_by("-retired_at", "-id"):
+        at = max(filter(None, [secret.last_matched_at, latest.get(secret.pk)]), default=None)
+        uses.append(SecretUse(secret, at, bool(at and not secret.retired_at and now - at < IN_USE_FOR)))
+    return uses
 
 
 def doubts(source: Source, value: str) -> list[str]:

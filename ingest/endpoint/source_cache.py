@@ -17,7 +17,7 @@ SOURCES = """
         SELECT json_agg(json_build_array(secret.id, secret.value) ORDER BY secret.id DESC)
         FROM ingest_secret AS secret WHERE secret.source_id = source.id AND secret.retired_at IS NULL
     )
-    FROM ingest_source AS source
+    FROM ingest_source AS source WHERE offline_until IS NULL OR offline_until < now()
 """
 
 logger = logging.getLogger(__name__)

@@ -26,6 +26,8 @@ class Source(models.Model):
     scale = models.PositiveSmallIntegerField(null=True, blank=True)  # Overrides the provider's amount unit.
     unit_confirmed_at = models.DateTimeField(null=True, blank=True)
     closed_through = models.DateField(null=True, blank=True)  # No change is booked on this day or an earlier one.
+    archived_at = models.DateTimeField(null=True, blank=True)  # It still receives, but no delivery is expected.
+    offline_until = models.DateTimeField(null=True, blank=True)  # Its URL answers 404 while it is being removed.
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -64,7 +66,7 @@ class Secret(models.Model):
 
 
 def source_key(**options: Any) -> Any:
-    """A source is never deleted, so busy tables spare themselves the constraint and its lock on the source's row."""
+    """Only an unused source is ever deleted, so busy tables skip the constraint and its lock on the source's row."""
     return models.ForeignKey(Source, models.DO_NOTHING, db_constraint=False, db_index=False, **options)
 
 

@@ -9,7 +9,7 @@ from ingest.models.people import Role, User
 
 
 def password_field(**options: Any) -> forms.CharField:
-    widget = forms.PasswordInput({"autocomplete": "new-password"})
+    widget = forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": True})
     return forms.CharField(widget=widget, strip=False, validators=[validate_password], **options)
 
 

@@ -82,6 +82,6 @@ def _reception() -> dict[str, Any]:
         "sources": sources,
         "silent_before": now - SILENCE,
         "any_refused": any(source.refused for source in sources),
-        "any_silent": any(not source.heard_at or source.heard_at < now - SILENCE for source in sources),
+        "any_silent": any(not one.heard_at or one.heard_at < now - SILENCE for one in sources if not one.archived_at),
         "any_unread": any(source.unread or source.unreadable for source in sources),
     }

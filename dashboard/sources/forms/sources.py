@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from dashboard.common.filters import MomentField
 from dashboard.common.stale import EditForm
 from dashboard.common.zones import zones
 from ingest.actions.sources import TOLERANCES
@@ -12,8 +13,8 @@ MINUTES_IN_A_YEAR = 525_600
 
 
 def secret_field(**options: Any) -> forms.CharField:
-    """Kept exactly as typed, and never sent back to the browser."""
-    widget = forms.PasswordInput({"autocomplete": "new-password", "spellcheck": "false"})
+    """Kept exactly as typed, and never sent back. The browser itself keeps it when htmx shows the form's errors."""
+    widget = forms.PasswordInput({"autocomplete": "new-password", "spellcheck": "false", "hx-preserve": True})
     return forms.CharField(strip=False, widget=widget, **options)
 
 
@@ -73,3 +74,9 @@ class SettingsForm(EditForm):
         max_value=MINUTES_IN_A_YEAR,
         help_text=_("Empty follows the installation's setting, and 0 means never."),
     )
+
+
+class ShownForm(forms.Form):
+    """When the page counted the quarantine. What came later is not what its button was pressed for."""
+
+    shown_at = MomentField(label=_("When"), required=False)

@@ -9,7 +9,7 @@ from dashboard.common.access import Permission, actor, requires
 from dashboard.common.form_errors import errors_shown_on
 from dashboard.common.stale import require_seen
 from dashboard.sources.forms.sources import SettingsForm, SourceForm
-from ingest.actions import quarantine, sources
+from ingest.actions import archiving, quarantine, sources
 from ingest.models.sources import Secret, Source
 
 
@@ -63,9 +63,35 @@ def add_secret(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.MANAGE)
 @require_POST
 def retire_secret(request: HttpRequest, pk: int, secret: int) -> HttpResponse:
-    sources.retire_secret(actor(request), get_object_or_404(Secret, source=pk, pk=secret), timezone.now())
+    found, now = get_object_or_404(Secret, source=pk, pk=secret), timezone.now()
+    if any(use.in_use for use in sources.secrets_of(found.source, now) if use.secret == found):
+        require_seen(request, True)  # The page must have shown it as in use.
+    sources.retire_secret(actor(request), found, now)
     messages.success(request, _("The secret is retired."))
     return redirect("source", pk)
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def archive(request: HttpRequest, pk: int) -> HttpResponse:
+    archiving.archive(actor(request), get_object_or_404(Source, pk=pk), timezone.now())
+    return redirect("source", pk)
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def unarchive(request: HttpRequest, pk: int) -> HttpResponse:
+    archiving.unarchive(actor(request), get_object_or_404(Source, pk=pk))
+    return redirect("source", pk)
+
+
+@requires(Permission.MANAGE)
+@require_POST
+def remove(request: HttpRequest, pk: int) -> HttpResponse:
+    source = get_object_or_404(Source, pk=pk)
+    archiving.remove(actor(request), source)
+    messages.success(request, _("The source %(name)s is removed.") % {"name": source})
+    return redirect("sources")
 
 
 def _warn_about(request: HttpRequest, source: Source, secret: str) -> None:

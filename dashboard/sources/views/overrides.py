@@ -5,6 +5,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from dashboard.common import stale
 from dashboard.common.access import Permission, actor, requires
 from dashboard.sources.forms.overrides import OverridesForm
 from dashboard.sources.text import examples
@@ -18,17 +19,20 @@ MOST_KEYS = 300
 
 @requires(Permission.MANAGE)
 def reading(request: HttpRequest, pk: int) -> HttpResponse:
-    """A GET with the form's values is the preview. Its button posts the values that were previewed."""
+    """A GET with the form's values is the preview. Save posts them, and acts only on values that were previewed."""
     source = get_object_or_404(Source, pk=pk)
     form = OverridesForm(source, request.POST if request.method == "POST" else request.GET or None)
     context = _progress(source) | {"form": form}
     if form.is_valid():
         paths, scale = form.overrides()
-        if request.method == "POST":
+        seen = stale.version(sorted(paths.items()), scale, source.field_paths, source.scale)
+        if request.method == "POST" and request.GET.get("seen", seen) == seen:
             overrides.save(actor(request), source, paths, scale)
             return redirect("source-reading", pk)
         preview = overrides.preview(source, paths, scale)
         context |= {
+            "seen": seen,
+            "unseen": request.method == "POST",
             "preview": preview,
             "journal": overrides.preview_journal(source, paths, scale),
             "examples": examples(preview.changes),

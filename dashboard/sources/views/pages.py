@@ -2,7 +2,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, OuterRef, Q, Subquery, Sum
+from django.db.models import Count, F, OuterRef, Q, Subquery, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
@@ -10,7 +10,7 @@ from django.utils import timezone
 from dashboard.common.access import Permission, requires
 from dashboard.deliveries.text.signatures import steps
 from dashboard.sources.forms.sources import SecretForm
-from ingest.actions import quarantine, recovery
+from ingest.actions import archiving, quarantine, recovery, sources
 from ingest.actions.refusals import refusal_groups
 from ingest.models.deliveries import REFUSED, Delivery, Tally
 from ingest.models.sources import Source, newest_first
@@ -24,25 +24,23 @@ def source_list(request: HttpRequest) -> HttpResponse:
     latest = newest_first(Delivery.objects.all(), OuterRef("pk"))[:1]
     today = Tally.objects.filter(source=OuterRef("pk"), hour__gt=timezone.now() - timedelta(days=1))
     totals = today.values("source").annotate(total=Sum("deliveries")).values("total")
-    sources = Source.objects.order_by("name").annotate(
+    rows = Source.objects.order_by(F("archived_at").desc(nulls_first=True), "name").annotate(
         last_at=Subquery(latest.values("received_at")),
         last_verdict=Subquery(latest.values("verdict")),
         verified=Subquery(totals.exclude(REFUSED)),
         refused=Subquery(totals.filter(REFUSED)),
         secret_count=Count("secrets", filter=Q(secrets__retired_at=None)),
     )
-    return render(request, "sources/list.html", {"sources": sources})
+    return render(request, "sources/list.html", {"sources": rows})
 
 
 @requires(Permission.READ)
 def source_page(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(Source, pk=pk)
-    secrets = list(source.secrets.defer("value").order_by("-retired_at", "-id"))
     context = {
         "url": (settings.RECIBO_WEBHOOK_URL or request.build_absolute_uri("/").rstrip("/")) + source.path,
         "registration": [f"sources/registration/{source.provider}.html", "sources/registration/any.html"],
-        "secrets": secrets,
-        "active_secrets": sum(not secret.retired_at for secret in secrets),
+        "unused": archiving.is_unused(source),
         "secret_form": SecretForm(),
         "recoverable": recovery.is_worthwhile(source),
     }
@@ -51,7 +49,7 @@ def source_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 @requires(Permission.READ)
 def status(request: HttpRequest, pk: int) -> HttpResponse:
-    return render(request, "sources/_status.html", _status(get_object_or_404(Source, pk=pk)))
+    return render(request, "sources/_live.html", _status(get_object_or_404(Source, pk=pk)))
 
 
 @requires(Permission.READ)
@@ -62,9 +60,12 @@ def quarantine_card(request: HttpRequest, pk: int) -> HttpResponse:
 def _status(source: Source) -> dict[str, Any]:
     latest = newest_first(Delivery.objects.defer("body"), source).first()
     setting_up = not source.unit_confirmed_at
+    secrets = sources.secrets_of(source, timezone.now())
     return {
         "source": source,
         "latest": latest,
+        "secrets": secrets,
+        "active_secrets": sum(not use.secret.retired_at for use in secrets),
         "steps": steps(latest) if latest and (setting_up or not latest.verified) else [],
         "sample": _first_amount(source) if setting_up else None,
     }
@@ -85,6 +86,7 @@ def _quarantine(source: Source) -> dict[str, Any]:
     held = quarantine.held(source)
     return {
         "source": source,
+        "now": timezone.now(),
         "usage": quarantine.usage(source),
         "days": settings.RECIBO_QUARANTINE_DAYS,
         "groups": refusal_groups(timezone.now(), source),

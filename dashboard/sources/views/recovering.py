@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -8,7 +10,9 @@ from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.download import download
+from dashboard.common.form_errors import checked
 from dashboard.common.writers import Sheet
+from dashboard.sources.forms.sources import ShownForm
 from ingest.actions import audit, quarantine, recovery
 from ingest.models.sources import Source
 from ingest.rules.verification import Allowance
@@ -25,7 +29,7 @@ def recover(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def accept_stale(request: HttpRequest, pk: int) -> HttpResponse:
     source, reason = get_object_or_404(Source, pk=pk), request.POST.get("reason", "")
-    recovery.start(actor(request), source, timezone.now(), accept_stale=True, reason=reason)
+    recovery.start(actor(request), source, _shown_at(request), accept_stale=True, reason=reason)
     return _back(pk)
 
 
@@ -45,9 +49,14 @@ def discard(request: HttpRequest, pk: int, allowance: str) -> HttpResponse:
     if allowance not in list(Allowance):
         raise Http404
     source, reason = get_object_or_404(Source, pk=pk), request.POST.get("reason", "")
-    quarantine.discard(actor(request), source, Allowance(allowance), reason, timezone.now())
+    quarantine.discard(actor(request), source, Allowance(allowance), reason, _shown_at(request))
     messages.success(request, _("A worker is discarding these deliveries."))
     return _back(pk)
+
+
+def _shown_at(request: HttpRequest) -> datetime:
+    now = timezone.now()
+    return min(checked(ShownForm(request.POST))["shown_at"] or now, now)
 
 
 def _back(pk: int) -> HttpResponse:

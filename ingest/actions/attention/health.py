@@ -20,6 +20,7 @@ class Condition(StrEnum):
     WAITING = auto()  # For its first verified delivery.
     SILENT = auto()
     REFUSED = auto()
+    ARCHIVED = auto()  # And as quiet as expected.
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ def health_of(source: Source, now: datetime) -> Health:
         # Anybody can send a request with no signature, so one of those changes nothing.
         if (lasting and recent) or (overdue and (recent or source.silent_minutes == 0) and _signed(source, first)):
             return Health(source, Condition.REFUSED, verified_at, first)
+    if source.archived_at and (overdue or unverified_since < source.archived_at):
+        return Health(source, Condition.ARCHIVED, verified_at, source.archived_at)
     if overdue and source.silent_minutes != 0:
         return Health(source, Condition.SILENT, verified_at, unverified_since)
     return Health(source, Condition.HEALTHY if verified_at else Condition.WAITING, verified_at, unverified_since)

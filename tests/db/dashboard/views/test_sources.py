@@ -60,7 +60,7 @@ def test_rotation_shows_when_each_secret_last_matched(admin, source):
     Unread.objects.create(delivery=delivery, source=source)
     inbox.read_unread(timezone.now())
     page = admin.post(f"{path}secrets/{old.pk}/retire/", follow=True)
-    assert [(secret.last_matched_at, bool(secret.retired_at)) for secret in page.context["secrets"]] == [
+    assert [(at, bool(secret.retired_at)) for secret, at, _in_use in page.context["secrets"]] == [
         (delivery.received_at, False),
         (None, True),
     ]
