@@ -20,6 +20,7 @@ from dashboard.common import formats
 from dashboard.common.access import Permission, actor, allowed, requires, signed_in
 from dashboard.common.form_errors import checked
 from dashboard.common.htmx import is_htmx
+from dashboard.common.masking import revealable
 from dashboard.common.paging import paginate
 from ingest.actions.attention import triage
 from ingest.actions.attention.kinds import KINDS, Kind
@@ -71,13 +72,15 @@ def queue(request: HttpRequest) -> HttpResponse:
 
 
 @requires(Permission.READ)
+@revealable(Item)
 def item(request: HttpRequest, pk: int) -> HttpResponse:
     last_check = LastCheck.objects.first()  # Before the item, which is then at least as new.
     now, found = timezone.now(), get_object_or_404(with_subjects(Item.objects.all()), pk=pk)
     if request.method == "POST":
         _act(request, Item.objects.filter(pk=pk), now)
         return redirect("attention-item", pk)
-    history = AuditEntry.objects.filter(subject_type="item", subject_id=str(pk)).order_by("-pk")[:PAGE]
+    entries = AuditEntry.objects.filter(subject_type="item", subject_id=str(pk))
+    history = entries.exclude(action="item.reveal").order_by("-pk")[:PAGE]
     context = {"row": rows_of([found], now)[0], "history": history, "last_check": last_check, "snoozes": SNOOZES}
     return render(request, "attention/item.html", context)
 

@@ -10,6 +10,7 @@ from dashboard.common.filters import FilterSet
 from dashboard.common.form_errors import errors_shown_on
 from dashboard.common.htmx import is_htmx
 from dashboard.common.lists import show_list
+from dashboard.common.masking import revealable
 from dashboard.reprocessings import text as words
 from dashboard.reprocessings.forms import RateForm, ResumeForm, StartForm
 from dashboard.reprocessings.tables import ReprocessingTable
@@ -33,6 +34,7 @@ def select(request: HttpRequest) -> HttpResponse:
 
 
 @requires(Permission.READ)
+@revealable(Reprocessing)
 def reprocessing(request: HttpRequest, pk: int) -> HttpResponse:
     return _show(request, get_object_or_404(Reprocessing, pk=pk))
 

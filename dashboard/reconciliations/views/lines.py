@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.form_errors import checked, errors_shown_on
+from dashboard.common.masking import revealable
 from dashboard.reconciliations.difference_forms import ExplanationForm, FindForm, LinkForm, SeenNoteForm
 from dashboard.reconciliations.tables import link_to
 from dashboard.reconciliations.text import wording
@@ -21,12 +22,14 @@ from ingest.actions.reconciliation.changes import beside_now
 from ingest.actions.reconciliation.differences import catch_up, history_of
 from ingest.actions.reconciliation.notes import Explanations
 from ingest.models.reconciliations import Line, Reconciliation, Stage
+from ingest.rules.masking import mask_text
 
 PAYMENTS_SHOWN = 100
 SUGGESTIONS_SHOWN = 500  # Within the number of fields that Django takes in a form.
 
 
 @requires(Permission.RECONCILE)
+@revealable(Line)
 def line(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(Line, pk=pk)
     form = ExplanationForm(request.POST or None)
@@ -40,7 +43,8 @@ def line(request: HttpRequest, pk: int) -> HttpResponse:
     catch_up(timezone.now(), *sources)
     notes = Explanations(sources, about=found).of(found)
     if notes and not form.is_bound:
-        form.initial["text"] = notes[-1].text
+        text = notes[-1].text  # One with personal data is offered for editing only after Reveal.
+        form.initial["text"] = text if mask_text(text) == text else ""
     search = FindForm(request.GET)
     typed = search.cleaned_data["find"] if search.is_valid() else ""
     candidates = candidates_for(found, typed)

@@ -1,18 +1,27 @@
 """A value that is known to be personal is masked on every page, in exports and in the API."""
 
+from datetime import timedelta
 from functools import partial
 
 import pytest
+from django.urls import reverse
+from django.utils import timezone
 
-from ingest.actions import audit
+from ingest.actions import attention, audit
+from ingest.actions.attention import triage
 from ingest.actions.audit import Actor
+from ingest.actions.reconciliation import explanations
+from ingest.actions.reprocessing import control, selecting
+from ingest.models.attention import Item
 from ingest.models.audit import AuditEntry
+from ingest.models.people import User
 from ingest.models.runs import Run
 from tests.costs import queries
 from tests.db.dashboard.arrivals import arrive
 from tests.db.dashboard.routes import token_client_of
 from tests.harness import wire
 from tests.histories import make_source, mono, pix, receive
+from tests.ledgers import reconcile
 from tests.runs import make_handler
 
 CEDULA, KEY = "5123457", "7d9f0335-8dcc-4054-9bf9-0dbd61d36906"
@@ -67,6 +76,21 @@ def test_what_staff_typed_can_be_revealed_in_the_audit(finance):
     assert "48213377" not in finance.get(path).text
     assert "48213377" in finance.post(path, {"reveal": "1"}).text
     assert AuditEntry.objects.filter(action="auditentry.reveal").count() == 1
+
+
+def test_what_staff_typed_can_be_revealed_where_they_typed_it(source, events, admin):
+    who, now, typed = Actor("admin", "browser", User.objects.get()), timezone.now(), "ver 48213377"
+    attention.check(now + timedelta(days=1))
+    triage.take(who, Item.objects.all(), typed)
+    line = reconcile("external_id,amount\nunknown,1.00\n", source).lines.earliest("id")
+    explanations.explain(who, line, typed, now)
+    started = selecting.select_runs(Run.objects.filter(status="failed"), {}, now)
+    control.start(who, started, typed, now)
+    pages = {"attention-item": Item.objects.first(), "reconciliation-line": line, "reprocessing": started}
+    for name, row in pages.items():
+        path = reverse(name, args=[row.pk])
+        assert [typed in page.text for page in (admin.post(path, {"reveal": "1"}), admin.get(path))] == [True, False]
+    assert AuditEntry.objects.filter(action__endswith=".reveal").count() == 3
 
 
 def test_a_list_looks_all_its_numbers_up_at_once(source, support):
