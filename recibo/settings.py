@@ -134,6 +134,7 @@ TEMPLATES = [
             "builtins": ["django.templatetags.i18n", "django.templatetags.static", "dashboard.common.tags"],
             "libraries": {
                 "attention": "dashboard.attention.tags",
+                "journal": "dashboard.journal.tags",
                 "lists": "dashboard.common.list_tags",
                 "payments": "dashboard.payments.tags",
                 "reprocessings": "dashboard.reprocessings.tags",

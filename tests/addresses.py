@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from dashboard.common import paging
 from dashboard.common.lists import PAGE_SIZE
+from ingest.actions import feed
+from ingest.models.changes import Change
 from ingest.models.deliveries import Delivery
 from ingest.models.events import Event
 from ingest.models.payments import Payment
@@ -37,6 +39,14 @@ FILTERS = {
         *(f"kind=payout&from_time={{week}}&{one}" for one in ("settled_in=over-1d", "state=failed&reason=AC07")),
         *("kind=payout&from_time={week}&state=failed&reason_key=0",),
     ],
+    "journal": [
+        *("sort=id", "sort=-id", "sort=day", "source=pix", "source=quiet", "source=former", "type=payment.settled"),
+        *("type=payment.corrected", "type=payment.reversed", "origin=hand", "late=yes", "figure=returns"),
+        *("figure=blocked", "external_id={external_id}", "payment={payment}", "until={day}"),
+        # As the statement and the overview link to them.
+        *("source=pix&since={day}&until={day}&currency=BRL&figure=gross_in",),
+        *("from_time={day}&to_time={next_day}&currency=BRL&figure=came_in",),
+    ],
     "deliveries": [
         *("sort=id", "source=pix", "source=quiet", "verdict=verified", "verdict=mismatch", "verdict=stale"),
         *("refused=1", "doubtful=1", "recovered=1", "event={event}", "since={day}&until={day}"),
@@ -50,7 +60,11 @@ FILTERS = {
     ],
 }
 LISTS = {"events": (Event, "received_at"), "payments": (Payment, "started_at")}
-LISTS |= {"deliveries": (Delivery, "received_at"), "runs": (Run, "created_at")}
+LISTS |= {"journal": (Change, "day"), "deliveries": (Delivery, "received_at"), "runs": (Run, "created_at")}
+FEEDS = [
+    *("after=0", "after={cursor}", "after={cursor}&source=pix", "source=quiet", "source=pix-2"),
+    *("after={cursor}&source=former", "external_id={external_id}"),
+]
 SEARCHES = [
     *("{external_id}", "{external_id:.12}", "order-", "{end_to_end_id}", "{transaction_id}", "{event_id}"),
     *("{document}", "{name}", "silva", "conceicao ara", "{amount}", "{name} {amount}", "nobody at all"),
@@ -58,10 +72,11 @@ SEARCHES = [
 ]
 ADDRESSES = [
     *("/", "/attention/", "/sources/", "/sources/1/", "/sources/3/", "/handlers/", "/runs/failures/", "/audit/"),
-    *("/payments/{payment}/", "/events/{event}/", "/deliveries/{delivery}/", "/runs/{run}/"),
+    *("/payments/{payment}/", "/journal/{change}/", "/events/{event}/", "/deliveries/{delivery}/", "/runs/{run}/"),
     *(f"/{name}/" for name in LISTS),
     *(f"/{name}/?cursor={{last_{name}}}" for name in LISTS),
     *(f"/{name}/?{query}" for name, queries in FILTERS.items() for query in queries),
+    *(f"/api/v1/changes?{query}" for query in FEEDS),
     *(f"search {text}" for text in SEARCHES),
 ]
 
@@ -77,7 +92,10 @@ def last_pages():
 def words(dice):
     paid = Event.objects.filter(type="pix.payout.confirmed").order_by("id")
     event = paid.filter(id__gte=dice.randrange(paid.last().id)).first()
+    change = Change.objects.filter(payment=event.payment_id).latest("id")
     return {
+        "change": change.id,
+        "cursor": feed.cursor_of(change),
         "payment": event.payment_id,
         "event": event.id,
         "delivery": event.delivery_id,

@@ -1,3 +1,5 @@
+from datetime import date
+from hashlib import sha256
 from typing import Any
 
 from rest_framework.pagination import BasePagination
@@ -8,6 +10,7 @@ from rest_framework.utils.urls import replace_query_param
 from dashboard.common.paging import paginate
 from ingest.actions import feed
 from ingest.actions.errors import ActionError
+from ingest.actions.statement import StatementLine, statement
 
 DEFAULT_LIMIT, LARGEST_LIMIT = 100, 1000
 BAD_CURSOR = "cursor: This is not a cursor of this list. Follow `next`, or leave it out."
@@ -63,3 +66,21 @@ class FeedPagination(KeysetPagination):
         page["required"].append("cursor")
         page["properties"]["cursor"] = {"type": "string", "description": "Keep it, and give it as `after` next time."}
         return page
+
+
+class StatementPagination(KeysetPagination):
+    """A cursor names the last line given. A line never goes away, since the journal only grows."""
+
+    def page(self, rows: Any, cursor: str | None, limit: int, view: Any) -> tuple[list[Any], str | None]:
+        sources, first, last = rows
+        try:
+            lines = statement(sources, max(first, date.fromisoformat(cursor[:10])) if cursor else first, last)
+            start = [*map(_cursor_of, lines)].index(cursor) + 1 if cursor else 0
+        except ValueError:
+            raise ActionError(BAD_CURSOR) from None
+        page = lines[start : start + limit]
+        return page, _cursor_of(page[-1]) if start + limit < len(lines) else None
+
+
+def _cursor_of(line: StatementLine) -> str:
+    return f"{line.day}-{sha256(ascii((line.source, line.account, line.currency)).encode()).hexdigest()[:16]}"

@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import Any
 
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
@@ -133,6 +134,28 @@ class ChangeSerializer(serializers.Serializer):
     recorded_at = DateTimeField(help_text="When Recibo learned of it.")
     corrects = IntegerField(allow_null=True, help_text="The id of the change that it amends.")
     payment = ChangedPaymentSerializer(help_text="The payment just after the change.")
+
+
+class SumsSerializer(serializers.Serializer):
+    gross_in = AmountField()
+    gross_out = AmountField()
+    fees = AmountField()
+    returns = AmountField(help_text="Positive when money came back to you.")
+    blocked = AmountField()
+    released = AmountField()
+    net = AmountField(help_text="gross_in - gross_out - fees + returns.")
+
+
+class StatementLineSerializer(SumsSerializer):
+    day = DateField()
+    source = CharField()  # type: ignore[assignment]
+    account = IdField()
+    currency = CharField()
+    closed = serializers.BooleanField(source="is_closed", help_text="A closed day's figures never change.")
+    late = SumsSerializer(allow_null=True, help_text="The part of the figures that happened on a closed day.")
+
+    def to_representation(self, line: Any) -> dict[str, Any]:
+        return super().to_representation(vars(line) | vars(line.sums))
 
 
 class ItemSerializer(serializers.Serializer):

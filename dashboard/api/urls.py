@@ -14,6 +14,7 @@ urlpatterns = [
     path("payments", read(views.Payments.as_view())),
     path("payments/<int:pk>", read(views.OnePayment.as_view())),
     path("changes", read(views.Changes.as_view())),
+    path("statement", requires_token(Permission.RECONCILE)(views.Statement.as_view())),
     path("attention", read(views.Attention.as_view())),
     path("reconciliations", reconcile(reconciliations.Reconciliations.as_view())),
     path("reconciliations/<int:pk>", reconcile(reconciliations.OneReconciliation.as_view())),

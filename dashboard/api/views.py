@@ -4,15 +4,15 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from dashboard.api import serializers
-from dashboard.api.filters import FeedFilter, ItemFilter, StrictFilters
-from dashboard.api.paging import FeedPagination, KeysetPagination
+from dashboard.api.filters import FeedFilter, ItemFilter, StrictFilters, check_query
+from dashboard.api.paging import FeedPagination, KeysetPagination, StatementPagination
 from dashboard.common.access import actor
 from dashboard.common.bodies import body_response
 from dashboard.common.masking import masker_for
@@ -21,6 +21,7 @@ from dashboard.events.filters import EventFilter
 from dashboard.payments.filters import PaymentFilter
 from dashboard.payments.text.answer import answer
 from dashboard.runs.filters import ApiRunFilter
+from dashboard.statement.filters import StatementForm
 from ingest.actions import backlog, feed
 from ingest.models.attention import Item
 from ingest.models.changes import Change
@@ -97,6 +98,26 @@ class Changes(List):
         if isinstance(error, feed.UndoneCursorError):
             return Response({"detail": str(error)}, status=409)
         return super().handle_exception(error)
+
+
+@extend_schema(
+    parameters=[
+        OpenApiParameter("source", str),
+        OpenApiParameter("since", OpenApiTypes.DATE, description="By default, the first of `until`'s month."),
+        OpenApiParameter("until", OpenApiTypes.DATE, description="By default, today. At most a year after `since`."),
+    ]
+)
+class Statement(List):
+    """The journal added up by day, source, account and currency, oldest first. For finance or an admin."""
+
+    serializer_class = serializers.StatementLineSerializer
+    pagination_class = StatementPagination
+    filter_backends = []
+
+    def get_queryset(self) -> Any:
+        form = StatementForm(self.request.GET)
+        check_query(self.request, form, StatementPagination.parameter)
+        return form.selection
 
 
 class Attention(List):

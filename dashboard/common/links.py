@@ -16,7 +16,7 @@ def rows_url(name: str, **filters: Any) -> str:
 
 
 def naming(name: str, text: str) -> dict[str, str]:
-    """A URL's filter on outside text. Text that is personal, or that a form would strip, is sent as a digest."""
-    if mask_text(text) == text.strip() == text:
+    """A URL's filter on outside text. Empty or personal text, or text that a form would strip, goes as a digest."""
+    if text and mask_text(text) == text.strip() == text:
         return {name: text}
     return {f"{name}_key": md5(text.encode(), usedforsecurity=False).hexdigest()}

@@ -17,7 +17,12 @@ SIDEBAR: list[tuple[Any, dict[str, Any]]] = [
     ("", {"overview": _("Overview"), "attention": _("Attention"), "payments": _("Payments")}),
     (
         _("Finance"),
-        {"reconciliations": _("Reconciliations"), "differences": _("Differences"), "statement": _("Statement")},
+        {
+            "reconciliations": _("Reconciliations"),
+            "differences": _("Differences"),
+            "statement": _("Statement"),
+            "journal": _("Journal"),
+        },
     ),
     (_("Webhooks"), {"events": _("Events"), "deliveries": _("Deliveries"), "sources": _("Sources")}),
     (

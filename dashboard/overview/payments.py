@@ -7,32 +7,24 @@ from datetime import datetime, timedelta
 from decimal import ROUND_DOWN, Decimal
 from functools import partial
 from itertools import accumulate
-from typing import Any
 
-from django.db.models import F, Q, Sum
+from django.db.models import Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from dashboard.common import badges, formats
 from dashboard.common.links import naming, rows_url
 from dashboard.overview.charts import Figure, shares
-from dashboard.payments.filters.figures import MOVEMENTS, SPANS
+from dashboard.payments.filters.figures import SPANS
 from dashboard.payments.text.reasons import reason_words
+from ingest.actions import figures
 from ingest.models.payments import BANDS
 from ingest.models.sources import Source
-from ingest.models.tallies import MoneyTally, PayoutTally
-from ingest.rules.facts import Direction, Kind, State
-from ingest.rules.money import ZERO
+from ingest.models.tallies import PayoutTally
+from ingest.rules.facts import Kind, State
 
 MOST_REASONS = 5
 FEWEST_BANDS = 5  # Empty ones are shown too.
-SUMS = {  # What each of a day's figures adds up, and of which movements.
-    "came_in": (F("amount"), "settlement", Direction.IN),
-    "went_out": (F("amount"), "settlement", Direction.OUT),
-    "came_back": (F("net") + F("fee"), "back", None),  # Returns and reversals, in either direction.
-    "fees": (F("fee"), "fee", None),
-    "balance": (F("net"), "any", None),  # came_in - went_out + came_back - fees
-}
 
 
 @dataclass(frozen=True)
@@ -62,20 +54,11 @@ def money_today(sources: Sequence[Source], now: datetime) -> dict[str, dict[str,
     """By currency, in the reader's day. A source's own currency shows even if none of it has moved."""
     start = timezone.localtime(now).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
     end = start + timedelta(days=1)
-    tallies = MoneyTally.objects.filter(quarter__gte=start, quarter__lt=end, movements__gt=0).values("currency")
-    sums = {
-        name: Sum(value, filter=MOVEMENTS[movement] & (Q(direction=direction) if direction else Q()), default=ZERO)
-        for name, (value, movement, direction) in SUMS.items()
-    }
-    found: dict[str, Any] = {source.rules.currency: dict.fromkeys(SUMS, ZERO) for source in sources}
-    found |= {row["currency"]: row for row in tallies.annotate(**sums)}
-    url = partial(rows_url, "payments", moved_after=start, moved_before=end)
+    found = figures.tallied(start, end, [source.rules.currency for source in sources])
+    url = partial(rows_url, "journal", from_time=start, to_time=end)
     return {
-        currency: {
-            name: Amount(row[name], currency, url(currency=currency, movement=movement, direction=direction))
-            for name, (_value, movement, direction) in SUMS.items()
-        }
-        for currency, row in sorted(found.items())
+        currency: {name: Amount(value, currency, url(currency=currency, figure=name)) for name, value in sums.items()}
+        for currency, sums in found.items()
     }
 
 

@@ -24,7 +24,7 @@ _ID_BITS = 48
 _LOCK_PREFIX = 0x5243 << _ID_BITS
 _LOWEST_LOCK = f"""
     SELECT min((classid::bigint << 32 | objid::bigint) - {_LOCK_PREFIX}) FROM pg_locks
-    WHERE locktype = 'advisory' AND mode = 'ShareLock' AND objsubid = 1
+    WHERE locktype = 'advisory' AND mode = 'ShareLock' AND objsubid = 1 AND pid <> pg_backend_pid()
         AND classid::bigint >> {_ID_BITS - 32} = {_LOCK_PREFIX >> _ID_BITS}
         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 """

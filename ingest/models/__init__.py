@@ -4,6 +4,7 @@ from ingest.models import (  # noqa: F401
     attention,
     audit,
     changes,
+    closings,
     deliveries,
     destinations,
     disputes,

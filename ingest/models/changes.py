@@ -9,6 +9,16 @@ from ingest.rules.changes import ChangeType, Origin
 from ingest.rules.facts import Direction
 from ingest.rules.lifecycle import MovementKind
 
+LATE = Q(day__gt=F("happened_on"))
+# What finance looks for among the many ordinary changes.
+RARE = (
+    LATE
+    | Q(origin__in=[Origin.HAND.value, Origin.REBUILD.value])
+    | Q(type__in=[one.value for one in ChangeType if one not in (ChangeType.PENDING, ChangeType.SETTLED)])
+    | ~Q(blocked=0)
+    | Q(movement__in=[MovementKind.RETURN.value, MovementKind.REVERSAL.value])
+)
+
 
 class Change(models.Model):
     """One row of the journal: what is now known of a payment, less what was already said.
@@ -46,6 +56,8 @@ class Change(models.Model):
         indexes = [
             models.Index(fields=["source", "id"], name="change_source"),
             models.Index(fields=["source", "day"], name="change_day"),
+            models.Index(fields=["day", "id"], name="change_order"),
+            models.Index(fields=["day", "id"], name="change_rare", condition=RARE),
             models.Index(fields=["external_id"], name="change_external_id"),
         ]
 

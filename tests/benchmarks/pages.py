@@ -80,6 +80,7 @@ def ready(installation):
     """Gives a browser that is signed in, and the words for each round."""
     installation.start_web()
     installation.sign_in("admin")
+    installation.http.headers["Authorization"] = f"Bearer {installation.token}"
     installation.http.token = secrets.token_hex(16)
     installation.http.cookies.set(settings.CSRF_COOKIE_NAME, installation.http.token)
     dice, last = Random(1), addresses.last_pages()

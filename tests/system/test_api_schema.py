@@ -37,4 +37,4 @@ def test_the_real_server_keeps_to_its_schema(installation):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 12" in done.stdout
+    assert "Tested: 13" in done.stdout

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from django.db.models import Sum
 
-from ingest.actions.statement import count_unknown, statement, totals_of
+from ingest.actions.statement import statement, totals_of, unknown_payments
 from ingest.models.payments import Payment
 from tests.histories import make_source, mono, pix, receive
 from tests.ledgers import paid, returned
@@ -52,7 +52,19 @@ def test_sources_accounts_and_currencies_stay_apart(db):
     assert {currency: own.net for currency, own in totals_of(lines).items()} == {"BRL": -200, "COP": 2400, "USD": 2400}
 
 
-def test_a_payment_with_no_known_net_is_counted_apart(db):
+def test_a_later_conflict_leaves_the_settled_month_as_it_was(db):
+    source, september = make_source(), (date(2026, 9, 1), date(2026, 9, 30))
+    [event] = receive(source, paid(1, "2026-09-10T12:00"))
+    before = statement([source], *september)
+    assert unknown_payments([source], *YEAR) == []
+    receive(source, pix("pix.payout.failed", 1, completed_at="2026-10-05T12:00:00Z"))
+    assert statement([source], *YEAR) == before
+    assert totals_of(before)["BRL"].net == -100
+    assert unknown_payments([source], *september) == [event.payment_id]
+
+
+def test_a_return_that_waits_for_its_payment_is_in_no_sum_and_is_named(db):
     source = make_source()
-    receive(source, paid(1), pix("pix.payout.failed", 1))
-    assert (statement([source], *YEAR), count_unknown([source], *YEAR)) == ([], 1)
+    [event] = receive(source, returned(1))
+    assert (statement([source], *YEAR), unknown_payments([source], *YEAR)) == ([], [event.payment_id])
+    assert unknown_payments([source], date(2026, 1, 1), date(2026, 11, 30)) == []

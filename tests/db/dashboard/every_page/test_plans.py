@@ -8,7 +8,7 @@ from django.db import transaction
 from tests import addresses
 from tests.benchmarks import bench, pages
 from tests.costs import queries, rows_read, rows_read_so_far
-from tests.db.dashboard.routes import client_of
+from tests.db.dashboard.routes import client_of, token_client_of
 
 EVENTS = 20_000
 MOST_ROWS = EVENTS // 2
@@ -32,11 +32,12 @@ def test_every_list_filter_search_and_trace_reads_few_rows_in_few_queries():
     bench.sql(pages.HISTORY)
     bench.sql("VACUUM ANALYZE")
     client, words = client_of("admin"), addresses.words(Random(1)) | addresses.last_pages()
+    program = token_client_of("admin")
 
     def ask(address):
         if address.startswith("search "):
             return client.post("/search/", {"q": address.removeprefix("search ")}, follow=True)
-        return client.get(address)
+        return (program if address.startswith("/api/") else client).get(address)
 
     asked = {one: queries(lambda one=one: ask(one.format(**words))) for one in addresses.ADDRESSES}
     assert {address: len(sqls) for address, sqls in asked.items() if len(sqls) > MOST_QUERIES} == {}

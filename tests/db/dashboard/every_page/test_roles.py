@@ -20,8 +20,9 @@ ROLES = {
 NEEDS = {
     r".*/export/": "export",
     r"(users|tokens)/.*|attention/test/": "manage",
-    r"(reconciliations|statement)/.*": "reconcile",
     r"differences/.*|api/v1/reconciliations(/N)?": "reconcile",
+    r"api/v1/statement|(reconciliations|statement)/.*": "reconcile",
+    r"journal/(totals/|N/)?": "read",
     r"audit/.*": "audit",
     r"payments/N/outcome/(decision/)?": "record",
     r"payments/(N/receipt|N/dispute(/\w+)?|proof/N)/": "read",

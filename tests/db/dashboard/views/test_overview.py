@@ -16,6 +16,7 @@ from ingest.models.payments import BANDS
 from ingest.models.runs import Handler, Run
 from tests.clock import START
 from tests.costs import rows_read_so_far
+from tests.db.dashboard.figures import figure_at
 from tests.db.dashboard.routes import client_of, token_client_of
 from tests.histories import deliver, mono, pix
 
@@ -84,7 +85,7 @@ def test_a_new_installation_sees_how_to_add_a_source(db):
     assert "Ask an admin" in client_of("support").get("/").text
 
 
-def test_todays_money_is_by_currency_and_each_sum_links_to_its_payments(day):
+def test_todays_money_is_by_currency_and_each_sum_equals_the_list_that_it_opens(day):
     client = client_of("support")
     found = {
         currency: [(amount.value, rows(client, amount.url)) for amount in amounts.values()]
@@ -92,8 +93,10 @@ def test_todays_money_is_by_currency_and_each_sum_links_to_its_payments(day):
     }
     assert found == {
         "BRL": [(300, 1), (150, 3), (30, 1), (Decimal("0.035"), 1), (Decimal("179.965"), 5)],
-        "COP": [(0, 0), (2400, 1), (2400, 1), (0, 0), (0, 1)],
+        "COP": [(0, 0), (2400, 1), (2400, 1), (0, 0), (0, 2)],
     }
+    for amounts in client.get("/").context["money"].values():
+        assert [figure_at(client, amount.url) for amount in amounts.values()] == [one.value for one in amounts.values()]
     assert "R$179.96<small>5</small>" in client.get("/").text
 
 
@@ -170,7 +173,7 @@ def test_a_dead_worker_shows_with_no_check(clock):
 
 def rows_read(work):
     """From the tables that grow with the traffic. These are small, so the planner must be told to use indexes."""
-    tables = [f"ingest_{name}" for name in ("delivery", "reading", "event", "payment", "movement", "run")]
+    tables = [f"ingest_{name}" for name in ("delivery", "reading", "event", "payment", "change", "run")]
     with connection.cursor() as cursor:
         cursor.execute(f"ANALYZE {', '.join(tables)}; SET LOCAL enable_seqscan = off")
     work()  # Passes over the index entries of rows that are gone.

@@ -1,0 +1,46 @@
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from dashboard.common.access import Permission, requires
+from dashboard.common.exports import export_list, sorted_as_page
+from dashboard.common.lists import show_list
+from dashboard.journal import text
+from dashboard.journal.filters import ChangeFilter, of_payment
+from dashboard.journal.tables import ChangeTable, journal_sheet
+from ingest.actions.figures import totals_of_changes
+from ingest.models.changes import Change
+
+
+@requires(Permission.READ)
+def journal(request: HttpRequest) -> HttpResponse:
+    filters = ChangeFilter(request.GET, Change.objects.prefetch_related("source").defer("stored_payment"))
+    return show_list(request, "journal/list.html", filters, ChangeTable)
+
+
+@requires(Permission.READ)
+def totals(request: HttpRequest) -> HttpResponse:
+    """Apart from the list, since adding up takes as long as the selection is large."""
+    filters = ChangeFilter(request.GET, Change.objects.all())
+    chosen = filters.checked()
+    figure = filters.form.cleaned_data["figure"] or "net"
+    context = {"totals": totals_of_changes(chosen, figure), "figure": text.FIGURES[figure]}
+    return render(request, "journal/_totals.html", context)
+
+
+@requires(Permission.READ)
+def change(request: HttpRequest, pk: int) -> HttpResponse:
+    change = get_object_or_404(Change.objects.select_related("source", "payment", "corrects"), pk=pk)
+    siblings = Change.objects.filter(of_payment(change.payment.merged_into_id or change.payment_id))
+    context = {
+        "change": change,
+        "after": change.public(change.source.name).payment,
+        "corrections": siblings.filter(corrects=change).order_by("id"),
+        "runs": change.runs.select_related("handler").order_by("handler__name"),
+    }
+    return render(request, "journal/detail.html", context)
+
+
+@requires(Permission.EXPORT)
+def export(request: HttpRequest) -> StreamingHttpResponse:
+    found = ChangeFilter(request.GET, Change.objects.order_by("id")).checked()
+    return export_list(request, "change", journal_sheet(sorted_as_page(request, found, ChangeTable)))
