@@ -27,6 +27,15 @@ def download(request: HttpRequest, name: str, sheet: Sheet, *more: Sheet) -> Str
     if request.GET.get("readable"):
         sheet, more = readable(sheet), tuple(map(readable, more))
     chunks = write_xlsx([sheet, *more]) if kind == "xlsx" else _csv_for_excel(sheet, get_format("DECIMAL_SEPARATOR"))
+    return _stream(request, name, kind, chunks)
+
+
+def download_workbook(request: HttpRequest, name: str, sheets: list[Sheet]) -> StreamingHttpResponse:
+    """For sheets that only make sense together, and are for a person to read."""
+    return _stream(request, name, "xlsx", write_xlsx([readable(sheet) for sheet in sheets]))
+
+
+def _stream(request: HttpRequest, name: str, kind: str, chunks: Generator[bytes]) -> StreamingHttpResponse:
     return StreamingHttpResponse(
         # Under ASGI, Django would gather a plain iterator into memory first.
         _asynchronously(chunks) if isinstance(request, ASGIRequest) else chunks,

@@ -1,3 +1,5 @@
+from datetime import time
+
 from django import forms
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
@@ -5,6 +7,7 @@ from django_filters import CharFilter, ChoiceFilter, ModelChoiceFilter
 
 from dashboard.common import badges
 from dashboard.common.filters import FilterSet, IdFilter, SourceFilter
+from dashboard.journal.filters import BookedDayFilter
 from dashboard.reconciliations.text import wording
 from ingest.actions.reconciliation.notes import Explanations
 from ingest.models.people import Role, User
@@ -50,6 +53,7 @@ class DifferenceFilter(FilterSet):
     )
     owner = ModelChoiceFilter(queryset=OWNERS, to_field_name="username", label=_("Owner"), null_label=_("Nobody"))
     external_id = CharFilter("line__external_id", label=_("External id"), lookup_expr="icontains")
+    until = BookedDayFilter(time.max, label=_("To"), lookup_expr="lte")
     found_in = IdFilter(label=_("First found in"))
 
     def filter_queryset(self, queryset: QuerySet[Difference]) -> QuerySet[Difference]:

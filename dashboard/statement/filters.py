@@ -4,6 +4,7 @@ from django import forms
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from dashboard.common.filters import FilterSet, SourceFilter
 from dashboard.common.periods import PeriodForm
 from ingest.models.sources import Source
 
@@ -33,3 +34,7 @@ class StatementForm(PeriodForm):
     def selection(self) -> tuple[list[Source], Any, Any]:
         source = self.cleaned_data["source"]
         return [source] if source else list(Source.objects.all()), *self.period
+
+
+class ClosingFilter(FilterSet):
+    source = SourceFilter()

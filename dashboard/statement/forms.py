@@ -25,6 +25,10 @@ class SourceForm(forms.Form):
     source = forms.ModelChoiceField(Source.objects.order_by("name"), label=_("Source"), to_field_name="name")
 
 
+class ClosingForm(SourceForm):
+    through = DayField(label=_("Close through"))
+
+
 class FeeForm(SourceForm):
     kind = forms.ChoiceField(label=_("Kind"), choices=badges.choices(fees.KINDS))
     since = DayField(label=_("From"), help_text=_("It applies to payments that settled on this day or later."))

@@ -6,10 +6,9 @@ from datetime import date
 from typing import Any
 
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
-from dashboard.common import formats
 from dashboard.common.writers import Sheet
+from dashboard.statement.text import unknown_warning
 from ingest.actions.statement import COLUMNS, statement, totals_of, unknown_payments
 from ingest.models.sources import Source
 from ingest.rules.money import ZERO
@@ -33,12 +32,3 @@ def statement_sheet(sources: Sequence[Source], first: date, last: date, with_lat
         named = " ".join(f"#{pk}" for pk in unknown[:MOST_NAMED]) + " …" * (len(unknown) > MOST_NAMED)
         footer.append({"day": f"{unknown_warning(len(unknown))} {named}"})
     return Sheet("Statement", columns, [row[: len(columns)] for row in rows], footer=footer)
-
-
-def unknown_warning(count: int) -> str:
-    text = ngettext(
-        "%(count)s payment of these days had no known net. The sums hold only what was posted for it, if anything.",
-        "%(count)s payments of these days had no known net. The sums hold only what was posted for them, if anything.",
-        count,
-    )
-    return text % {"count": formats.number(count)} if count else ""

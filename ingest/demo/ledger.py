@@ -22,7 +22,7 @@ def sample(source: Source, until: date) -> bytes:
     zone = ZoneInfo(source.time_zone)
     end = datetime.combine(until + timedelta(days=1), time.min, zone)
     booked = source.payments.filter(started_at__lt=end).exclude(external_id=None).exclude(amount=None)
-    booked = booked.order_by("started_at", "pk")
+    booked = booked.filter(started_at__date__gte=_first_day(source)).order_by("started_at", "pk")
 
     def row(payment: Payment, slip: int = 0) -> Row:
         amount = (payment.amount or Decimal()) + slip
@@ -40,6 +40,24 @@ def sample(source: Source, until: date) -> bytes:
     unreferenced = source.payments.filter(kind=Kind.COLLECTION, external_id=None, settled_at__lt=end)
     for day, _, payer, amount in map(row, unreferenced.order_by("settled_at")[:1]):
         rows.append((day, "NF 123/2026", payer, amount))  # An id that the provider discards, to be linked.
+    return _written(rows)
+
+
+def of_month(source: Source, month: date) -> bytes:
+    """Every movement of the month, the first with a typing mistake. One with no external id goes by its E2E id."""
+    moved = source.changes.filter(day__year=month.year, day__month=month.month).exclude(amount=0)
+    rows: list[Row] = []
+    for change in moved.select_related("payment").order_by("day", "id"):
+        name, slip = change.external_id or change.payment.end_to_end_id or "", 0 if rows else 9
+        rows.append((change.day, name, change.payment.counterparty, change.amount + slip))
+    return _written(rows)
+
+
+def _first_day(source: Source) -> date:
+    return source.created_at.date() - timedelta(days=3)
+
+
+def _written(rows: list[Row]) -> bytes:
     text = io.StringIO()
     lines = csv.writer(text, delimiter=";")
     lines.writerows(
@@ -53,7 +71,7 @@ def sample(source: Source, until: date) -> bytes:
 def reconcile_once(source: Source, data: bytes, until: date, now: datetime) -> None:
     if not Reconciliation.objects.exists():
         draft = uploads.upload(Actor.system(), NAME, data, [source], now)
-        uploads.start(Actor.system(), draft, Choices(), (source.created_at.date() - timedelta(days=3), until))
+        uploads.start(Actor.system(), draft, Choices(), (_first_day(source), until))
 
 
 def _reais(amount: Decimal) -> str:

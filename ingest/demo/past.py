@@ -13,6 +13,9 @@ from ingest.endpoint.app import Endpoint
 
 DAYS = 7
 HISTORIES = {"minhakonta": 260, "mono": 130}
+# A thinner past before those days, which always holds two whole months for finance to close.
+EARLIER_HISTORIES = {"minhakonta": 45, "mono": 15}
+EARLIER_FROM, EARLIER_UNTIL = timedelta(days=95), timedelta(days=11)
 # Further histories that end in the last hours, so that today has returns and its rejections rank.
 LATELY = {"payout_to_closed_account": 2, "payout_at_second_attempt": 3, "payout_returned": 1, "breb_transfer_failed": 1}
 DISORDER = Disorder(duplicates=0.04, reordering=0.05, bad_signatures=0)
@@ -40,7 +43,15 @@ def plan(provider: str, now: datetime, unknown_secret: str = "") -> list[PastPos
         recent = [one for one in planned if one.at > now - timedelta(hours=20)]
         for fault, good in zip(Fault, teller.dice.sample(recent, len(Fault)), strict=True):
             planned.append(PastPost(good.at - timedelta(seconds=0.1), good.post._replace(fault=fault)))
-    return sorted(planned, key=lambda one: one.at)
+    return sorted([*_earlier(provider, now), *planned], key=lambda one: one.at)
+
+
+def _earlier(provider: str, now: datetime) -> Iterator[PastPost]:
+    """Evenly spread. It has dice of its own, so that the last days are the same with it or without."""
+    teller, count = Teller(provider, "earlier", now), EARLIER_HISTORIES[provider]
+    for place in range(count):
+        ago = EARLIER_UNTIL + (EARLIER_FROM - EARLIER_UNTIL) * place / count
+        yield from _timed(map(Post, teller.draw(now - ago, troubled=False)))
 
 
 async def replay(sender: Sender, planned: Iterable[PastPost]) -> None:

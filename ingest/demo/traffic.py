@@ -50,9 +50,9 @@ def fill(source: Source) -> None:
     sender = Sender(source)
     # Mono's second registration sent for a night before its secret was added here. That night can be recovered.
     late_secret = f"whsec_{digest(sender.secret)}" if source.provider == "mono" else ""
-    stored_until = source.deliveries.aggregate(at=Max("received_at"))["at"] or source.created_at - PAST
+    stored_until = source.deliveries.aggregate(at=Max("received_at"))["at"]
     planned = past.plan(source.provider, source.created_at + PAST, late_secret)
-    asyncio.run(past.replay(sender, [one for one in planned if one.at > stored_until]))
+    asyncio.run(past.replay(sender, [one for one in planned if not stored_until or one.at > stored_until]))
     if late_secret and source.secrets.count() == 1:
         add_secret(Actor.system(), source, late_secret)
 
@@ -63,6 +63,10 @@ def _close_books(source: Source, folder: Path) -> None:
     until = (source.created_at + PAST).astimezone(ZoneInfo(source.time_zone)).date() - timedelta(days=1)
     data = ledger.sample(source, until)
     (folder / ledger.NAME).write_bytes(data)
+    month = (until + timedelta(days=1)).replace(day=1)
+    for _ in range(3):
+        month = (month - timedelta(days=1)).replace(day=1)
+        (folder / f"razao-{month:%Y-%m}.csv").write_bytes(ledger.of_month(source, month))
     ledger.reconcile_once(source, data, until, timezone.now())
     print(f"The demo is filled. A sample ledger to upload: {folder / ledger.NAME}", flush=True)
 

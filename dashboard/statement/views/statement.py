@@ -12,7 +12,8 @@ from dashboard.common.download import download
 from dashboard.common.form_errors import checked
 from dashboard.common.links import naming, rows_url
 from dashboard.statement.filters import StatementForm
-from dashboard.statement.sheets import statement_sheet, unknown_warning
+from dashboard.statement.sheets import statement_sheet
+from dashboard.statement.text import unknown_warning
 from ingest.actions import audit
 from ingest.actions.statement import StatementLine, statement, totals_of, unknown_payments
 from ingest.models.closings import ContractFee

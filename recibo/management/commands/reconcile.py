@@ -1,16 +1,13 @@
 import sys
-from argparse import ArgumentTypeError
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import asdict
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 from django.utils import timezone
 
-from dashboard.common.filters import FIRST_DAY, LAST_DAY
 from dashboard.common.writers import write_csv, write_xlsx
 from dashboard.reconciliations.text import reports, terminal
 from ingest.actions.audit import Actor
@@ -20,6 +17,7 @@ from ingest.actions.sources import named
 from ingest.models.reconciliations import Reconciliation
 from ingest.rules.ledger.limits import MAX_BYTES, LedgerRefused
 from recibo.management import ledger_flags
+from recibo.management.arguments import day
 from recibo.management.progress import progress_bar
 
 
@@ -85,12 +83,3 @@ def render(reconciliation: Reconciliation, form: str) -> Iterable[bytes]:
         return map(str.encode, (terminal.as_text if form == "text" else reports.as_json)(reconciliation))
     sheets = reports.as_sheets(reconciliation, reconciliation.lines.all())
     return write_xlsx(sheets) if form == "xlsx" else write_csv(sheets[0])
-
-
-def day(text: str) -> date:
-    try:
-        if FIRST_DAY <= (parsed := date.fromisoformat(text)) <= LAST_DAY:
-            return parsed
-    except ValueError:
-        pass
-    raise ArgumentTypeError("write a day as 2026-11-30")

@@ -19,8 +19,8 @@ ROLES = {
 # What each route must ask for, with N for an id. The first pattern that fits counts, and a new route must fit one.
 NEEDS = {
     r".*/export/": "export",
-    r"(users|tokens)/.*|attention/test/": "manage",
     r"differences/.*|api/v1/reconciliations(/N)?": "reconcile",
+    r"(users|tokens)/.*|attention/test/|statement/closings/N/reopen/": "manage",
     r"api/v1/statement|(reconciliations|statement)/.*": "reconcile",
     r"journal/(totals/|N/)?": "read",
     r"audit/.*": "audit",
