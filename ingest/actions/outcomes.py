@@ -52,7 +52,6 @@ def record(
     """
     if recorded.state != State.SETTLED:
         recorded = replace(recorded, amount=None, fee=ZERO, returned=ZERO)
-    _check(recorded, evidence, now)
     with projection.writing(payment.source):
         if not Payment.objects.filter(pk=payment.pk).exists() or last_event_id(payment) != recorded.last_event_id:
             raise ActionError(_("A new event has arrived for this payment. Read it before you record an outcome."))
@@ -61,12 +60,13 @@ def record(
         latest = payment.outcomes.order_by("id").last()
         if latest and (latest.recorded, latest.evidence) == (recorded, evidence):
             return latest
+        if version not in (None, present := version_of(payment)):
+            raise ActionError(_("This payment has changed since you opened the form. Read its timeline again."))
         if waiting := proposals_of(payment).filter(WAITING).first():
             if (_terms(waiting), waiting.evidence, waiting.author) == (_terms(recorded), evidence, actor.user):
                 return waiting
             raise ActionError(_("Another outcome is waiting for approval. It has to be approved or declined first."))
-        if version not in (None, present := version_of(payment)):
-            raise ActionError(_("This payment has changed since you opened the form. Read its timeline again."))
+        _check(recorded, evidence, now)
         if recorded.at < (earliest := earliest_time(entries)):
             refusal = _("The time of the outcome is long before the payment. The earliest accepted is %(day)s.")
             raise ActionError(refusal % {"day": f"{timezone.localtime(earliest):%Y-%m-%d %H:%M}"})

@@ -1,8 +1,8 @@
 """Puts what happened to a payment in order. Webhooks come in any order, and their times may be equal or absent."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
+from ingest.rules.disputes import disputes_of
 from ingest.rules.facts import OPEN, UNDECIDED, Dispute, Effect, Facts
 from ingest.rules.lifecycle import Entry
 
@@ -12,23 +12,16 @@ _DISPUTED, _DEFENDED, _DECIDED, _REFUNDED = range(_ENDED + 1, _ENDED + 5)
 
 def in_order(entries: Sequence[Entry]) -> list[Entry]:
     """By time, then by stage. An entry with no stated time goes before all that can only have followed it."""
-    # The stages of a second dispute do follow the end of the first.
-    openings = [entry.facts.type for entry in entries if _stage(entry.facts) == _DISPUTED]
-    last_ordered = _REFUNDED if len(openings) == len(set(openings)) else _ENDED
-    earliest: dict[int, datetime] = {}
-    for entry in entries:
-        stage = _stage(entry.facts)
-        earliest[stage] = min(entry.at, earliest.get(stage, entry.at))
-
-    def place(entry: Entry) -> tuple[datetime, int, int]:
-        stage = _stage(entry.facts)
-        if entry.facts.at or stage > last_ordered:
-            return entry.at, stage, entry.id
-        # An ordinary return may come before a dispute or after it.
-        after = [at for later, at in earliest.items() if later > stage and (stage <= _ENDED or later <= _REFUNDED)]
-        return min([entry.at, *after]), stage, entry.id
-
-    return sorted(entries, key=place)
+    times = {entry.id: entry.at for entry in entries}
+    # An open step or an ending precedes every later stage. The stages of a dispute are ordered only among themselves.
+    groups = [(entries, _ENDED), *((case.entries, _REFUNDED) for case in disputes_of(entries))]
+    for group, last_stage in groups:
+        earliest = None
+        for entry in sorted(group, key=lambda entry: (_stage(entry.facts), entry.at), reverse=True):
+            if earliest and not entry.facts.at and _stage(entry.facts) <= last_stage:
+                times[entry.id] = min(entry.at, earliest)
+            earliest = min(entry.at, earliest or entry.at)
+    return sorted(entries, key=lambda entry: (times[entry.id], _stage(entry.facts), entry.at, entry.id))
 
 
 def _stage(facts: Facts) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from babel.dates import format_date
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,6 +13,7 @@ from ingest.rules.facts import OPEN, PAID, State
 from ingest.rules.path import Step, Visit
 
 WIDTH, HEIGHT, GAP, ROW, MARGIN = 164, 62, 40, 78, 4
+LONGEST_DAY = 13  # Characters. A longer date would not fit in a node.
 DETOURS = (State.QUEUED, State.HELD)
 ON_THE_WAY = (Visit.PASSED, Visit.CURRENT, Visit.MISSING)
 
@@ -30,7 +32,11 @@ class Node:
     def time(self) -> str:
         if self.step.visit == Visit.MISSING:
             return _("Its event never came")
-        return f"{formats.day(self.step.at)} {timezone.localtime(self.step.at):%H:%M}" if self.step.at else ""
+        if not self.step.at:
+            return ""
+        local = timezone.localtime(self.step.at)
+        day = formats.day(local)
+        return f"{day if len(day) <= LONGEST_DAY else format_date(local, 'short', formats.locale())} {local:%H:%M}"
 
     @property
     def remark(self) -> str:

@@ -17,10 +17,10 @@ from ingest.models.disputes import Assignment
 from ingest.models.events import Event, Reading
 from ingest.models.payments import Movement, Note, Outcome, Payment
 from ingest.models.proposals import WAITING, Proposal
-from ingest.models.runs import GIVEN_UP, Run
+from ingest.models.runs import GIVEN_UP, Run, of_payment
 from ingest.rules.disputes import Case, disputes_of
 from ingest.rules.facts import MIRRORS, PAID, RETURNS, UNDECIDED, Direction, Effect, Facts, Flag, State
-from ingest.rules.lifecycle import Entry
+from ingest.rules.lifecycle import Conflict, Entry
 from ingest.rules.parties import COUNTERPARTY, Party, Side, values_by_path
 from ingest.rules.path import Step, path_of
 from ingest.rules.timeline import in_order
@@ -104,6 +104,8 @@ class Trace:
             for entry in self.entries
             if self.payment.is_request or entry.facts.effect != Effect.REQUEST or entry.facts.state == State.CREATED
         ]
+        if self.payment.conflict == Conflict.OUTCOME_DENIED:  # Both endings are drawn, as in any other conflict.
+            entries.append(self.outcomes[-1].recorded.entry(Direction(self.payment.direction)))
         return path_of(entries, State(self.payment.state), self.payment.changed_at, self.now)
 
     @cached_property
@@ -154,7 +156,7 @@ class Trace:
         return list(self._runs().filter(status="retrying"))
 
     def _runs(self) -> QuerySet[Run]:
-        runs = Run.objects.filter(event__in=[entry.id for entry in self.entries])
+        runs = Run.objects.filter(of_payment(self.payment.pk))
         return runs.select_related("handler").order_by("id")
 
     @cached_property
@@ -218,6 +220,12 @@ class Trace:
         payment = self.payment
         is_known = payment.net is not None and Flag.INCOMPLETE not in payment.flags
         return self.is_paid and is_known and payment.kind not in MIRRORS and not self.waiting
+
+    @property
+    def is_settlement_dated(self) -> bool:
+        """Whether someone stated its time. Otherwise `settled_at` is when the webhook came."""
+        stated = [outcome.at for outcome in self.outcomes] + [entry.facts.at for entry in self.entries]
+        return self.payment.settled_at in stated
 
     @property
     def is_disputed(self) -> bool:

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.form_errors import checked
@@ -70,6 +70,7 @@ def remove(request: HttpRequest, payment: Payment) -> HttpResponse:
 
 
 @requires(Permission.READ)
+@require_safe
 def proof(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(Proof.objects.select_related("payment"), pk=pk)
     audit.record(actor(request), "dispute.download", found.payment, sha256=found.sha256)
@@ -78,6 +79,7 @@ def proof(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @requires(Permission.READ)
+@require_safe
 @follows_merges
 def archive(request: HttpRequest, payment: Payment) -> HttpResponse:
     """It goes to the provider, so it leaves out our notes."""

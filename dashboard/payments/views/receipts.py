@@ -2,6 +2,7 @@ from babel import Locale, numbers
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.views.decorators.http import require_safe
 
 from dashboard.common.access import Permission, requires
 from dashboard.common.masking import masker_for
@@ -10,6 +11,7 @@ from ingest.models.payments import Payment
 
 
 @requires(Permission.READ)
+@require_safe
 @follows_merges
 def receipt(request: HttpRequest, payment: Payment) -> HttpResponse:
     language = chosen_language(request.GET.get("language"), _language_of(payment.currency))

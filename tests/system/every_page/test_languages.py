@@ -87,6 +87,8 @@ def test_every_page_follows_its_readers_language_and_zone(installation, request)
     for url, response, text in crawl(client_of("admin")):
         if response.status_code != 200 or not response["Content-Type"].startswith("text/html"):
             continue
+        # A receipt is in the customer's language and zone. The page around it is in the reader's.
+        text = re.sub(r'<article class="card receipt".*?</article>', "", text, flags=re.DOTALL)
         page = Prose(text)
         zones_shown.update(re.findall(r":\d\d ([A-Z]\S*)</time>", text))
         found = [

@@ -184,6 +184,13 @@ def test_our_own_handlers_trouble_comes_first_and_is_kept_from_the_customer():
     assert "handler" not in said(Trace(payment, START))
 
 
+def test_a_failed_handler_of_changes_is_mentioned():
+    make_handler("wallet", ["payment.*"], subject="changes")
+    payment = trace_of(PAID).payment
+    work(FAILURE)
+    assert "wallet gave up" in findings(Trace(payment, START))[0].advice
+
+
 def test_a_handler_that_is_retrying_is_mentioned():
     make_handler(retries=3)
     payment = trace_of(PAID).payment
@@ -266,8 +273,10 @@ def test_the_timeline_follows_the_lifecycle_where_times_are_equal_or_absent(time
     assert [event.type for event, _ in trace.timeline] == types
 
 
-def test_a_second_dispute_comes_after_the_end_of_the_first():
-    bodies = [PAID, DISPUTED, resolved("DISAGREED"), pix("pix.infraction.created")]
+@pytest.mark.parametrize("opening", ["pix.infraction.created", "pix.refund.requested"])
+def test_a_second_dispute_comes_after_the_end_of_the_first(opening):
+    first = {"infraction_id": "a"}
+    bodies = [PAID, DISPUTED | first, resolved("DISAGREED") | first, pix(opening, infraction_id="b")]
     assert [event.type for event, _ in trace_of(*bodies).timeline] == [body["event_type"] for body in bodies]
 
 

@@ -94,7 +94,8 @@ def test_each_of_several_disputes_is_shown(source, support):
 def test_the_receipt_is_in_the_customers_language_and_has_no_fee_note_or_document(source, support):
     url = url_of(source, PAID, pix("pix.payout.returned", amount=300_000))
     support.post(f"{url}notes/", {"text": "Looks like a scam"})
-    page = words(support.post(f"{url}receipt/", {"reveal": "1"}))
+    page = words(support.get(f"{url}receipt/"))
+    assert support.post(f"{url}receipt/", {"reveal": "1"}).status_code == 405
     expected = ["R$ 100,00", "12:00:00 UTC-3", "Pagador Ana Exemplo •••25", e2e(), "Valor devolvido R$ 30,00"]
     assert [text for text in expected if text not in page] == []
     assert [text for text in ("0,77", "scam", CPF) if text in page] == []
@@ -104,6 +105,11 @@ def test_the_receipt_is_in_the_customers_language_and_has_no_fee_note_or_documen
 def test_a_receipt_in_pesos_is_in_spanish(support):
     url = url_of(make_source(provider="mono"), mono("bank_transfer_approved"))
     assert "Comprobante de pago" in words(support.get(f"{url}receipt/"))
+
+
+def test_a_receipt_does_not_give_a_webhooks_arrival_as_the_date_of_payment(source, support):
+    page = words(support.get(url_of(source, pix("pix.charge.paid")) + "receipt/", {"language": "en"}))
+    assert "Confirmed to us on" in page and "Date of payment" not in page
 
 
 @pytest.mark.parametrize("steps", ["held", "failed", "confirmed failed", "processing returned"])

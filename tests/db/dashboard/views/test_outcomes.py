@@ -135,7 +135,7 @@ def test_nobody_overrules_an_event_unseen(source, finance):
 def test_nobody_overrules_a_colleague_unseen(source, finance, operator):
     form = opened(finance, url := url_of(source, HELD))
     record(operator, url, state="failed", evidence="Ticket 9")
-    page = record(finance, url, form)
+    page = record(finance, url, form, fee="101")  # Its own fault must not hide the colleague's outcome.
     assert all(text in page for text in ("has changed since you opened", "Recorded by operator", "Ticket 4411"))
     assert source.payments.get().state == "failed"
 
