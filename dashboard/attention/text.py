@@ -141,6 +141,14 @@ def _of_pipeline(item: Item, now: datetime) -> tuple[str, str, str]:
             return source, url, _("Nothing but refusals since %(time)s.") % {"time": formats.when(item.due_at)}
         case Concern.RECOVERABLE:
             return source, reverse("source", args=[item.source_id]), _("Deliveries that were refused would pass now.")
+        case Concern.DIFFERENCES:
+            text = ngettext(
+                "%(count)s difference from reconciliation %(id)s is open.",
+                "%(count)s differences from reconciliation %(id)s are open.",
+                count,
+            )
+            url = rows_url("differences", source=source, found_in=details["reconciliation"])
+            return source, url, text % {**number, "id": details["reconciliation"]}
         case Concern.SILENT:
             detail = _("No verified delivery since %(time)s.") % {"time": formats.when(item.due_at)}
             return source, reverse("source", args=[item.source_id]), detail

@@ -77,7 +77,7 @@ class ActionErrors(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, ActionError):
             return None
-        if request.method == "GET" or is_htmx(request):
+        if request.method == "GET" or is_htmx(request) or request.path.startswith("/api/"):
             return errors.refused(request, error)
         messages.error(request, str(error))
         keep_draft(request)

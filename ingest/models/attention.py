@@ -35,6 +35,7 @@ class Concern(StrEnum):
     PROCESSING = auto()
     UNCONFIRMED = auto()
     UNKNOWN_NET = auto()
+    DIFFERENCES = auto()
     SILENT = auto()
     QUARANTINE = auto()
     DOUBTFUL = auto()

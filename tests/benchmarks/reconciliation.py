@@ -11,7 +11,6 @@ from pathlib import Path
 from uuid import uuid4
 
 import xlsxwriter
-from django.forms import model_to_dict
 
 from ingest.models import bulk
 from ingest.models.changes import Change
@@ -31,7 +30,7 @@ def external_id(number):
 def add_payments(source, numbers):
     """Copies of one real payout of R$ 100, and of its change, under scattered ids."""
     payment = Payment.objects.filter(source=source).earliest("id")
-    columns = model_to_dict(payment, exclude=["source", "merged_into"]) | {"source_id": source.pk}
+    columns = {field.column: getattr(payment, field.attname) for field in Payment._meta.concrete_fields}
     (change,) = payment.changes.values()
     del change["id"]
     for start in range(0, len(numbers), 2000):

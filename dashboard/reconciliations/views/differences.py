@@ -25,7 +25,7 @@ from ingest.models.reconciliations import Coverage, Difference
 def differences(request: HttpRequest) -> HttpResponse:
     filters = _filters(request)
     context = {
-        "count": filters.qs.count(),
+        "total": filters.qs.count(),
         "is_open": not request.GET.get("standing"),
         "has_reconciled": Coverage.objects.exists,
         "owners": AssignForm(initial={"owner": signed_in(request).username}, auto_id="assign_%s")["owner"],

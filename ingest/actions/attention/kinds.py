@@ -8,7 +8,7 @@ from django.db.models import F
 from django.utils.translation import gettext_lazy as _
 
 from ingest.actions import books
-from ingest.actions.attention import money, pipeline
+from ingest.actions.attention import money, pipeline, reconciling
 from ingest.actions.attention.causes import Few, Many
 from ingest.actions.attention.health import Condition
 from ingest.models.attention import Concern
@@ -136,6 +136,11 @@ KINDS = {
         Many(money.of_unknown_net, mark=F("returned")),
         _("Amount unknown"),
         _("It is in no total. Ask the provider to replay the event that settled it, or record the outcome."),
+    ),
+    Concern.DIFFERENCES: Kind(
+        Few(reconciling.open_differences),
+        _("Differences in the books"),
+        _("Correct the books and reconcile again, link each row to its payment, or explain it."),
     ),
     Concern.SILENT: Kind(
         Few(partial(pipeline.sources_that_are, Condition.SILENT)),

@@ -44,8 +44,11 @@ def history_of(line: Line) -> QuerySet[Difference]:
     return alike.select_related("line__reconciliation", "owner").order_by("-day", "-id")[:24]
 
 
-def catch_up(now: datetime, *only: Source) -> None:
-    """Take in the reconciliations that have finished, and the changes that have come, since the last time."""
+def catch_up(now: datetime, *only: Source, wait: bool = True) -> None:
+    """Take in the reconciliations that have finished, and the changes that have come, since the last time.
+
+    Without `wait`, it passes over a source whose differences someone else is writing.
+    """
     covered = Coverage.objects.filter(source=OuterRef("pk"))
     unseen = Change.objects.filter(source=OuterRef("source"), pk__gt=OuterRef("last_change_id"))
     behind = DifferenceCursor.objects.filter(Exists(unseen), source=OuterRef("pk"))
@@ -54,6 +57,9 @@ def catch_up(now: datetime, *only: Source) -> None:
     due = Source.objects.filter(Exists(covered.filter(is_applied=False)) | Exists(behind) | Exists(conflicts))
     for source in (due.filter(pk__in=[one.pk for one in only]) if only else due).order_by("pk"):
         with transaction.atomic():
+            own = DifferenceCursor.objects.filter(source=source)
+            if not wait and not own.select_for_update(skip_locked=True).first() and own.exists():
+                continue
             cursor = lock(source)
             for coverage in Coverage.objects.filter(source=source, is_applied=False).order_by("reconciliation_id"):
                 _apply(coverage, now)

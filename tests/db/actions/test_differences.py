@@ -3,11 +3,13 @@ from datetime import date
 import pytest
 from django.utils import timezone
 
+from ingest.actions import attention
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
 from ingest.actions.reconciliation import differences, explanations, manual_matches
 from ingest.actions.reconciliation.candidates import suggestions_for
 from ingest.actions.reconciliation.notes import Explanations
+from ingest.models.attention import Item, LastCheck
 from ingest.models.people import User
 from ingest.models.reconciliations import Difference
 from tests.db.actions.test_books import ofx
@@ -126,3 +128,18 @@ def test_accepting_suggestions_links_them_and_offsets_both_sides(source):
     assert {name for name, _ in still_open(source)} == {"which", "order-3", "order-4"}
     manual_matches.unlink(ACTOR, suggested[0].row, suggested[0].unlisted.payment_ids[0])
     assert len(still_open(source)) == 5
+
+
+def test_each_reconciliation_with_new_differences_raises_one_item_until_they_are_gone(source):
+    def items():
+        LastCheck.objects.all().delete()
+        attention.check(timezone.now())
+        return [item.details["count"] for item in Item.objects.live().filter(kind="differences").order_by("id")]
+
+    book(source, NOVEMBER, "order-1,100", "order-2,100")
+    book(source, NOVEMBER, "order-1,100", "order-2,100")
+    assert items() == [2]
+    book(source, NOVEMBER, "order-1,100", "order-2,100", "order-3,100")
+    assert items() == [2, 1]
+    receive(source, paid(1), paid(3))
+    assert items() == [1]

@@ -61,3 +61,18 @@ def test_a_refusal_names_the_flag_that_cures_it(run):
     assert run(file, "--id-column=Pedido", "--locale=pt-BR")[0] == 0
     with pytest.raises(ActionError, match="ends before it begins"):
         run(file, "--from=2026-11-02", "--to=2026-11-01")
+
+
+def test_save_remembers_choices_and_opens_differences(run, capsysbinary):
+    def differences(form):
+        call_command("differences", "--source=pix", f"--format={form}")
+        return capsysbinary.readouterr().out.decode()
+
+    file, columns = "Pedido;Pago\norder-1;100,05\n", ("--id-column=Pedido", "--amount-column=Pago")
+    assert run(file, *columns)[0] == 1
+    assert json.loads(differences("json")) == {"rows": []}
+    assert [run(file, *columns, "--basis=net", "--save")[0], run(file, "--save")[0]] == [0, 0]
+    assert run(file, "--save", "--basis=gross")[0] == 1
+    (row,) = json.loads(differences("json"))["rows"]
+    assert (row["external_id"], row["outcome"], row["difference"]) == ("order-1", "amount_differs", "-0.05")
+    assert "order-1" in differences("text") and "order-1" in differences("csv")

@@ -13,6 +13,7 @@ from ingest.models.runs import Handler, Run
 from ingest.models.workers import Worker
 from tests.db.dashboard.routes import client_of
 from tests.histories import deliver, mono, pix
+from tests.ledgers import reconcile
 
 CPF = "52998224725"
 
@@ -57,6 +58,7 @@ def every_kind(clock):
     )
     held = clock.source.payments.get(state="held")
     Proposal.objects.create(payment=held, state="settled", amount=1, at=clock.now, evidence="Ticket 1")
+    reconcile("date,external_id,amount\n2020-01-01,cash,5\n", clock.source, save=True)
     down = Handler.objects.create(name="down", patterns=[], retries=5, timeout=30, failing_since=clock.now)
     gone = Handler.objects.create(name="gone", patterns=[], retries=5, timeout=30, retired_at=clock.now)
     run = {"event": Run.objects.first().event, "source": clock.source, "created_at": clock.now}
@@ -77,7 +79,9 @@ def test_the_queue_is_most_urgent_first_masked_and_every_link_has_exactly_its_ro
         assert words in page.text
     assert CPF not in page.text
     for row in (row for section in page.context["sections"] for row in section.rows):
-        target = support.get(row.url)
+        is_for_finance = row.item.kind == Concern.DIFFERENCES
+        assert not (is_for_finance and "/differences/" in page.text)
+        target = (client_of("finance") if is_for_finance else support).get(row.url)
         assert target.status_code == 200
         if "?" in row.url:
             assert set(target.wsgi_request.GET) <= set(target.context["filters"].filters)

@@ -7,7 +7,7 @@ from ingest.actions.audit import Actor
 from ingest.actions.reconciliation import uploads
 from ingest.models.reconciliations import Reconciliation
 from ingest.rules.ledger.headers import Choices
-from tests.db.dashboard.routes import client_of
+from tests.db.dashboard.routes import client_of, token_client_of
 from tests.histories import receive
 from tests.jobs import advance_reconciliations as advance
 from tests.ledgers import encoded, outcomes, paid, reconcile, returned, workbook
@@ -109,3 +109,85 @@ def test_the_unexplained_leave_out_differences_with_a_note_that_still_holds(sour
     assert sorted(unexplained(reconcile(file.replace("90", "80"), source))) == ["nowhere", "order-2"]
     exported = finance.get(f"/reconciliations/{first.pk}/export/?outcome=unexplained&format=csv").getvalue()
     assert b"nowhere" in exported and b"order-" not in exported
+
+
+def test_a_result_that_may_be_incomplete_never_says_that_everything_matches(source, finance):
+    receive(source, paid(1), paid(2, "2026-11-30T15:00"))
+    done = reconcile("date,external_id,amount\n2010-11-03,order-1,0\n2026-11-03,order-1,100\n", source)
+    page = finance.get(f"/reconciliations/{done.pk}/").text
+    assert "Everything matches" not in page and "1 payment in the rest of those months" in page
+    assert "span 5,845 days" in page
+
+
+def test_a_pasted_list_shows_no_difference_and_an_export_is_sorted_and_in_the_readers_language(source, finance):
+    receive(source, paid(1), paid(2, amount=50_000))
+    done = reconcile("order-1\norder-2\nnone\n", source)
+    assert [line.difference for line in done.lines.all()] == [None] * 3
+    export = f"/reconciliations/{done.pk}/export/?format=csv&readable=1&sort=actual"
+    text = finance.get(export, headers={"Accept-Language": "pt-BR"}).getvalue().decode("utf-8-sig")
+    assert [line.split(";")[:2] for line in text.splitlines()] == [
+        ["ID externo", "Resultado"],
+        ["order-2", "Conciliado"],
+        ["order-1", "Conciliado"],
+        ["none", "Só no razão"],
+    ]
+
+
+def test_any_payment_can_be_named_and_a_stale_note_keeps_its_text(source, finance):
+    (event,) = receive(source, paid(1, "2026-09-03T15:00"))
+    line = reconcile("date,external_id,amount\n2026-11-03,NF 1,7\n", source).lines.get()
+    path = f"/reconciliations/lines/{line.pk}/"
+    for typed in ("order-1", "PIX1", f"#{event.payment_id}"):
+        assert [payment for payment, _ in finance.get(path, {"find": typed}).context["candidates"]] == [event.payment]
+    assert "No payment of these sources" in finance.get(path, {"find": "order-2"}).text
+    finance.post(path, {"text": "First"})
+    stale = finance.post(path, {"text": "Second thoughts"}).text
+    assert "has explained this meanwhile" in stale and "Second thoughts" in stale and "First" in stale
+
+
+def test_the_list_of_differences_is_assigned_and_explained_by_ticking(source, finance):
+    def listed(**query):
+        page = finance.get("/differences/", query)
+        assert page.context["total"] == len(page.context["page"].rows)
+        return {one.line.external_id: one.pk for one in page.context["page"].rows}
+
+    reconcile("external_id,amount\na,1\nb,2\nc,3\n", source, save=True)
+    ids = listed()
+    finance.post("/differences/assign/", {"difference": [ids["a"], ids["b"]], "owner": "finance"})
+    for text in ("In cash", "From a stale page"):
+        finance.post("/differences/explain/", {"difference": [ids["a"]], "text": text})
+    assert [list(found) for found in (listed(), listed(owner="finance"), listed(owner="null"))] == [
+        ["b", "c"],
+        ["b"],
+        ["c"],
+    ]
+    explained = finance.get("/differences/", {"standing": "explained"}).text
+    assert "In cash" in explained and "stale" not in explained
+    assert finance.get("/differences/export/?owner=finance").getvalue().count(b"only_in_ledger") == 1
+
+
+def test_a_program_uploads_with_the_remembered_choices(source):
+    def post(client, text, **fields):
+        file = SimpleUploadedFile("erp.csv", text.encode())
+        return client.post("/api/v1/reconciliations", {"source": "pix", "file": file, **fields})
+
+    receive(source, paid(1))
+    api, file = token_client_of("finance"), "Pedido;Pago\norder-1;90\n"
+    assert post(token_client_of("operator"), file).status_code == 403
+    for wrong in ({"from": "2026-11-01"}, {"source": "none"}, {"since": "2026-11-02", "until": "2026-11-01"}):
+        assert post(api, file, **wrong).status_code == 400
+    assert post(api, "%PDF-1.7").status_code == 400 and not Reconciliation.objects.exists()
+    refused = post(api, file)
+    advance(timezone.now())
+    assert "Choose the column" in api.get(refused["Location"]).json()["refusal"]
+
+    reconcile(file, source, save=True, columns={"id": "Pedido", "amount": "Pago"})
+    accepted = post(api, file, since="2026-11-01", until="2026-11-30")
+    assert (accepted.status_code, accepted.json()["status"]) == (202, "queued")
+    advance(timezone.now())
+    result = api.get(accepted["Location"]).json()
+    assert (result["sources"], result["differences"], result["result"]["totals"]["BRL"]["moved"]) == (
+        ["pix"],
+        1,
+        "-100.00",
+    )
