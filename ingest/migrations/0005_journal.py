@@ -1,6 +1,7 @@
 import django.db.models.deletion
 import django.db.models.expressions
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import HashIndex
 from django.db import migrations, models
 
 APPEND_ONLY = """
@@ -148,5 +149,18 @@ class Migration(migrations.Migration):
                 ("payment_ids", ArrayField(models.BigIntegerField(), default=list)),
             ],
         ),
+        # Two smaller indexes make room for the journal.
+        migrations.RemoveConstraint("event", "event_once"),
+        migrations.AddConstraint(
+            "event",
+            models.UniqueConstraint(
+                models.F("fingerprint"),
+                models.Func("provider_event_id", 0, function="hashtextextended", output_field=models.BigIntegerField()),
+                name="event_once",
+                nulls_distinct=False,
+            ),
+        ),
+        migrations.RemoveIndex("event", "event_provider_id"),
+        migrations.AddIndex("event", HashIndex(fields=["provider_event_id"], name="event_provider_id")),
         migrations.RunSQL(APPEND_ONLY, "DROP FUNCTION refuse_journal_change CASCADE"),
     ]

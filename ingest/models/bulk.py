@@ -1,9 +1,9 @@
 """Many rows or values in one parameter. `bulk_create` and `__in` spend most of their time building SQL."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import orjson
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Exists, Field, ForeignObject, Lookup, Model
@@ -99,4 +99,4 @@ def _listed(row: Mapping[str, Any], prefix: str = "") -> str:
 
 def _execute(sql: str, rows: Rows, *more: Any) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(sql, [json.dumps(rows, default=str, ensure_ascii=False), *more])
+        cursor.execute(sql, [orjson.dumps(rows, default=str).decode(), *more])

@@ -2,6 +2,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
 
+from django.contrib.postgres.indexes import HashIndex
 from django.db import models
 from django.db.models import Case, Exists, OuterRef, Q, Value, When
 
@@ -16,6 +17,8 @@ from ingest.rules.duplicates import Duplicate
 from ingest.rules.facts import Facts
 
 FEW_FAILURES = 10_000
+_EVENT_ID_HASH = models.Func("provider_event_id", 0, function="hashtextextended", output_field=models.BigIntegerField())
+_IN_COLUMNS = ("type", "provider_status", "external_id")  # Facts that `stored_facts` need not repeat.
 
 
 class Status(StrEnum):
@@ -80,12 +83,11 @@ class Event(models.Model):
 
     objects = Events.as_manager()
 
+    FACT_FIELDS = ("stored_facts", *_IN_COLUMNS)
+
     class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["fingerprint", "provider_event_id"], name="event_once", nulls_distinct=False
-            )
-        ]
+        # The provider's event id is indexed by its hash, here and below, which takes half the disk.
+        constraints = [models.UniqueConstraint("fingerprint", _EVENT_ID_HASH, name="event_once", nulls_distinct=False)]
         indexes = [
             models.Index(fields=["received_at", "id"], name="event_time"),
             models.Index(fields=["source", "received_at", "id"], name="event_source"),
@@ -94,7 +96,7 @@ class Event(models.Model):
             models.Index(fields=["type", "provider_status", "source"], name="event_filters"),  # As payment_filters.
             models.Index(fields=["external_id"], name="event_external_id"),
             models.Index(fields=["payment"], name="event_payment"),
-            models.Index(fields=["provider_event_id"], name="event_provider_id", condition=~Q(provider_event_id=None)),
+            HashIndex(fields=["provider_event_id"], name="event_provider_id"),
             models.Index(
                 fields=["source", "problem", "id"],
                 name="event_problem",
@@ -111,7 +113,12 @@ class Event(models.Model):
 
     @cached_property
     def facts(self) -> Facts:
-        return Facts.from_json(self.stored_facts)
+        return self.facts_from(*(getattr(self, name) for name in self.FACT_FIELDS))
+
+    @staticmethod
+    def facts_from(stored: dict[str, Any], *columns: str | None) -> Facts:
+        """From the values of `FACT_FIELDS`."""
+        return Facts.from_json(stored | {name: one for name, one in zip(_IN_COLUMNS, columns, strict=True) if one})
 
     @property
     def entry(self) -> PlacedEvent:
@@ -131,7 +138,7 @@ class Event(models.Model):
             "provider_status": facts.provider_status or None,
             "problem": facts.problem or None,
             "external_id": facts.external_id or None,
-            "stored_facts": facts.to_json(),
+            "stored_facts": facts.to_json(without=_IN_COLUMNS),
         }
 
     @cached_property

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ingest.rules import identity
 from ingest.rules.changes import Posting
+from ingest.rules.endings import furthest_first
 from ingest.rules.facts import Effect, Entry
-from ingest.rules.lifecycle import fold
 from ingest.rules.outcomes import Recorded
 from ingest.rules.providers.base import Provider
 
@@ -53,6 +53,8 @@ class PaymentBatch:
 
     def inherited_external_ids(self) -> dict[str, str | None]:
         """By each id of a request for money: the external_id that its answers inherit."""
-        requests = identity.group(event for event in self.events if event.facts.effect == Effect.REQUEST)
-        external_ids = [fold(events, self.provider.reverses).external_id for events in requests]
-        return {key: one for events, one in zip(requests, external_ids, strict=True) for key in identity.keys(events)}
+        inherited: dict[str, str | None] = {}
+        for request in identity.group(event for event in self.events if event.facts.effect == Effect.REQUEST):
+            named = furthest_first(event for event in request if event.facts.external_id)
+            inherited |= dict.fromkeys(identity.keys(request), named[0].facts.external_id if named else None)
+        return inherited

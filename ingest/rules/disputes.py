@@ -62,15 +62,15 @@ def agrees(entry: Entry) -> bool:
 
 def disputes_of(entries: Iterable[Entry]) -> list[Case]:
     """Oldest first. Only what the events say decides, never their order of arrival."""
+    if not (entries := [entry for entry in entries if entry.facts.dispute]):
+        return []
     identified: dict[str, Case] = {}
     nameless = defaultdict[Role, list[Entry]](list)
-    for entry in sorted((entry for entry in entries if entry.facts.dispute), key=_in_order):
+    for entry in sorted(entries, key=_in_order):
         if dispute_id := entry.facts.ids.get("dispute_id"):
             identified.setdefault(dispute_id, Case(dispute_id)).entries.append(entry)
         else:
             nameless[_role(entry)].append(entry)
-    if not identified and not nameless:
-        return []
     openings = max(len(nameless[Role.REPORT]), len(nameless[Role.BLOCK]), 1)
     cases = sorted(identified.values(), key=lambda case: (_stated_start(case), case.stage in UNDECIDED, case.id))
     cases = cases or [Case() for _ in range(openings)]

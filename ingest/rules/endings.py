@@ -25,7 +25,8 @@ def cancels(entry: Entry) -> bool:
 
 def furthest_first(entries: Iterable[Entry]) -> list[Entry]:
     """Ranks events by what they say, never by their arrival."""
-    return sorted(entries, key=_rank, reverse=True)
+    listed = list(entries)
+    return sorted(listed, key=_rank, reverse=True) if len(listed) > 1 else listed
 
 
 def ending(steps: Sequence[Entry], reverses: bool) -> tuple[State, Turns]:

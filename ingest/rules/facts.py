@@ -1,5 +1,6 @@
 """What an event says, in words that are the same for every provider."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -85,7 +86,7 @@ class Effect(StrEnum):
 RETURNS = (Effect.RETURN, Effect.REFUND, Effect.REFUND_OR_RELEASE)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Never changed once made. Freezing it would triple the cost of making one.
 class Facts:
     """An event with no `effect` joins no payment: it is of no payment's type, or it has a `problem`."""
 
@@ -112,11 +113,11 @@ class Facts:
     names: list[str] = field(default_factory=list)
     documents: list[str] = field(default_factory=list)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, without: Collection[str] = ()) -> dict[str, Any]:
         return {
             name: str(value) if name in _TEXTUAL else value
             for name in self.__slots__
-            if (value := getattr(self, name)) or isinstance(value, Decimal)
+            if ((value := getattr(self, name)) or type(value) is Decimal) and name not in without
         }
 
     @classmethod

@@ -1,11 +1,12 @@
 """What a handler is, and what it is given."""
 
-import json
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum, auto
 from typing import Any
+
+import orjson
 
 from ingest.rules import content, money
 
@@ -104,11 +105,11 @@ def pack_payment(payment: Payment) -> str:
     """A JSON array, since names would double its size in every change. The journal stores it: only add at its end."""
     values = list(vars(payment).values())[2:]  # The change has its id and source.
     texts = [money.plain(value) if isinstance(value, Decimal) else value for value in values]
-    return json.dumps(texts, default=str, ensure_ascii=False, separators=(",", ":"))
+    return orjson.dumps(texts).decode()
 
 
 def unpack_payment(packed: str, payment_id: int, source: str) -> Payment:
-    kind, direction, state, dispute, flags, external_id, end_to_end_id, currency, *rest = json.loads(packed)
+    kind, direction, state, dispute, flags, external_id, end_to_end_id, currency, *rest = orjson.loads(packed)
     amount, fee, returned, net, blocked = (text and Decimal(text) for text in rest[:5])
     deadline = rest[5] and datetime.fromisoformat(rest[5])
     words = (kind, direction, state, dispute, tuple(flags), external_id, end_to_end_id, currency)

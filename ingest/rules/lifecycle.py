@@ -1,7 +1,7 @@
 """A payment is a pure function of its set of events: their order and repetition change nothing but fallback times."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
@@ -28,7 +28,7 @@ class Conflict(StrEnum):
     RETURN_DIRECTION = "return_direction"  # A return was credited on a payment that came in.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Not frozen, which would triple the cost of making one.
 class Folded:
     kind: Kind
     direction: Direction
@@ -70,14 +70,12 @@ class History:
     # The steps that decide its state, and the later events that imply a settlement: all, unless an outcome overrules.
     deciding: list[Entry]
     implying: list[Entry]
+    settling: list[Entry] = field(init=False)
+    returned: Decimal = field(init=False)
 
-    @property
-    def settling(self) -> list[Entry]:
-        return [entry for entry in self.deciding if entry.facts.state == State.SETTLED]
-
-    @property
-    def returned(self) -> Decimal:
-        return sum((one.amount for one in self.returns), ZERO)
+    def __post_init__(self) -> None:
+        self.settling = [entry for entry in self.deciding if entry.facts.state == State.SETTLED]
+        self.returned = sum((one.amount for one in self.returns), ZERO)
 
 
 def fold(
@@ -91,8 +89,8 @@ def fold(
     conflict = _conflict(history, ended, amount, reverses)
     state = State.CONFLICT if conflict else _state(history, ended, amount)
     net, moved = _money(history, state, turns, amount, fee)
-    blocked, blocks = movements.blocks(history.disputes, history.returns)
-    dispute = shown(history.disputes)
+    blocked, blocks = movements.blocks(history.disputes, history.returns) if history.disputes else (ZERO, [])
+    dispute = shown(history.disputes) if history.disputes else None
     return Folded(
         kind=history.kind,
         direction=history.direction,
@@ -125,7 +123,7 @@ def _history(entries: Sequence[Entry], recorded: Recorded | None) -> History:
     lead = (steps or [entry for entry in later if entry.facts.dispute] or later)[0].facts
     assert lead.kind and lead.direction
     disputes = disputes_of(later)
-    returns, deciding, implying = returns_of(later, disputes), steps, later
+    returns, deciding, implying = returns_of(later, disputes) if later else [], steps, later
     if recorded:  # The events that it overrules still describe the payment.
         by_hand = recorded.entry(lead.direction)
         deciding = recorded.confirmations(steps) or [by_hand]
@@ -145,6 +143,8 @@ def _settlements(history: History, reverses: bool) -> tuple[State, list[tuple[da
 
 def _conflict(history: History, ended: State, amount: Decimal | None, reverses: bool) -> str:
     recorded, settling = history.recorded, history.settling
+    if not (recorded or history.later or len(settling) > 1 or ended == State.CONFLICT):
+        return ""
     is_credited = any(entry.facts.credit for entry in history.implying)
     conflicts = {
         Conflict.OUTCOME_DENIED: recorded and recorded.is_denied(history.entries),

@@ -175,7 +175,7 @@ def _flag_paid_twice(batch: PaymentBatch, payments: list[PlannedPayment]) -> Ite
     counts = Counter([(one.kind, one.external_id) for one in outside] + [(one.kind, one.external_id) for one in inside])
     for folded in inside:
         if counts[folded.kind, folded.external_id] > 1:
-            folded.flags[:] = sorted([*folded.flags, Flag.PAID_TWICE])
+            folded.flags = sorted([*folded.flags, Flag.PAID_TWICE])
     for one in outside:
         if (counts[one.kind, one.external_id] > 1) != (Flag.PAID_TWICE in one.flags):
             yield one.id, sorted({*one.flags} ^ {Flag.PAID_TWICE})

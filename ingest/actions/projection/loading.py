@@ -12,7 +12,7 @@ from ingest.rules import identity
 from ingest.rules.batch import PaymentBatch, PlacedEvent, StoredPayment
 from ingest.rules.changes import ChangeType, Figures, Place, Posting
 from ingest.rules.content import digest
-from ingest.rules.facts import Effect, Facts
+from ingest.rules.facts import Effect
 
 
 class Loader:
@@ -49,11 +49,11 @@ class Loader:
         row_ids -= self.row_ids
         self.row_ids |= row_ids
         events = Event.objects.filter(Q(payment_id__any=row_ids, request=None) | Q(request_id__any=row_ids))
-        for pk, facts, received_at, key, payment_id, request_id in events.values_list(
-            "id", "stored_facts", "received_at", "movement_key", "payment_id", "request_id"
+        for pk, received_at, key, payment_id, request_id, *facts in events.values_list(
+            "id", "received_at", "movement_key", "payment_id", "request_id", *Event.FACT_FIELDS
         ):
             place = str(key) if key else None, payment_id, request_id
-            self.batch.stored[pk] = PlacedEvent(pk, Facts.from_json(facts), received_at, *place)
+            self.batch.stored[pk] = PlacedEvent(pk, Event.facts_from(*facts), received_at, *place)
 
     def _answers_with_another_external_id(self) -> set[int]:
         """A QR code can have thousands of answers, so those that inherit nothing new are left alone."""

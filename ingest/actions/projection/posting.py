@@ -31,7 +31,7 @@ def post(source: Source, new: list[tuple[Posting, handling.Payment]], origin: Or
     corrected = Change.objects.filter(key__any={posting.corrects for posting, _ in new} - {None})
     known = {str(key): pk for key, pk in corrected.values_list("key", "id")} | ids
     first_open = source.closed_through + timedelta(days=1) if source.closed_through else date.min
-    common = {"source_id": source.pk, "origin": origin, "recorded_at": str(now)}
+    common = {"source_id": source.pk, "origin": origin, "recorded_at": now}
     rows = [
         {
             "id": ids[posting.key],
