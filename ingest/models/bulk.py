@@ -99,4 +99,4 @@ def _listed(row: Mapping[str, Any], prefix: str = "") -> str:
 
 def _execute(sql: str, rows: Rows, *more: Any) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(sql, [orjson.dumps(rows, default=str).decode(), *more])
+        cursor.execute(sql, [orjson.dumps(rows, str, orjson.OPT_NON_STR_KEYS).decode(), *more])
