@@ -25,7 +25,7 @@ class RunTable(Table):
     id = IdColumn(_("Run"))
     status = tables.Column(_("Status"))
     handler = tables.Column(_("Handler and error"))
-    type = TextColumn(_("Type"), accessor="subject__type")
+    type = TextColumn(_("Type"), accessor="subject__type", attrs={"td": {"class": "run-type"}})
     external_id = CopyColumn(_("External id"), accessor="subject__external_id")
     attempts = NumberColumn(_("Attempts"))
     created_at = TimeColumn(_("Created"), orderable=True)
