@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 @pytest.fixture
 def new_tables(db):
     """Without the dead rows of earlier tests, which would be counted, and would sway the planner."""
-    tables = ["delivery", "reading", "event", "payment", "identity", "term", "movement", "run", "attempt"]
+    tables = ["delivery", "reading", "event", "payment", "identity", "term", "change", "run", "attempt"]
     with connection.cursor() as cursor:
         cursor.execute(f"TRUNCATE {', '.join(f'ingest_{table}' for table in tables)} CASCADE")
 

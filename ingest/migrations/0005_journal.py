@@ -13,6 +13,35 @@ END $$;
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE ON ingest_change
 FOR EACH ROW EXECUTE FUNCTION refuse_journal_change();
 """
+# 0.1.0 kept no block of a payment whose amount or net was unknown.
+ADD_MISSING_BLOCKS = """
+WITH added AS (
+    INSERT INTO ingest_movement_to_convert (payment_id, source_id, kind, direction, at, account, currency, amount, fee, net)
+    SELECT id, source_id, 'block', direction, disputed_at, account, currency, blocked, 0, 0 FROM ingest_payment
+    WHERE standing AND dispute IS NOT NULL AND blocked > 0 AND (net IS NULL OR amount IS NULL)
+    RETURNING *
+)
+INSERT INTO ingest_moneytally AS stored (quarter, source_id, currency, kind, direction, movements, amount, fee, net)
+SELECT date_bin('15 minutes', at, 'epoch'), source_id, currency, kind, direction, count(*), sum(amount), 0, 0
+FROM added GROUP BY 1, 2, 3, 4, 5
+ON CONFLICT (quarter, source_id, currency, kind, direction)
+DO UPDATE SET movements = stored.movements + excluded.movements, amount = stored.amount + excluded.amount
+"""
+# A worker of 0.1.0 that is still running would fold payments and post nothing, or, with no such table, blame each
+# delivery and set it aside. This error is one that it takes for an outage, so it waits until it is replaced.
+FENCE_OFF_OLD_WORKERS = """
+ALTER TABLE ingest_movement RENAME TO ingest_movement_to_convert;
+
+CREATE FUNCTION refuse_old_version() RETURNS SETOF record LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION 'This database was upgraded. Restart Recibo.' USING ERRCODE = 'object_not_in_prerequisite_state';
+END $$;
+
+CREATE VIEW ingest_movement AS SELECT * FROM refuse_old_version() AS movement (
+    id bigint, payment_id bigint, source_id bigint, kind text, direction text, at timestamptz, account text,
+    currency text, amount numeric, fee numeric, net numeric
+);
+"""
 
 
 class Migration(migrations.Migration):
@@ -21,6 +50,8 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.RunSQL(FENCE_OFF_OLD_WORKERS, state_operations=[migrations.DeleteModel("Movement")]),
+        migrations.RunSQL(ADD_MISSING_BLOCKS),
         migrations.AddField("outcome", "seen", models.JSONField(db_default={}, default=dict)),
         migrations.AddField("rebuild", "skipped", models.BigIntegerField(db_default=0, default=0)),
         migrations.AddField(

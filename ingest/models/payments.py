@@ -10,7 +10,7 @@ from django.db.models.lookups import Exact
 
 from ingest.models.sources import source_key
 from ingest.rules.facts import OPEN, PAID, Direction, Dispute, Flag, Kind, State
-from ingest.rules.lifecycle import MovementKind, Recorded
+from ingest.rules.outcomes import Recorded
 
 CURRENT = Q(is_current=True)
 STILL_OPEN = Q(state__in=[state.value for state in OPEN])
@@ -136,24 +136,6 @@ class Term(models.Model):
     pk = models.CompositePrimaryKey("term", "payment_id")
     term = models.TextField(db_collation="C")
     payment = payment_key(related_name="terms")
-
-
-class Movement(models.Model):
-    """Money that moved, or was blocked, at one time. A payment's movements add up to its net.
-
-    Card and ledger payments have none, nor has a payment whose net is unknown.
-    """
-
-    payment = payment_key(related_name="movements")
-    source = source_key(related_name="+")
-    kind = word_field(MovementKind)
-    direction = word_field(Direction)  # The payment's.
-    at = models.DateTimeField(db_index=True)
-    account = models.TextField(default="")
-    currency = models.CharField(max_length=3)
-    amount = money_field()  # Never negative.
-    fee = money_field(default=0)  # Negative in a reversal.
-    net = money_field()  # The effect on the balance, fee included. A block and its release have none.
 
 
 class Outcome(models.Model):

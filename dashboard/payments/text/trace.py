@@ -15,7 +15,7 @@ from ingest.actions.disputes import assignment_of
 from ingest.actions.joined import rows_of
 from ingest.models.disputes import Assignment
 from ingest.models.events import Event, Reading
-from ingest.models.payments import Movement, Note, Outcome, Payment
+from ingest.models.payments import Note, Outcome, Payment
 from ingest.models.proposals import WAITING, Proposal
 from ingest.models.runs import GIVEN_UP, Run, of_payment
 from ingest.rules.disputes import Case, disputes_of
@@ -23,6 +23,7 @@ from ingest.rules.facts import MIRRORS, PAID, RETURNS, UNDECIDED, Direction, Eff
 from ingest.rules.lifecycle import Conflict, Entry
 from ingest.rules.parties import COUNTERPARTY, Party, Side, values_by_path
 from ingest.rules.path import Step, path_of
+from ingest.rules.returns import Return, returns_of
 from ingest.rules.timeline import in_order
 
 MOST_EVENTS = 200  # A request for money can have thousands.
@@ -144,8 +145,10 @@ class Trace:
         return bool(paid) and all(self.counterparty.is_same(party) is False for _, party in paid)
 
     @cached_property
-    def movements(self) -> list[Movement]:
-        return list(self.payment.movements.order_by("at", "id"))
+    def returns(self) -> list[Return]:
+        announced = returns_of(self.entries, disputes_of(self.entries))
+        counted = self.outcomes[-1].recorded.returns(announced) if self.outcomes else announced
+        return sorted(counted, key=lambda one: one.at)
 
     @cached_property
     def failed_runs(self) -> list[Run]:

@@ -6,7 +6,7 @@ from typing import Any
 from ingest.actions.projection.tallying import tallied
 from ingest.models import bulk
 from ingest.models.events import Event
-from ingest.models.payments import Identity, Movement, Outcome, Payment, Term
+from ingest.models.payments import Identity, Outcome, Payment, Term
 from ingest.models.sources import Source
 from ingest.rules.batch import PaymentBatch
 from ingest.rules.content import digest
@@ -23,7 +23,6 @@ def store(source: Source, batch: PaymentBatch, plan: Plan) -> None:
     with tallied(stored_ids, {payment.id for payment in plan.payments}):
         bulk.upsert(Payment, [_row(source, payment) for payment in plan.payments])
         bulk.update(Payment, [{"id": pk, "standing": False, "merged_into_id": to} for pk, to in plan.retired.items()])
-        _store_movements(source, plan, stored_ids)
     bulk.update(Payment, [{"id": pk, "flags": flags} for pk, flags in plan.flags.items()])
     bulk.upsert(Identity, [{"key": digest(source.name, key), "payment_id": pk} for key, pk in plan.identities.items()])
     bulk.update(Outcome, [{"id": pk, "payment_id": row_id} for pk, row_id in plan.outcomes.items()])
@@ -52,22 +51,3 @@ def _store_terms(plan: Plan, stored_ids: set[int]) -> None:
         Term.objects.filter(payment_id__any=outdated).delete()
     missing = [(term, pk) for term, pk in wanted if pk in outdated or (term, pk) not in there]
     bulk.insert(Term, [{"term": term, "payment_id": pk} for term, pk in missing])
-
-
-def _store_movements(source: Source, plan: Plan, stored_ids: set[int]) -> None:
-    Movement.objects.filter(payment_id__any=stored_ids).delete()
-    rows = [
-        {
-            "payment_id": payment.id,
-            "source_id": source.pk,
-            "direction": payment.folded.direction,
-            "account": payment.folded.account,
-            "currency": payment.folded.currency or source.rules.currency,
-            "amount": abs(movement.amount + movement.blocked),
-            **{name: getattr(movement, name) for name in ("kind", "at", "fee", "net")},
-        }
-        for payment in plan.payments
-        if not payment.answered_by
-        for movement in payment.folded.movements
-    ]
-    bulk.insert(Movement, rows)
