@@ -96,7 +96,7 @@ class MappingForm(PeriodForm):
         label=_("Money in is"),
         required=False,
         choices=[
-            ("", _("As most matching rows have it")),
+            ("", _("As most rows have it")),
             ("credit", _("A credit or a plus, as at a bank")),
             ("debit", _("A debit or a minus, as in a ledger")),
             ("ignore", _("Either: do not check directions")),

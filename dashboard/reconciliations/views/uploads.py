@@ -62,6 +62,7 @@ def columns(request: HttpRequest, pk: int) -> HttpResponse:
         "reconciliation": draft,
         "form": form,
         "sources": sources,
+        "is_refresh": "HX-Request" in request.headers,
         "questions": [(word, reading.TOPICS[word.topic], form.question(word)) for word in seen.words],
         "period_note": suggestion and reading.period(suggestion),
         "doubts_period": suggestion and suggestion.basis is Basis.DOUBTFUL,

@@ -51,7 +51,10 @@ class Preview:
         for name, rows in flawed.most_common(WORDS_SHOWN):
             key = key_of(Topic.ROW, name)
             words.setdefault(key, Word(Topic.ROW, name, key, None, None, rows, is_asked=True))
-        listed = sorted(words.values(), key=lambda word: (not word.is_asked, not word.chosen, not word.meaning))
+        order = list(Topic).index
+        listed = sorted(
+            words.values(), key=lambda word: (not word.is_asked, not word.chosen, not word.meaning, order(word.topic))
+        )
         return listed[: WORDS_SHOWN + sum(word.chosen is not None for word in listed)]
 
 

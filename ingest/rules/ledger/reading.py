@@ -222,7 +222,13 @@ class SheetReader:
                     draft.is_skipped |= word.chosen is Meaning.SKIP
             if draft.is_skipped:
                 self.ledger.skip(row.sheet, row.line, Skip.CHOSEN, cells)
-            elif len(cells) > len(layout.names) and is_shifted(cells, layout, self.sheet.delimiter):
+            elif chosen and row.problem and row.problem.flaw is Flaw.NO_ID and draft.figures:
+                row.problem, row.standalone = None, True
+            if (
+                not draft.is_skipped
+                and len(cells) > len(layout.names)
+                and is_shifted(cells, layout, self.sheet.delimiter)
+            ):
                 row.problem, draft.figures = None, ()
                 draft.flag(Flaw.EXTRA_CELLS, Role.AMOUNT, layout.cell(cells, Role.AMOUNT))
         if named:

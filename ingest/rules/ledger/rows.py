@@ -68,7 +68,7 @@ class Row:
     @property
     def name(self) -> str:
         """What a person's choice to skip it is remembered by."""
-        return self.external_id or self.label
+        return self.label or self.external_id
 
 
 @dataclass(slots=True)
@@ -152,6 +152,8 @@ class RowReader:
             row.label = text[:100]
         else:
             row.external_id = text
+            if not text.strip("0"):  # Banks write the document 0 beside whatever has none.
+                row.label = _label([text_of(memo)])
             if len(memo) >= 32 and not row.end_to_end_id:
                 row.ids = tuple(END_TO_END_ID.findall(memo, 0, 2000))
 

@@ -71,6 +71,18 @@ def test_a_skipped_row_is_known_by_what_it_says():
     assert (ledger.skipped["chosen"], ledger.listed[0].line, ledger.checks[0].agrees) == (1, 4, True)
 
 
+def test_a_row_with_no_id_that_a_person_counts_stands_alone():
+    (row,) = lines(
+        HEADER, "05/03/2026;Venda no balcão;;9,00", meanings={key_of(Topic.ROW, "Venda no balcão"): "entry"}
+    ).rows
+    assert (row.standalone, row.amount, row.problem) == (True, 9, None)
+
+
+def test_skipping_one_row_of_document_0_leaves_the_others():
+    file = HEADER, "05/03/2026;Tarifa;0;-9,00", "05/03/2026;Pix;0;5,00"
+    assert entries(*file, meanings={key_of(Topic.ROW, lines(*file).rows[0].name): "skip"}) == [("0", 5)]
+
+
 def test_a_row_that_was_taken_for_a_total_can_be_counted():
     file = "ID externo;Valor", "a;1", "Soma;5"
     assert entries(*file, meanings={key_of(Topic.ROW, "soma"): "entry"}) == [("a", 1), ("Soma", 5)]
