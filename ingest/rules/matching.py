@@ -47,6 +47,7 @@ class Hint(StrEnum):
     RETURN_ONLY = "return_only"
     REVERSED = "reversed"
     CANCELLED = "cancelled"
+    NO_SIDE = "no_side"
     SEVERAL_SETTLED = "several_settled"
     REPEATED_ROW = "repeated_row"
     LINKED = "linked"
@@ -100,6 +101,8 @@ def _match(rows: Sequence[Row], payments: Sequence[PaymentSnapshot], currency: s
 
     if len(amounts) > 1 and len(set(amounts)) < len(amounts):
         line.hints.append(Hint.REPEATED_ROW)
+    if rows[0].lacks_side and _only_returned(own):
+        line.hints.append(Hint.NO_SIDE)
     if line.outcome is not Outcome.MATCHED or len(own) != 1 or len(live) < len(rows):
         _add_hints(line, bool(payments), net)
     return line

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from ingest.rules.facts import Direction
-from ingest.rules.matching import Match, Outcome
+from ingest.rules.matching import Hint, Match, Outcome
 
 
 class MoneyIn(StrEnum):
@@ -25,7 +25,7 @@ class Sides:
     signs: set[tuple[str, bool]] = field(default_factory=set)  # Directions, each with whether it was booked positive.
 
     def see(self, line: Match) -> None:
-        if not line.booked or not line.payments:
+        if not line.booked or not line.payments or Hint.NO_SIDE in line.hints:
             return
         if line.outcome is Outcome.MATCHED and line.moved:
             self.votes[(line.booked > 0) == (line.moved > 0)] += 1

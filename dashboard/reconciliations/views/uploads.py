@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
+from dashboard.common.htmx import is_htmx
 from dashboard.reconciliations.forms import MappingForm, UploadForm
 from dashboard.reconciliations.text import reading
 from ingest.actions.reconciliation import uploads
@@ -62,7 +63,7 @@ def columns(request: HttpRequest, pk: int) -> HttpResponse:
         "reconciliation": draft,
         "form": form,
         "sources": sources,
-        "is_refresh": "HX-Request" in request.headers,
+        "is_refresh": is_htmx(request),
         "questions": [(word, reading.TOPICS[word.topic], form.question(word)) for word in seen.words],
         "period_note": suggestion and reading.period(suggestion),
         "doubts_period": suggestion and suggestion.basis is Basis.DOUBTFUL,

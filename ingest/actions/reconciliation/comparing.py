@@ -185,6 +185,7 @@ class Comparison:
             alike = Q(booked__gt=0, moved__gt=0) | Q(booked__lt=0, moved__lt=0)
             unlike = Q(booked__gt=0, moved__lt=0) | Q(booked__lt=0, moved__gt=0)
             wrong = self.reconciliation.lines.filter(alike if money_in is MoneyIn.DEBIT else unlike)
+            wrong = wrong.exclude(hints__contains=[Hint.NO_SIDE])
             wrong.filter(outcome=Outcome.MATCHED).update(outcome=Outcome.WRONG_DIRECTION)
         return money_in
 

@@ -7,7 +7,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from ingest.models.reconciliations import Reconciliation
+from tests.histories import make_source, receive
 from tests.jobs import advance_reconciliations as advance
+from tests.ledgers import outcomes, paid, reconcile, returned
 
 APRIL = "Data;ID externo;Valor\n02/04/2026;a1;1,00\n28/04/2026;a2;2,00\n"
 
@@ -82,6 +84,19 @@ def test_words_skipped_rows_and_the_side_are_remembered_through_a_month_that_lac
     assert "Read: 3. Unreadable: 0" in page.html.text and page.fields["money_in"] == "debit"
     page.post(**{page.key("Tarifa"): ""}).post()
     assert page.start().reading["unreadable"] == 1
+
+
+def test_choices_do_not_cross_to_another_currency(source, finance):
+    make_source("mono", "mono"), make_source("other")
+    Page(finance, APRIL).start(currency="BRL", locale="pt_BR")
+    assert [Page(finance, APRIL, name).draft.choices.currency for name in ("mono", "other")] == ["", "BRL"]
+
+
+def test_a_reversal_with_no_side_matches_last_months_payout_coming_back(source):
+    receive(source, paid(1), returned(1), paid(2, on="2026-12-02T15:00"))
+    file = "ID externo;Valor;Tipo\norder-1;30;Estorno\norder-2;100;Despesa\n"
+    done = reconcile(file, source, period=(date(2026, 12, 1), date(2026, 12, 31)), money_in="credit")
+    assert outcomes(done) == {"order-1": "matched", "order-2": "matched"}
 
 
 def test_released_choices_and_results_still_open(source, finance):
