@@ -2,15 +2,16 @@ from datetime import timedelta
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from ingest.models.attention import Concern
 
 SHOWN = [
     ("waiting", _("To do")),
     ("mine", _("Mine")),
-    ("snoozed", _("Snoozed")),
-    ("dismissed", _("Dismissed")),
-    ("closed", _("Cleared")),
+    ("snoozed", pgettext_lazy("items", "Snoozed")),
+    ("dismissed", pgettext_lazy("items", "Dismissed")),
+    ("closed", pgettext_lazy("items", "Cleared")),
 ]
 SNOOZES = [(1, _("1 hour")), (4, _("4 hours")), (24, _("1 day")), (168, _("1 week"))]
 

@@ -84,7 +84,7 @@ def workers(now: datetime) -> str:
     if cut_off := [str(worker) for worker in alive if not worker.reaches_redis]:
         raise ActionError(f"{', '.join(cut_off)} cannot reach Redis. Check REDIS_URL there.")
     if stalled := [str(worker) for worker in alive if not worker.runs_jobs(now)]:
-        raise ActionError(f"RQ has run no job lately for {', '.join(stalled)}. Its log says why. {JOBS_WAIT}")
+        raise ActionError(f"RQ has run no job lately for {', '.join(stalled)}. Check Redis, and the log. {JOBS_WAIT}")
     loaded = {name for worker in alive for name in worker.handlers}
     registered = Handler.objects.filter(retired_at=None, destination=None).exclude(name__in=loaded)
     if lacking := ", ".join(registered.values_list("name", flat=True)):

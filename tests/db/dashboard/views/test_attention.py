@@ -7,7 +7,9 @@ from django.test.utils import CaptureQueriesContext
 
 from ingest.models.attention import Concern, Item
 from ingest.models.audit import AuditEntry
+from ingest.models.changes import BookCheck
 from ingest.models.deliveries import Delivery, Quarantine, Unread
+from ingest.models.payments import Payment
 from ingest.models.proposals import Proposal
 from ingest.models.runs import Handler, Run
 from ingest.models.workers import Worker
@@ -64,6 +66,7 @@ def every_kind(clock):
     run = {"event": Run.objects.first().event, "source": clock.source, "created_at": clock.now}
     Run.objects.create(handler=down, status="retrying", retries_used=1, due_at=clock.now + timedelta(days=1), **run)
     Run.objects.create(handler=gone, status="failed", finished_at=clock.now, **run)
+    BookCheck.objects.create(pk=1, payment_ids=[Payment.objects.first().pk])
     clock.check(hours=3)
     Worker.objects.update(reaches_redis=False)
     for worker_lives in (True, True, False, False):
