@@ -58,11 +58,6 @@ def start(actor: Actor, source: Source) -> Rebuild:
     return rebuild
 
 
-def advance(now: datetime) -> bool:
-    unfinished = Rebuild.objects.filter(finished_at=None).select_related("source")
-    return sum(step(rebuild, now) for rebuild in unfinished) > 0
-
-
 def step(rebuild: Rebuild, now: datetime, batch: int = BATCH) -> bool:
     """Do the next batch, whoever did the last. Returns whether more is left."""
     with projection.writing(rebuild.source):

@@ -11,7 +11,7 @@ def test_from_the_overview_to_an_item_taken_and_dismissed(page_as):
     clock = Clock(timezone.now() - timedelta(hours=2))
     clock.receive(pix("pix.payout.held"))
     clock.check(hours=2)
-    page = page_as("support")
+    page = page_as("finance")
     page.goto("/")
     page.locator(".plot rect").click()
     expect(page.locator("tr[data-href]")).to_have_count(1)

@@ -4,6 +4,7 @@ from django.utils import timezone
 from ingest.actions import overrides, rebuilding
 from ingest.models.audit import AuditEntry
 from ingest.models.runs import Handler, Run
+from tests import jobs
 from tests.db.dashboard.reader import words
 from tests.db.dashboard.routes import client_of
 from tests.histories import make_source, mono, pix, receive
@@ -115,7 +116,7 @@ def test_saving_is_audited_and_rebuilds_with_progress_while_deliveries_arrive(ad
     rebuilding.step(source.rebuilds.get(), timezone.now(), batch=1)
     assert "Rebuilding: 1 of 2 events" in words(admin.get(progress))
     [late] = receive(source, pix("pix.payout.confirmed", 2, amount=500))
-    rebuilding.advance(timezone.now())
+    jobs.advance("rebuild", timezone.now())
     finished = admin.get(progress)
     assert "The rebuild has finished" in words(finished) and "hx-get" not in finished.text
 
@@ -129,6 +130,6 @@ def test_the_documented_reading_can_be_restored(admin):
     source = make_source(scale=2, field_paths={"amount": ["cents"]})
     receive(source, pix("pix.payout.confirmed"))
     save(admin, source)
-    rebuilding.advance(timezone.now())
+    jobs.advance("rebuild", timezone.now())
     source.refresh_from_db()
     assert (source.scale, source.field_paths, source.payments.get().amount) == (None, {}, 100)
