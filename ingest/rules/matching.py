@@ -73,7 +73,12 @@ class Match:
 def match(rows: Sequence[Row], payments: Sequence[PaymentSnapshot], currency: str, net: bool) -> list[Match]:
     """Answer the rows that share an id, once for each of their currencies. `currency` is the source's."""
     if len(rows) == len(payments) == 1:
-        return [_match(rows, payments, rows[0].currency or payments[0].currency, net)]
+        (row,), (one,) = rows, payments
+        is_plain = one.settlements and not (row.problem or row.void or one.outside or one.reversals or one.net is None)
+        if is_plain and row.amount and row.currency in ("", one.currency):  # Most of a file, so it takes a short cut.
+            moved = one.amount(net)
+            if row.amount in (moved, -moved):
+                return [Match(one.currency, Outcome.MATCHED, row.amount, moved, rows, payments, [])]
     paid_in = [one.currency for one in payments if one.has_moved(net)] or [one.currency for one in payments]
     default = currency if currency in paid_in or not paid_in else min(paid_in)
     by_currency: dict[str, list[Row]] = defaultdict(list)

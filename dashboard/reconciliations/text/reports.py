@@ -6,7 +6,8 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Case, Q, QuerySet, TextField, When
+from django.db.models.expressions import RawSQL
 from django.utils import translation
 from django.utils.timezone import localtime
 from django.utils.translation import gettext_lazy as _
@@ -16,6 +17,7 @@ from dashboard.common import badges
 from dashboard.common.writers import Sheet
 from dashboard.reconciliations.text import wording
 from dashboard.reconciliations.text.reading import counts
+from ingest.actions.reconciliation.batches import batches
 from ingest.actions.reconciliation.notes import Explanations
 from ingest.models.reconciliations import Line, Reconciliation
 from ingest.rules.bridge import ROUNDING
@@ -54,14 +56,25 @@ ABOUT = {
     "amounts": _("Amounts"),
     "warning": _("Warning"),
 }
+# Most lines match with no remark. PostgreSQL writes their JSON in a fraction of Python's time.
+_AMOUNT = "round({0}, greatest(min_scale({0}), 2))::text"  # As `plain` writes it.
+_COMPUTED = {name: _AMOUNT.format(name) for name in ("expected", "actual")}
+_COMPUTED |= {"difference": _AMOUNT.format("actual - expected"), "remarks": "'[]'::json", "explanation": "''::text"}
+_FIELDS = ", ".join(f'{_COMPUTED.get(name, name)} AS "{name}"' for name in COLUMNS)
+PLAIN_LINE = RawSQL(f"SELECT row_to_json(fields)::text FROM (SELECT {_FIELDS}) fields", [], TextField())
 _dump = json.JSONEncoder(default=lambda odd: plain(odd) if isinstance(odd, Decimal) else odd.isoformat()).encode
 
 
 def as_json(reconciliation: Reconciliation) -> Iterator[str]:
-    """In pieces, a row to a line."""
+    """In pieces, with a row to a line."""
     yield '{"rows": ['
-    for number, row in enumerate(_rows(reconciliation, reconciliation.lines.order_by("id"))):
-        yield ("," if number else "") + "\n" + _dump(dict(zip(COLUMNS, row, strict=True)))
+    lines, sheets = reconciliation.lines.order_by("id"), [sheet["name"] for sheet in reconciliation.reading["sheets"]]
+    is_plain = Q(outcome=Outcome.MATCHED, hints=[], expected__isnull=False, actual__isnull=False)
+    is_plain &= Q(sheet__in=[name for name in sheets if mask_text(name) == name])
+    others = (_dump(dict(zip(COLUMNS, row, strict=True))) for row in _rows(reconciliation, lines.exclude(is_plain)))
+    texts = lines.annotate(text=Case(When(is_plain, then=PLAIN_LINE))).values_list("text", flat=True)
+    for number, batch in enumerate(batches(texts.iterator(2000))):
+        yield ("," if number else "") + ",".join("\n" + (text or next(others)) for text in batch)
     yield "\n], " + _dump(summary(reconciliation)).removeprefix("{") + "\n"
 
 

@@ -15,4 +15,5 @@ def open_differences(now: datetime) -> Iterator[Cause]:
     catch_up(now, wait=False)
     found = Difference.objects.filter(standing=Standing.OPEN).values_list("source", "found_in")
     for source_id, pk, count, at in found.annotate(Count("id"), Max("found_in__finished_at")):
-        yield Cause(f"{source_id}:{pk}", at, source_id=source_id, details={"count": count, "reconciliation": pk})
+        details = {"count": count, "reconciliation": pk}
+        yield Cause(f"{source_id}:{pk}", at, source_id=source_id, details=details, size=count)

@@ -3,7 +3,7 @@ from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
-SIZE = 4000
+SIZE = 2000
 
 
 def batches(items: Iterable[T]) -> Iterator[list[T]]:

@@ -1,5 +1,7 @@
 """Makes a reconciliation's lines and totals, a batch at a time, from one snapshot of the payments."""
 
+import gc
+import json
 import re
 from calendar import monthrange
 from collections import defaultdict
@@ -13,7 +15,6 @@ from zoneinfo import ZoneInfo
 
 from django.db import connection, transaction
 from django.db.models import Count, Max, Q, Sum
-from psycopg.types.json import Jsonb
 
 from ingest.actions.reconciliation.batches import batches
 from ingest.actions.reconciliation.grouping import Regrouping, by_name
@@ -31,35 +32,28 @@ from ingest.rules.ledger.rows import Row
 from ingest.rules.matching import NO_CURRENCY, Hint, Match, Outcome, match, unlisted
 from ingest.rules.money import ZERO
 from ingest.rules.sides import MoneyIn, Sides
-from ingest.rules.snapshots import Period
+from ingest.rules.snapshots import PaymentSnapshot, Period
 
 Progress = Callable[[int], None]  # Takes a percentage.
 
 PROBLEMS_A_LINE = 20
 READ, MATCHED = 25, 95  # Roughly the percentage done when the file is read, and when its rows are answered.
-# COPY takes a third of the time of INSERT. The columns are in the order of `Comparison._columns`.
-COLUMNS = {
-    "reconciliation_id": "int8",
-    "outcome": "text",
-    "external_id": "text",
-    "other_name": "text",
-    "currency": "text",
-    "expected": "numeric",
-    "actual": "numeric",
-    "booked": "numeric",
-    "moved": "numeric",
-    "moved_on": "date",
-    "payment_ids": "int8[]",
-    "states": "text[]",
-    "nets": "numeric[]",
-    "hints": "text[]",
-    "rows": "int4",
-    "sheet": "text",
-    "line": "int4",
-    "day": "date",
-    "end_to_end_id": "text",
-    "problems": "jsonb",
-}
+# COPY is far quicker than INSERT. Its columns are in the order of `Comparison._columns`.
+COLUMNS = (
+    "reconciliation_id, outcome, external_id, other_name, currency, expected, actual, booked, moved, moved_on,"
+    " payment_ids, states, nets, hints, rows, sheet, line, day, end_to_end_id, problems"
+)
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """A file's rows hold no cycles, and the garbage collector would walk them all again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager
@@ -73,6 +67,7 @@ def snapshot() -> Iterator[None]:
         yield
 
 
+@_seldom_collecting()
 def compare(reconciliation: Reconciliation, data: bytes, now: datetime, progress: Progress) -> None:
     """Call it inside `snapshot()`. If the file is refused, nothing has been written."""
     sources = list(reconciliation.sources.order_by("name"))
@@ -142,7 +137,7 @@ class Comparison:
             self._write([(name, line) for name in names for line in self._answer(name, found)])
             done += len(names)
 
-    def _answer(self, name: str, found: dict[str, Any]) -> list[Match]:
+    def _answer(self, name: str, found: dict[str, list[PaymentSnapshot]]) -> list[Match]:
         rows, payments = self.groups[name], found.get(name, ())
         lines = match(rows, payments, self.currency, self.choices.net)
         if len(lines[0].payments) < len(payments):
@@ -200,9 +195,8 @@ class Comparison:
         return totals
 
     def _write(self, lines: Iterable[tuple[str, Match]]) -> None:
-        statement = f"COPY {Line._meta.db_table} ({', '.join(COLUMNS)}) FROM STDIN"
+        statement = f"COPY {Line._meta.db_table} ({COLUMNS}) FROM STDIN"
         with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
-            copy.set_types(list(COLUMNS.values()))
             for name, line in lines:
                 copy.write_row(self._columns(name, line))
 
@@ -215,7 +209,7 @@ class Comparison:
         problems = None
         if line.outcome is Outcome.UNREADABLE:
             flawed = [{"sheet": r.sheet, "line": r.line, **asdict(r.problem)} for r in line.rows if r.problem]
-            problems = Jsonb(flawed[:PROBLEMS_A_LINE])
+            problems = json.dumps(flawed[:PROBLEMS_A_LINE])
         return (
             self.reconciliation.pk,
             line.outcome.value,
@@ -227,10 +221,8 @@ class Comparison:
             line.booked,
             line.moved,
             line.moved_on,
-            [one.id for one in payments],
-            [one.state for one in payments],
-            [one.net for one in payments],
-            line.hints,
+            *_arrays(payments),
+            "{" + ",".join(line.hints) + "}",
             len(line.rows),
             row.sheet if row else "",
             row and row.line,
@@ -247,6 +239,14 @@ class Comparison:
             Hint.BEFORE_FIRST_DELIVERY: any(row.day and row.day < self.first_delivery for row in rows),
         }
         return [hint for hint, applies in hints.items() if applies]
+
+
+def _arrays(payments: Sequence[PaymentSnapshot]) -> list[str]:
+    """Their ids, states and nets as PostgreSQL writes arrays. psycopg takes several times as long over lists."""
+    if len(payments) == 1 and (one := payments[0]).net is not None:
+        return [f"{{{one.id}}}", f"{{{one.state}}}", f"{{{one.net}}}"]
+    rows = [(str(one.id), one.state, "NULL" if one.net is None else str(one.net)) for one in payments]
+    return ["{" + ",".join(row[column] for row in rows) + "}" for column in range(3)]
 
 
 def _first_delivery(source: Source) -> date:

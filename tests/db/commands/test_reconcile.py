@@ -76,3 +76,14 @@ def test_save_remembers_choices_and_opens_differences(run, capsysbinary):
     (row,) = json.loads(differences("json"))["rows"]
     assert (row["external_id"], row["outcome"], row["difference"]) == ("order-1", "amount_differs", "-0.05")
     assert "order-1" in differences("text") and "order-1" in differences("csv")
+
+
+def test_a_matched_row_has_the_same_json_with_and_without_a_remark(run):
+    (plain,), (remarked,) = (
+        json.loads(run(f"date,external_id,amount\n2026-11-03,{name},100.0490\n", "--format=json", "--basis=net")[1])[
+            "rows"
+        ]
+        for name in ("order-1", "PIX1")
+    )
+    assert (plain["expected"], plain["actual"], plain["difference"]) == ("100.049", "100.05", "0.001")
+    assert list(plain.items()) == list((remarked | {"hints": [], "remarks": []}).items())
