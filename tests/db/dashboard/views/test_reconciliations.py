@@ -140,7 +140,8 @@ def test_any_payment_can_be_named_and_a_stale_note_keeps_its_text(source, financ
     for typed in ("order-1", "PIX1", f"#{event.payment_id}"):
         assert [payment for payment, _ in finance.get(path, {"find": typed}).context["candidates"]] == [event.payment]
     assert "No payment of these sources" in finance.get(path, {"find": "order-2"}).text
-    finance.post(path, {"text": "First"})
+    finance.post(path, {"text": f"First {CPF}"})
+    assert CPF not in client_of("admin").get(path).text
     stale = finance.post(path, {"text": "Second thoughts"}).text
     assert "has explained this meanwhile" in stale and "Second thoughts" in stale and "First" in stale
 
