@@ -34,12 +34,18 @@ class FileField(serializers.FileField):
 
 class UploadSerializer(serializers.Serializer):
     file = FileField()
-    source = serializers.SlugRelatedField("name", queryset=Source.objects.all(), many=True, allow_empty=False)  # type: ignore[assignment]
+    source = serializers.ListField(min_length=1, help_text="The names of the sources.")  # type: ignore[assignment]
     since = serializers.DateField(required=False, input_formats=["%Y-%m-%d"])
     until = serializers.DateField(required=False, input_formats=["%Y-%m-%d"])
     basis = serializers.ChoiceField(["gross", "net"], required=False)
     locale = serializers.ChoiceField(["pt_BR", "es_CO", "en_US"], required=False)
     money_in = serializers.ChoiceField([side.value for side in MoneyIn], required=False)
+
+    def validate_source(self, names: list[Any]) -> list[Source]:
+        sources = [source for source in Source.objects.all() if source.name in names]
+        if len(sources) < len(set(names)):
+            raise serializers.ValidationError("There is no source with this name.")
+        return sources
 
     def validate(self, given: dict[str, Any]) -> dict[str, Any]:
         # A misspelt period would otherwise be reconciled as no period.

@@ -175,7 +175,7 @@ def test_a_program_uploads_with_the_remembered_choices(source):
     receive(source, paid(1))
     api, file = token_client_of("finance"), "Pedido;Pago\norder-1;90\n"
     assert post(token_client_of("operator"), file).status_code == 403
-    for wrong in ({"from": "2026-11-01"}, {"source": "none"}, {"since": "2026-11-02", "until": "2026-11-01"}):
+    for wrong in ({"from": "2026-11-01"}, {"source": "no\0ne"}, {"since": "2026-11-02", "until": "2026-11-01"}):
         assert post(api, file, **wrong).status_code == 400
     assert post(api, "%PDF-1.7").status_code == 400 and not Reconciliation.objects.exists()
     refused = post(api, file)
