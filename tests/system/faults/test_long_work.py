@@ -45,7 +45,7 @@ def test_a_restart_in_the_middle_of_a_reprocessing(isolated_installation):
     with traffic.flowing():
         traffic.wait_for_more(150)
     installation.drain()
-    total = Run.objects.update(status="failed")
+    total = Run.objects.filter(change=None).update(status="failed")  # Rerun changes would repeat out of order.
     preview = selecting.select_runs(Run.objects.all(), {}, timezone.now())
     control.start(Actor.cli(), preview, "A fix is deployed", timezone.now(), rate=15)
     with traffic.flowing():
