@@ -7,7 +7,6 @@ from ingest.actions import books, outcomes, rebuilding
 from ingest.actions.audit import Actor
 from ingest.models.runs import Handler, Run
 from ingest.rules.outcomes import Recorded
-from tests import jobs
 from tests.histories import make_source, pix, rebuild, receive
 
 pytestmark = pytest.mark.django_db
@@ -123,7 +122,7 @@ def test_deliveries_are_read_between_its_steps(source):
     started = rebuilding.start(Actor.cli(), source)
     assert rebuilding.step(started, timezone.now(), batch=2)
     receive(source, pix("pix.payout.confirmed", 0), pix("pix.payout.confirmed", 3))
-    assert not jobs.advance("rebuild", timezone.now())
+    assert not rebuilding.step(started, timezone.now())
 
     started.refresh_from_db()
     assert (started.done, started.total) == (4, 4)

@@ -5,6 +5,7 @@ from random import Random
 import pytest
 from django.db import transaction
 
+from dashboard.common.lists import MOST_COUNTED
 from tests import addresses
 from tests.benchmarks import bench, pages
 from tests.costs import queries, rows_read, rows_read_so_far
@@ -45,7 +46,7 @@ def test_every_list_filter_search_and_trace_reads_few_rows_in_few_queries():
     read = {address: max(map(rows_read, sqls)) for address, sqls in asked.items()}
     assert {address: rows for address, rows in read.items() if rows > MOST_ROWS} == {}
     silent = {address: rows for address, rows in read.items() if address.endswith("source=former")}
-    assert max(silent.values()) < EVENTS // 20, silent
+    assert max(silent.values()) <= MOST_COUNTED + 1, silent  # Their own rows, for the count, and no newer ones.
 
     def read_for(address):
         with transaction.atomic():
