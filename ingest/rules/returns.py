@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from ingest.rules.disputes import Case, Role
-from ingest.rules.facts import Effect, Entry
+from ingest.rules.facts import RETURNS, Effect, Entry
 from ingest.rules.money import ZERO
 
 
@@ -41,7 +41,9 @@ def returns_of(entries: Sequence[Entry], disputes: Sequence[Case]) -> list[Retur
     returns = _paired(sorted(announcing, key=lambda entry: entry.id))
     for one in returns:
         one.entries.sort(key=lambda entry: entry.id)
-        one.results.extend(result for entry in one.entries for result in results.get(entry.id, ()))
+        confirming = (result for entry in one.entries for result in results.get(entry.id, ()))
+        # A refund can carry the result too, and still announces only itself.
+        one.results.extend(result for result in confirming if result.facts.effect not in RETURNS)
     return sorted(returns, key=lambda one: one.entries[0].id)
 
 

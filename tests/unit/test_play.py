@@ -121,6 +121,7 @@ def test_a_join_cancels_what_was_posted_twice_and_nothing_else():
         ],
         [CONFIRMED, returned(30), returned(20), returned(30, type="pix.return.received")],
         [PAID, BLOCKED, COMPLETED, AGREED],
+        [PAID, *(COMPLETED | {"amount": amount, "analysis_result": "AGREED"} for amount in (100_000, 200_000))],
         [pix("pix.payout.processing"), returned(30, "D1"), CONFIRMED],
         [mono(f"bank_transfer_{word}", minute=n) for n, word in enumerate(["approved", "rejected", "approved"])],
     ],
