@@ -60,7 +60,7 @@ class Accounts(DefaultAccountAdapter):
         audit.record(actor(request), "user.sign_in", user, address=self.get_client_ip(request))
 
     def authentication_failed(self, request: HttpRequest, **credentials: str) -> None:
-        # A name that is nobody's may well be a password typed in the wrong box.
+        # An unknown username is not recorded, since it may be a password typed in the wrong box.
         if user := User.objects.filter(username__iexact=credentials.get("username", "")).first():
             stranger = Actor(user.username, Via.BROWSER)
             audit.record(stranger, "user.sign_in_failed", user, address=self.get_client_ip(request))
@@ -89,7 +89,7 @@ class SecondFactors(DefaultMFAAdapter):
 
 class OpenIdConnect(DefaultSocialAccountAdapter):
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
-        """The provider vouches for an address, and an admin has said whose it is. No link is stored to go stale."""
+        """Sign in the user who has the verified e-mail address. No social account is stored, so none goes stale."""
         address = next((found.email for found in sociallogin.email_addresses if found.verified), None)
         if not address:
             refusal = _("Your identity provider did not give a verified e-mail address.")

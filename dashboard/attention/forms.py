@@ -25,7 +25,7 @@ class QueueForm(KindForm):
 
 
 class TriageForm(KindForm):
-    """It names one item, or a kind and the last item of it that was on the page."""
+    """An action on one `item`, or on every item of a `kind` up to `last_id`, the last that was on the page."""
 
     action = forms.ChoiceField(choices=[(verb, verb) for verb in ("take", "release", "snooze", "dismiss", "restore")])
     item = forms.IntegerField(min_value=1, required=False)

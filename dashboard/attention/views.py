@@ -1,4 +1,4 @@
-"""One queue, most urgent first. A storm shows as one section, whose items can be acted on together."""
+"""One queue, most urgent first. Each kind is one section, whose items can be acted on together."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -74,7 +74,7 @@ def queue(request: HttpRequest) -> HttpResponse:
 @requires(Permission.READ)
 @revealable(Item)
 def item(request: HttpRequest, pk: int) -> HttpResponse:
-    last_check = LastCheck.objects.first()  # Before the item, which is then at least as new.
+    last_check = LastCheck.objects.first()  # Read first, so that the item is no older than the check shown.
     now, found = timezone.now(), get_object_or_404(with_subjects(Item.objects.all()), pk=pk)
     if request.method == "POST":
         _act(request, Item.objects.filter(pk=pk), now)
@@ -117,7 +117,7 @@ def _sections(items: Items, page: list[Row] | None, now: datetime) -> list[Secti
 
 
 def _summary(request: HttpRequest, now: datetime) -> dict[str, Any]:
-    counted = ("waiting", "mine", "snoozed")  # The others grow for good.
+    counted = ("waiting", "mine", "snoozed")  # The other tabs grow without limit.
     return {
         "tabs": [(name, label, name in counted and _shown(request, name, now).count()) for name, label in SHOWN],
         "has_worker": Worker.objects.alive(now).exists(),

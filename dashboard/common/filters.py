@@ -16,7 +16,7 @@ from django_filters.fields import IsoDateTimeField
 from dashboard.common.form_errors import checked
 from dashboard.common.zones import zones
 from ingest.actions.search import FEW
-from ingest.models.planning import off_their_index
+from ingest.models.planning import read_in_index_order
 from ingest.models.sources import Source
 
 FIRST_DAY, LAST_DAY = date(1970, 1, 1), date(2999, 12, 31)
@@ -112,7 +112,7 @@ class FilterSet(django_filters.FilterSet):
         hits = rows.order_by(*(rows.model._meta.get_field(name).attname for name in self.together))
         for name, value in chosen.items():
             hits = self.filters[name].filter(hits, value)
-        ids = off_their_index(hits.values_list("pk", flat=True)[: FEW + 1])
+        ids = read_in_index_order(hits.values_list("pk", flat=True)[: FEW + 1])
         return rows if len(ids) > FEW else rows.filter(pk__in=ids)
 
     def checked(self) -> QuerySet[Any]:

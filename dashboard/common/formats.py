@@ -53,7 +53,7 @@ def when(moment: datetime | None) -> str:
 
 
 def briefly(moment: datetime) -> str:
-    """For a column headed by the present zone. It names only a year or a zone that is not the present one."""
+    """A short time, for a column whose heading names the zone. Another year or zone is written in full."""
     local, now = timezone.localtime(moment), timezone.localtime()
     if (local.year, zone(local)) != (now.year, zone(now)):
         return when(moment)

@@ -32,7 +32,7 @@ def paginate(rows: QuerySet[Any], sort: str, cursor: str | None, size: int) -> P
     field: Any = rows.model._meta.get_field(sort.removeprefix("-"))
     forward, position = _decode(cursor, field) if cursor else (True, None)
     found: list[Any] = []
-    for stretch in _stretches(rows, field, sort.startswith("-") == forward, forward, position):
+    for stretch in _index_ranges(rows, field, sort.startswith("-") == forward, forward, position):
         if len(found) <= size:
             found += stretch[: size + 1 - len(found)]
     more, found = len(found) > size, found[:size]
@@ -48,10 +48,10 @@ def paginate(rows: QuerySet[Any], sort: str, cursor: str | None, size: int) -> P
     )
 
 
-def _stretches(
+def _index_ranges(
     rows: QuerySet[Any], field: Any, descending: bool, forward: bool, position: tuple[Any, Any] | None
 ) -> list[QuerySet[Any]]:
-    """The rows beyond a position, as queries that each walk one stretch of the index."""
+    """The rows beyond a position, as queries that each read one range of the index."""
     key, sign, beyond = field.attname, "-" if descending else "", LessThan if descending else GreaterThan
     if field.primary_key:
         rows = rows.order_by(f"{sign}pk")

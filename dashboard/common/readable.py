@@ -86,7 +86,7 @@ CODED = {"status", "kind", "direction", "state", "dispute", "flags", "states", "
 
 
 def readable(sheet: Sheet) -> Sheet:
-    """It looks every word up now, since the rows are streamed after the request's language is gone."""
+    """Translates every word now, since the rows are streamed after the request's language is gone."""
     headings = {column: str(HEADINGS.get(column, column)) for column in sheet.columns}
     badge_words = {code: badges.word(code) for code in badges.BADGES}
     words = dict.fromkeys(CODED, badge_words) | {

@@ -43,7 +43,7 @@ class DestinationForm(forms.Form):
     )
 
     def clean_subject(self) -> str:
-        """A request that names none is from a page or a program that knows only of events."""
+        """A request with no subject is from an older page or program, which knows only of events."""
         return self.cleaned_data["subject"] or self.initial.get("subject", Subject.EVENTS.value)
 
     def clean_patterns(self) -> list[str]:

@@ -47,7 +47,7 @@ class Payouts:
     states: list[tuple[Figure, str]]
     reasons: list[tuple[Figure, str]]
     times: list[tuple[Figure, str]]
-    median: Figure | None  # The one of `times` that holds it.
+    median: Figure | None  # The band of `times` that the median payout is in.
 
 
 def money_today(sources: Sequence[Source], now: datetime) -> dict[str, dict[str, Amount]]:

@@ -136,7 +136,7 @@ class MappingForm(PeriodForm):
         )
 
     def _meanings(self) -> dict[str, str]:
-        """Those that were remembered stay, also for words that this file happens to lack."""
+        """What each word means. Remembered meanings are kept, even for words that this file lacks."""
         given = {key: self.data[key] for key in self.data if WORD_KEY.fullmatch(key)}
         if WORD_KEY.fullmatch(key := self.data.get("skip", "")):  # The button beside a row.
             given[key] = Meaning.SKIP.value
@@ -148,7 +148,7 @@ class MappingForm(PeriodForm):
         return (None, None) if self.cleaned_data.get("all_time") else super().period
 
     def require_period(self) -> None:
-        """Someone who was shown the days must give them, or say that there are none."""
+        """If the form showed the period's fields, they must be filled in or "No period" ticked."""
         is_empty = "since" in self.data and not self.data["since"] and not self.data.get("until")
         if is_empty and not self.cleaned_data.get("all_time"):
             self.add_error("since", _("Give the period, or tick “No period”."))

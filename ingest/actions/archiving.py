@@ -20,7 +20,7 @@ LONGEST_OFFLINE = timedelta(minutes=1)  # If the process dies while removing, th
 
 @transaction.atomic
 def archive(actor: Actor, source: Source, now: datetime) -> None:
-    """It goes on receiving, since a return or a dispute can come months after the last payment."""
+    """An archived source still receives, since a return or a dispute can come months after the last payment."""
     if Source.objects.filter(pk=source.pk, archived_at=None).update(archived_at=now):
         record(actor, "source.archive", source)
 

@@ -55,7 +55,7 @@ class Disagreement:
 
 
 def disagreements(source: Source | None = None) -> list[Disagreement]:
-    """The journal adds up for each payment at every commit, so each batch can be seen at a moment of its own."""
+    """Batches need no common snapshot, since each payment must agree with its changes at every commit."""
     found, after = [], 0
     while ids := _next_ids(after, source):
         found += _among(ids)
@@ -79,7 +79,7 @@ def check_daily(now: datetime) -> bool:
 
 
 def disagreeing(now: datetime) -> QuerySet[Payment]:
-    """As the daily check last found."""
+    """The payments that disagreed with their changes at the last daily check."""
     ids = BookCheck.objects.values_list("payment_ids", flat=True).first()
     return Payment.with_merged.filter(pk__in=ids or [])
 

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from ingest.actions import audit
-from ingest.actions.attention.checking import take_turn
+from ingest.actions.attention.checking import lock_items
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
 from ingest.actions.joined import rows_of
@@ -43,7 +43,7 @@ def proofs_of(payment: Payment) -> QuerySet[Proof]:
 def assign(actor: Actor, payment: Payment, assignee: User | None, seen: int) -> None:
     """`seen` is the id of the assignment that was on screen, or 0."""
     assert actor.user
-    take_turn(wait=True)
+    lock_items(wait=True)
     current = assignment_of(payment)
     if assignee == (current.assignee if current else None):
         return

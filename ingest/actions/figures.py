@@ -12,8 +12,8 @@ from django.db.models.expressions import Combinable
 from ingest.models.changes import Change
 from ingest.models.tallies import MoneyTally
 from ingest.rules.facts import Direction
-from ingest.rules.lifecycle import MovementKind
 from ingest.rules.money import ZERO
+from ingest.rules.movements import MovementKind
 
 SETTLING = Q(movement__in=[MovementKind.SETTLEMENT, MovementKind.REVERSAL])
 _BACK = [MovementKind.RETURN, MovementKind.REVERSAL]

@@ -61,7 +61,7 @@ def give_up(actor: Actor, run: Run, now: datetime) -> None:
 
 
 def retire_handler(actor: Actor, handler: Handler, now: datetime) -> None:
-    """It gets no more runs. Those that it had not finished fail, so that no event is pending for ever."""
+    """The handler gets no more runs. Its unfinished runs fail, so that no event is pending for ever."""
     if hasattr(handler, "destination"):
         raise ActionError(
             _("%(handler)s is a destination. An admin can remove it under Destinations.") % {"handler": handler}

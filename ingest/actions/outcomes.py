@@ -46,9 +46,9 @@ def proposals_of(payment: Payment) -> QuerySet[Proposal]:
 def record(
     actor: Actor, payment: Payment, recorded: Recorded, evidence: str, now: datetime, version: str | None = None
 ) -> Outcome | Proposal:
-    """`version` and `recorded.last_event_id` say what its author saw: nobody overrules anything unseen.
+    """`version` and `recorded.last_event_id` say what the author saw. If the payment has changed, it is refused.
 
-    One that contradicts the provider waits for a second person, if there is one who may record.
+    An outcome that contradicts the provider waits for a second person, if there is one who may record.
     """
     if recorded.state != State.SETTLED:
         recorded = replace(recorded, amount=None, fee=ZERO, returned=ZERO)

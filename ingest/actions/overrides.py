@@ -13,8 +13,7 @@ from ingest.actions.audit import Actor
 from ingest.models.events import Event, Rebuild
 from ingest.models.sources import Source, newest_first
 from ingest.rules import content, identity
-from ingest.rules.facts import Facts
-from ingest.rules.lifecycle import Entry
+from ingest.rules.facts import Entry, Facts
 from ingest.rules.providers.fields import Fields, Paths
 
 LATEST = 1000
@@ -81,7 +80,7 @@ def preview_journal(source: Source, paths: Paths, scale: int | None) -> rebuildi
 
 
 def sample(source: Source, latest: int, odd: int) -> Iterator[tuple[Event, dict[str, Any] | None]]:
-    """The latest events and the latest odd ones, each with its payload. Few bodies are held at a time."""
+    """The latest events, and the latest with a problem or an unknown type, each with its payload."""
     newest = newest_first(Event.objects.all(), source)[:latest]
     newest_odd = source.events.filter(Q(problem__isnull=False) | Q(known=False)).order_by("-received_at", "-id")[:odd]
     chosen = {pk for events in (newest, newest_odd) for pk in events.values_list("id", flat=True)}

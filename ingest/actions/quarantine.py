@@ -91,7 +91,7 @@ def discard(actor: Actor, source: Source, allowance: Allowance, reason: str, now
 
 
 def expire(now: datetime) -> bool:
-    """Delete a batch of each source's old refusals. Those of a source that is being recovered wait for that."""
+    """Delete a batch of each source's old refusals, skipping sources whose recovery is under way."""
     oldest = now - timedelta(days=settings.RECIBO_QUARANTINE_DAYS)
     more = False
     for source in Source.objects.prefetch_related("quarantines"):

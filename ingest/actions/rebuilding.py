@@ -93,7 +93,7 @@ def preview(source: Source, most: int | None = None) -> Preview:
 
 
 def _with_siblings(events: list[Event]) -> list[Event]:
-    """Whole payments. With half of its events read in the new way, one would pass through a false conflict."""
+    """Add the other events of these events' payments. A payment read half in the new way could falsely conflict."""
     siblings = Event.objects.filter(payment_id__any={event.payment_id for event in events} - {None})
     return sorted([*events, *siblings.exclude(id__any=[event.pk for event in events])], key=lambda event: event.pk)
 
@@ -104,7 +104,7 @@ def _messages(source: Source, events: Sequence[Event]) -> dict[int, Message]:
 
 
 def _reread(source: Source, events: list[Event], now: datetime) -> set[Event]:
-    """Returns those that raised. They stay as they were, so that a fault in our code takes no money off the books."""
+    """Returns the events that raised. They stay as they were, so a bug of ours takes no money off the books."""
     messages = _messages(source, events)
     skipped = {event for event in events if messages[event.pk].error}
 
@@ -125,5 +125,5 @@ def _reread(source: Source, events: list[Event], now: datetime) -> set[Event]:
 
 
 def _as_read(event: Event, message: Message) -> PlacedEvent:
-    """A key is given once. An event that is only now readable as a payment's has yet to be given one."""
+    """The event with its new facts. It keeps its movement key, and needs one only if it was in no payment."""
     return replace(event.entry, facts=message.facts, needs_key=not (event.payment_id or event.movement_key))

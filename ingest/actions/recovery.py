@@ -53,7 +53,7 @@ def is_worthwhile(source: Source) -> bool:
 
 @transaction.atomic
 def start(actor: Actor, source: Source, now: datetime, accept_stale: bool = False, reason: str = "") -> Recovery:
-    """Workers carry it out, and so does `step`. Two at once do no harm: a delivery is recovered under its lock."""
+    """Create a recovery for `step` to carry out. Two at once do no harm: a delivery is recovered under its lock."""
     recovery = _create(actor, source, now, accept_stale, reason)
     recovery.total = _remaining(recovery).count()
     recovery.save()
@@ -77,7 +77,7 @@ def accept_stale(actor: Actor, delivery: Delivery, reason: str, now: datetime) -
 
 @transaction.atomic
 def step(recovery: Recovery, now: datetime) -> bool:
-    """One step of this recovery, after any that a worker is in. It is refreshed, and True means that more is left."""
+    """Check the next batch, under the recovery's lock. Refreshes `recovery`, and returns whether more is left."""
     recovery.refresh_from_db(from_queryset=Recovery.objects.select_for_update())
     if not recovery.finished_at:
         if _check(recovery, _remaining(recovery)) < BATCH:
@@ -113,7 +113,7 @@ def _remaining(recovery: Recovery) -> QuerySet[Delivery]:
 
 
 def _check(recovery: Recovery, deliveries: QuerySet[Delivery]) -> int:
-    """Judge a batch, and say how many it held. Its locks keep expiry and other recoveries off it."""
+    """Verify a batch again, and return its size. The row locks keep expiry and other recoveries off it."""
     before = recovery.checked
     changes: list[tuple[Delivery, Verdict, int | None]] = []
     for delivery, verdict, secret_id in _verify(recovery.source, deliveries.select_for_update()[:BATCH]):

@@ -45,7 +45,7 @@ class _Hits:
 
 
 def find(text: str, near: bool = False) -> Found:
-    """An id or a document with an amount or a name that does not fit it is a hit only if `near`."""
+    """With `near`, an id or a document is a hit even if the amount or name typed beside it does not match."""
     if len(text := search_input.tidy(text)) > LONGEST:
         limit = {"count": number_format(LONGEST, force_grouping=True)}
         raise ActionError(_("Search for at most %(count)s characters. Paste only the part with the ids.") % limit)
@@ -77,7 +77,7 @@ def _ids_within(text: str) -> list[_Hits]:
 
 
 def _with_ids(ids: set[str]) -> list[Q]:
-    """A fixed number of queries, however many the ids."""
+    """The conditions for payments with any of these ids, in a fixed number of queries."""
     if not ids:
         return []
     events = Event.objects.filter(provider_event_id__any=list(ids)).values_list("payment_id", flat=True)

@@ -34,7 +34,7 @@ def fingerprint(key: str) -> str:
 
 
 def fits(key: str) -> bool:
-    """The first key that a database meets is its key."""
+    """Whether this is the database's key. A new database adopts the first key that it is given."""
     installation, _ = Installation.objects.get_or_create(defaults={"key_fingerprint": fingerprint(key)})
     return installation.key_fingerprint == fingerprint(key)
 

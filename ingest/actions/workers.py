@@ -17,7 +17,7 @@ def sign_on(worker: Worker, now: datetime) -> None:
 
 
 def beat(worker: Worker, now: datetime) -> None:
-    """Say that the worker is alive, and forget the silent ones that it replaces, and the long dead."""
+    """Record a heartbeat. Delete the dead workers that this one replaces on its host, and any dead for a day."""
     worker.seen_at = now
     if not Worker.objects.filter(pk=worker.pk).update(seen_at=now, processes=worker.processes):
         worker.save()

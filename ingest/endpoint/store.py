@@ -103,7 +103,7 @@ class Store:
         self._wakings.submit(None)
 
     async def _wake(self, _: list[None]) -> None:
-        """Apart from the commit, which NOTIFY would slow. Commits during the pause share the next one."""
+        """NOTIFY is sent apart from the commit, which it would slow. Commits during the pause share the next one."""
         await self._control.run(lambda connection: connection.execute(f"NOTIFY {CHANNEL}"))
         await asyncio.sleep(WAKE_SECONDS)
 

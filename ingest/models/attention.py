@@ -51,7 +51,7 @@ class News(StrEnum):
 
 class Items(models.QuerySet["Item"]):
     def live(self) -> Self:
-        """Those whose cause is still there, whatever people have done with them."""
+        """The items whose cause is still there, snoozed and dismissed ones included."""
         return self.filter(LIVE)
 
     def waiting(self, now: datetime) -> Self:
@@ -76,7 +76,7 @@ class Item(models.Model):
     opened_at = models.DateTimeField()
     changed_at = models.DateTimeField(null=True)  # The last check at which its mark changed or its size grew.
     closed_at = models.DateTimeField(null=True)
-    continued_in = models.BigIntegerField(null=True)  # The id of the item that its trouble went on in, when it closed.
+    continued_in = models.BigIntegerField(null=True)  # The id of the item that replaced it when it closed.
 
     # What people did.
     taken_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, db_index=False, related_name="+")

@@ -7,7 +7,7 @@ from ingest.models.sources import source_key
 from ingest.rules import handling
 from ingest.rules.changes import ChangeType, Origin
 from ingest.rules.facts import Direction
-from ingest.rules.lifecycle import MovementKind
+from ingest.rules.movements import MovementKind
 
 LATE = Q(day__gt=F("happened_on"))
 # What finance looks for among the many ordinary changes.

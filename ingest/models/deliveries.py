@@ -50,12 +50,12 @@ class Delivery(models.Model):
 
     @property
     def hour(self) -> datetime:
-        """That of its tally."""
+        """The UTC hour of the tally that counts it."""
         return self.received_at.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
 
 
 class Unread(models.Model):
-    """Marks a verified delivery until the inbox has read it. Commits land out of order, so no highest id can."""
+    """Marks a verified delivery until the inbox has read it. Ids commit out of order, so a cursor would skip some."""
 
     delivery = models.OneToOneField(Delivery, models.DO_NOTHING, primary_key=True, db_constraint=False)
     source = source_key(related_name="+")

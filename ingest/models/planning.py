@@ -14,7 +14,7 @@ def price_pages_for_an_ssd(connection: Any, **_: Any) -> None:
     connection.connection.execute("SET random_page_cost = 1.1")
 
 
-def off_their_index(rows: QuerySet[Any, Any]) -> list[Any]:
+def read_in_index_order(rows: QuerySet[Any, Any]) -> list[Any]:
     """Read ordered rows from the index that has their order, even if PostgreSQL would rather find and sort them."""
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off")

@@ -40,7 +40,7 @@ class Reconciliation(models.Model):
     first_day = models.DateField(null=True)  # The period that was used: the one asked for, else the file's dates.
     last_day = models.DateField(null=True)
     money_in = models.CharField(max_length=8, default="", db_default="")  # The MoneyIn that was used.
-    left_out = models.PositiveIntegerField(default=0, db_default=0)  # With no period: payments in those months' rest.
+    left_out = models.PositiveIntegerField(default=0, db_default=0)  # With no period: those months' other payments.
     is_trial = models.BooleanField(default=False, db_default=False)  # It opens and clears no differences.
     stored_totals = models.JSONField(default=dict)
     last_payment_id = models.BigIntegerField(default=0)  # Later payments were not seen.
@@ -133,7 +133,7 @@ class Line(models.Model):
 
 
 class ManualMatch(models.Model):
-    """A person's word that a ledger's name for a row means this payment. Later reconciliations follow it."""
+    """A link made by hand from an id in a ledger to a payment. Later reconciliations follow it."""
 
     payment = models.OneToOneField(Payment, models.PROTECT, related_name="+")
     external_id = models.TextField(db_collation="C", db_index=True)
@@ -162,7 +162,7 @@ class Coverage(models.Model):
 
     reconciliation = models.ForeignKey(Reconciliation, models.CASCADE, related_name="+")
     source = source_key(related_name="+")
-    is_bank_statement = models.BooleanField()  # A bank's word never clears a difference in the ledger, nor the reverse.
+    is_bank_statement = models.BooleanField()  # A statement never clears a ledger's difference, nor the reverse.
     last_change_id = models.BigIntegerField()
     is_applied = models.BooleanField(default=False)  # Its differences have been opened.
 

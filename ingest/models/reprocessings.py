@@ -90,7 +90,7 @@ class Reprocessing(models.Model):
 
 
 class SelectedRun(models.Model):
-    """One selected run as it was at the preview. It is rerun only if it is still just so."""
+    """One selected run as it was at the preview. It is rerun only if it has not changed since."""
 
     reprocessing = models.ForeignKey(
         Reprocessing, models.CASCADE, db_constraint=False, db_index=False, related_name="selected"

@@ -36,7 +36,7 @@ WAITING = Q(status__in=["pending", "retrying"])
 UNFINISHED = Q(status__in=["pending", "running", "retrying"])
 GIVEN_UP = Q(status="failed", handled_at=None)
 HELD = WAITING & Q(held=True, due_at__gt=Now())
-DUE = WAITING & (Q(due_at__lte=Now()) | Q(status="pending", rerun=False, held=None))  # Whatever its maker's clock said.
+DUE = WAITING & (Q(due_at__lte=Now()) | Q(status="pending", rerun=False, held=None))  # Worker clocks may be off.
 OF_EVENTS = Q(event__isnull=False)
 OF_CHANGES = Q(change__isnull=False)
 
@@ -128,12 +128,12 @@ class Run(models.Model):
 
     @property
     def payment(self) -> Payment | None:
-        """As it is now. A change stays on its row when payments merge."""
+        """The current payment of its event or change. A change keeps its old row when payments merge."""
         payment = self.subject.payment
         return payment and (payment.merged_into or payment)
 
     def queue(self) -> "models.QuerySet[Run]":
-        """The runs that it takes turns with, in their order: its handler's, for its payment."""
+        """Its handler's runs for the same payment, itself included, in the order in which they run."""
         runs = self.handler.runs.filter(OF_EVENTS if self.event_id else OF_CHANGES).order_by("event_id", "change_id")
         return runs.filter(of_payment(self.payment.pk) if self.payment else Q(pk=self.pk))
 
@@ -154,4 +154,4 @@ class Attempt(models.Model):
     error = models.TextField(default="", db_default="")
     traceback = models.TextField(default="", db_default="")
     http_status = models.PositiveSmallIntegerField(null=True)  # Of a forward.
-    answer = models.TextField(default="", db_default="")  # The start of the destination's.
+    answer = models.TextField(default="", db_default="")  # The start of the destination's response body.

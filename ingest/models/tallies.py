@@ -8,7 +8,7 @@ from django.db.models.functions import MD5
 from ingest.models.payments import word_field
 from ingest.models.sources import source_key
 from ingest.rules.facts import Direction, State
-from ingest.rules.lifecycle import MovementKind
+from ingest.rules.movements import MovementKind
 
 
 def _sum_field() -> Any:
@@ -16,7 +16,7 @@ def _sum_field() -> Any:
 
 
 class MoneyTally(models.Model):
-    """A source's movements in a quarter of an hour, on which every zone's midnight falls."""
+    """A source's changes in a quarter of an hour. Every time zone's day is a whole number of these."""
 
     source = source_key(related_name="+")
     quarter = models.DateTimeField()

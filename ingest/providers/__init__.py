@@ -17,7 +17,7 @@ PROVIDERS.update(
 
 
 def situations(name: str) -> list[Situation]:
-    """What the simulator can tell of a provider: the `SITUATIONS` of its package's `samples`, if it has any."""
+    """The histories that the simulator can make: the `SITUATIONS` of its package's `samples`, if it has any."""
     package = import_module(type(PROVIDERS[name]).__module__)
     has_samples = hasattr(package, "__path__") and find_spec(".samples", package.__name__)
     return import_module(".samples", package.__name__).SITUATIONS if has_samples else []

@@ -1,4 +1,4 @@
-"""What a made-up payment is told with: dice, a clock, people and ids."""
+"""Tools for making up a payment's webhooks: random numbers, a clock, people and ids."""
 
 import string
 from collections.abc import Callable, Sequence
@@ -26,7 +26,7 @@ class Person(NamedTuple):
 
 @dataclass
 class Story:
-    """One situation being told. Ids have dice of their own, so that a seed can be replayed under new ids."""
+    """One made-up history. Ids have their own generator, so that a seed can be replayed under new ids."""
 
     dice: Random
     id_dice: Random

@@ -13,7 +13,7 @@ LIVE = (*OPEN, State.SETTLED, State.PARTIALLY_RETURNED, State.CONFLICT)  # Its m
 
 
 class Relation(StrEnum):
-    """Each matters more than those below it."""
+    """What another payment is to this one, the most important first."""
 
     PAID = auto()
     UNDER_WAY = auto()

@@ -12,7 +12,7 @@ from ingest.rules.disputes import Case, Role, disputes_of, shown
 from ingest.rules.endings import ENDINGS, ending, furthest_first, steps_of
 from ingest.rules.facts import MIRRORS, PAID, Direction, Dispute, Entry, Flag, Kind, State
 from ingest.rules.money import ZERO
-from ingest.rules.movements import Movement, MovementKind  # noqa: F401
+from ingest.rules.movements import Movement
 from ingest.rules.outcomes import Recorded
 from ingest.rules.returns import Return, returns_of
 

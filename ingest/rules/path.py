@@ -6,8 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import pairwise
 
-from ingest.rules.facts import OPEN, PAID, RANK, State
-from ingest.rules.lifecycle import Entry
+from ingest.rules.facts import OPEN, PAID, RANK, Entry, State
 
 
 class Visit(StrEnum):

@@ -1,4 +1,4 @@
-"""What the journal has said of each movement: its first change, plus every correction of it."""
+"""What the journal holds for each movement: its first change, plus every correction of it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

@@ -31,7 +31,7 @@ class Return:
 
 
 def returns_of(entries: Sequence[Entry], disputes: Sequence[Case]) -> list[Return]:
-    """In order of arrival, which keeps each return's twins, and so its movement key, as later events come."""
+    """Events are paired in order of arrival, so a later event changes no return's events or movement key."""
     results = {entry.id: case.agreeing for case in disputes for entry in case.having(Role.REFUND, Role.COMPLETION)}
     announcing = [
         entry for entry in entries if entry.facts.effect in (Effect.RETURN, Effect.REFUND) or results.get(entry.id)

@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from ingest.rules.facts import OPEN, PAID, Direction
-from ingest.rules.lifecycle import MovementKind
 from ingest.rules.money import ZERO
+from ingest.rules.movements import MovementKind
 
 MOVING = (MovementKind.SETTLEMENT, MovementKind.REVERSAL, MovementKind.RETURN)
 
@@ -94,7 +94,7 @@ class PaymentSnapshot:
 
     @property
     def is_settled(self) -> bool:
-        """It settled in the period, and that stood at its end."""
+        """It settled in the period, and was not reversed before the period ended."""
         if gross := self.settlements + self.reversals:
             return (gross > 0) == (self.direction == Direction.IN)
         is_for_nothing = self.net == -self.fees and not (self.outside or self.returns)  # Its amount is 0.

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from ingest.rules.disputes import disputes_of
-from ingest.rules.facts import OPEN, UNDECIDED, Dispute, Effect, Facts
-from ingest.rules.lifecycle import Entry
+from ingest.rules.facts import OPEN, UNDECIDED, Dispute, Effect, Entry, Facts
 
 _ENDED = 1 + len(OPEN)
 _DISPUTED, _DEFENDED, _DECIDED, _REFUNDED = range(_ENDED + 1, _ENDED + 5)

@@ -18,7 +18,7 @@ IMPORT_TIMEOUT = 120  # Seconds.
 
 
 class Child:
-    """Each imports the modules for itself, so that no two share a connection that was opened on import."""
+    """Each child imports the handlers itself, so that no two share a connection that was opened on import."""
 
     def __init__(self) -> None:
         self.pipe, theirs = multiprocessing.Pipe()
@@ -27,7 +27,7 @@ class Child:
         self.definitions: list[Definition] | None = None  # Known once it is ready.
         self.claim: Claim | None = None
         self.deadline = time.monotonic() + IMPORT_TIMEOUT  # For its import, and then for each attempt.
-        self.missed_claim = False  # It died before it had read the last one.
+        self.missed_claim = False  # It died before it had read the last claim.
         self.idle_since = time.monotonic()
 
     @property

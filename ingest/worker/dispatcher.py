@@ -29,7 +29,7 @@ GATHER = 0.002  # Results that come this close together share a commit.
 RENEWAL = 5 * settings.RECIBO_TIME_SCALE
 MARGIN = 5 * settings.RECIBO_TIME_SCALE  # Children are killed this long before their leases end.
 GRACE = 5 * settings.RECIBO_TIME_SCALE  # For attempts to finish, once the worker is asked to stop.
-RETIREMENT = 60 * settings.RECIBO_TIME_SCALE  # Of an idle child.
+IDLE_LIMIT = 60 * settings.RECIBO_TIME_SCALE  # A spare child that is idle this long is killed.
 IMPORT_PAUSE = 10 * settings.RECIBO_TIME_SCALE
 
 
@@ -68,7 +68,7 @@ class Dispatcher:
         while not self.stopping.is_set():
             self._collect()
             with outlasting_postgresql("The dispatcher"):
-                self._keep_records()
+                self._record_and_renew()
                 self._start_runs()
                 if self.busy or due_within(self.handlers, timedelta(seconds=TIMER)):
                     self._wait()
@@ -88,7 +88,7 @@ class Dispatcher:
             self._wait()
             self._collect()
             with outlasting_postgresql("The dispatcher"):
-                self._keep_records()
+                self._record_and_renew()
         for child in self.busy:
             self._interrupt(child, STOPPED)
         self._record()
@@ -106,12 +106,12 @@ class Dispatcher:
                 self._greet(child)
             elif child.alive and (result := child.result()):
                 if result.outcome == AttemptOutcome.CRASH and time.monotonic() > self.safe_until:
-                    result = LOST  # The lease enforcer's doing.
+                    result = LOST  # The lease enforcer killed it.
                 elif result.outcome == AttemptOutcome.CRASH and self.stopping.is_set():
                     result = STOPPED  # Some service managers signal every process.
                 self._end(child, result)
         for child in self.idle[1:]:
-            if time.monotonic() > child.idle_since + RETIREMENT:
+            if time.monotonic() > child.idle_since + IDLE_LIMIT:
                 child.kill()
         self.children = [child for child in self.children if child.alive]
 
@@ -138,7 +138,7 @@ class Dispatcher:
         self._end(child, result)
         self.children.remove(child)
 
-    def _keep_records(self) -> None:
+    def _record_and_renew(self) -> None:
         self._record()
         if time.monotonic() > self.renewed_at + RENEWAL:
             self._renew()
@@ -170,7 +170,7 @@ class Dispatcher:
                 return
             for child, one in zip(idle, claims, strict=False):
                 child.start(one)
-        # One is kept spare, so that a run is never claimed only to wait for an import.
+        # One child is kept spare, so that a run is never claimed only to wait for an import.
         if len(self.busy) == len(self.children) and time.monotonic() > self.next_import:
             self.children.append(Child())
             self._set_kill_deadline(self.safe_until)

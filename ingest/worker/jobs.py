@@ -65,7 +65,7 @@ QUEUES = list(dict.fromkeys(kind.queue for kind in KINDS.values()))
 
 
 def connect() -> Redis:
-    """It sends nothing yet, and raises ImproperlyConfigured if the URL could never work."""
+    """A client that has not connected yet. Raises ImproperlyConfigured if the URL could never work."""
     try:
         redis = Redis.from_url(
             settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2, retry=Retry(NoBackoff(), 0)
@@ -143,7 +143,7 @@ def perform(name: str, pk: int | str) -> None:
 
 
 class TimedOut(BaseException):
-    """RQ's own is an Exception, which a step might take for a fault of the row at hand."""
+    """Not an Exception, as RQ's own time-out is: a step could catch that and blame the row that it was on."""
 
 
 class TimeLimit(UnixSignalDeathPenalty):
@@ -156,14 +156,14 @@ class QueueWorker(SimpleWorker):
     max_connection_wait_time = 1.0
 
     def request_stop(self, *_: object) -> None:
-        """As RQ's, but it does not wait for Redis, and a second signal is no order to drop the job."""
+        """As RQ's, but it does not wait for Redis, and a second signal does not abort the job."""
         if not self._stop_requested:
             self._stop_requested = True
             if self.get_state() != WorkerStatus.BUSY:
                 raise StopRequested
 
     def subscribe(self) -> None:
-        """It takes no orders through Redis."""
+        """Skip RQ's command channel: this worker is stopped only by signals."""
 
 
 def serve(worker: str, queue: str, stopping: Event) -> None:

@@ -53,6 +53,6 @@ def outlasting_postgresql(who: str) -> Iterator[None]:
 
 
 def limit_silence(seconds: float) -> None:
-    """After so long a silence in a transaction, PostgreSQL takes back the locks of a frozen worker. With 0, never."""
+    """Have PostgreSQL end a transaction that is idle this long, which frees a frozen worker's locks. 0 is never."""
     with connection.cursor() as cursor:
         cursor.execute(f"SET idle_in_transaction_session_timeout = '{seconds * settings.RECIBO_TIME_SCALE}s'")

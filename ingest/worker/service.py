@@ -49,7 +49,7 @@ class Part:
         self.process = Process(self._run)
 
     def end_leftovers(self) -> None:
-        """It leaves none: a forked process dies with its parent."""
+        """There are no leftovers: a forked process dies with its parent."""
 
     def ask_to_stop(self) -> None:
         if self.process:

@@ -13,8 +13,8 @@ from ingest.models.payments import Payment
 from ingest.models.people import User
 from ingest.models.reconciliations import Line
 from ingest.rules.facts import State
-from ingest.rules.lifecycle import Recorded
 from ingest.rules.money import ZERO
+from ingest.rules.outcomes import Recorded
 
 
 def work():

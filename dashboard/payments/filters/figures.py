@@ -11,7 +11,7 @@ from dashboard.common.filters import FilterSet, MomentFilter
 from dashboard.journal.filters import happened_between
 from ingest.models.changes import Change
 from ingest.models.payments import Payment, in_band
-from ingest.rules.lifecycle import MovementKind
+from ingest.rules.movements import MovementKind
 
 Payments = QuerySet[Payment]
 MOVEMENTS = {kind.value: Q(movement=kind) for kind in MovementKind} | {

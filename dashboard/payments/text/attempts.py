@@ -22,7 +22,7 @@ class Sibling(NamedTuple):
 
 
 def parties(payments: Sequence[Payment]) -> dict[int, dict[Side, Party]]:
-    """Only steps are read: in a return, payer and recipient may have changed places."""
+    """Each payment's payer and recipient. Only steps are read: in a return, the two may be swapped."""
     steps = Event.objects.filter(
         payment__in=[payment.pk for payment in payments],
         stored_facts__effect=Effect.STEP,
@@ -35,8 +35,8 @@ def parties(payments: Sequence[Payment]) -> dict[int, dict[Side, Party]]:
     return {one.pk: parties_of(said[one.pk], one.source.dialect, one.direction) for one in payments}
 
 
-def likeliest(payment: Payment, counterparty: Party, states: Sequence[str]) -> list[tuple[Payment, Party]]:
-    """Others under its external_id, with their counterparties. One id may stand for a payroll, so not all are read."""
+def comparable_payments(payment: Payment, counterparty: Party, states: Sequence[str]) -> list[tuple[Payment, Party]]:
+    """The most similar payments under its external_id, with their counterparties. A payroll may share one id."""
     others = Payment.objects.filter(
         external_id=payment.external_id,
         kind=payment.kind,
@@ -53,14 +53,14 @@ def likeliest(payment: Payment, counterparty: Party, states: Sequence[str]) -> l
     return [(other, sides[other.pk][COUNTERPARTY[other.direction]]) for other in compared]
 
 
-def weightiest(payment: Payment, counterparty: Party) -> Sibling | None:
+def most_relevant_sibling(payment: Payment, counterparty: Party) -> Sibling | None:
     is_paid_once = payment.direction == Direction.OUT or payment.kind in payment.source.rules.paid_once
     if not payment.external_id or payment.kind in MIRRORS or not is_paid_once:
         return None
     this = _attempt(payment, counterparty)
     found = [
         Sibling(bearing, other)
-        for other, party in likeliest(payment, counterparty, LIVE)
+        for other, party in comparable_payments(payment, counterparty, LIVE)
         if (bearing := relation(this, _attempt(other, party)))
     ]
     return min(found, key=lambda sibling: list(Relation).index(sibling.relation), default=None)

@@ -8,7 +8,7 @@ from hashlib import sha256
 from django.db.models import Count, Prefetch, QuerySet
 
 from dashboard.common.masking import Masker
-from dashboard.payments.text.attempts import Sibling, likeliest, parties, weightiest
+from dashboard.payments.text.attempts import Sibling, comparable_payments, most_relevant_sibling, parties
 from dashboard.payments.text.wording import DISPUTES, situation
 from ingest.actions import outcomes
 from ingest.actions.disputes import assignment_of
@@ -19,8 +19,8 @@ from ingest.models.payments import Note, Outcome, Payment
 from ingest.models.proposals import WAITING, Proposal
 from ingest.models.runs import GIVEN_UP, Run, of_payment
 from ingest.rules.disputes import Case, disputes_of
-from ingest.rules.facts import MIRRORS, PAID, RETURNS, UNDECIDED, Direction, Effect, Facts, Flag, State
-from ingest.rules.lifecycle import Conflict, Entry
+from ingest.rules.facts import MIRRORS, PAID, RETURNS, UNDECIDED, Direction, Effect, Entry, Facts, Flag, State
+from ingest.rules.lifecycle import Conflict
 from ingest.rules.parties import COUNTERPARTY, Party, Side, values_by_path
 from ingest.rules.path import Step, path_of
 from ingest.rules.returns import Return, returns_of
@@ -121,7 +121,7 @@ class Trace:
 
     @cached_property
     def other_documents(self) -> list[str]:
-        """Those that only a return, a dispute or a request gave, whose owner is not known."""
+        """The document numbers that only a return, a dispute or a request gave, whose owner is not known."""
         known = {document for party in self.parties.values() for document in party.documents}
         return sorted({document for entry in self.entries for document in entry.facts.documents} - known)
 
@@ -134,14 +134,14 @@ class Trace:
         """The other attempt that matters most, while someone might try this payment again."""
         if self.payment.state in (State.SETTLED, State.CONFLICT) or not self.attempts:
             return None
-        return weightiest(self.payment, self.counterparty)
+        return most_relevant_sibling(self.payment, self.counterparty)
 
     @cached_property
     def only_shares_its_id(self) -> bool:
         """Whether every other payout that was paid under its external_id is known to have gone to someone else."""
         if self.payment.direction != Direction.OUT or not self.counterparty.documents:
             return False
-        paid = likeliest(self.payment, self.counterparty, PAID)
+        paid = comparable_payments(self.payment, self.counterparty, PAID)
         return bool(paid) and all(self.counterparty.is_same(party) is False for _, party in paid)
 
     @cached_property
@@ -226,7 +226,7 @@ class Trace:
 
     @property
     def is_settlement_dated(self) -> bool:
-        """Whether someone stated its time. Otherwise `settled_at` is when the webhook came."""
+        """Whether an event or an outcome stated the time. Otherwise `settled_at` is when the webhook came."""
         stated = [outcome.at for outcome in self.outcomes] + [entry.facts.at for entry in self.entries]
         return self.payment.settled_at in stated
 

@@ -48,7 +48,7 @@ def assign(request: HttpRequest, payment: Payment) -> HttpResponse:
 @require_POST
 @follows_merges
 def attach(request: HttpRequest, payment: Payment) -> HttpResponse:
-    """A file that is refused does not cost the others."""
+    """If one file is refused, the others are still attached."""
     if not (uploads := request.FILES.getlist("proof")):
         raise ActionError(_("Choose a file to attach."))
     masker = masker_for(request, payment)
@@ -82,7 +82,7 @@ def proof(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 @follows_merges
 def archive(request: HttpRequest, payment: Payment) -> HttpResponse:
-    """It goes to the provider, so it leaves out our notes."""
+    """The zip goes to the provider, so it leaves out our notes."""
     context = context_of(payment, masker := masker_for(request, payment))
     buffer, listed = BytesIO(), []
     with ZipFile(buffer, "w") as zipped:
@@ -97,7 +97,7 @@ def archive(request: HttpRequest, payment: Payment) -> HttpResponse:
 
 
 def _file_name(proof: Proof, masker: Masker) -> str:
-    """One that every system accepts, and that ends as its content does."""
+    """A name that every system accepts, with the extension of the file's real type."""
     stem = re.sub(r"[^\w .()-]+", "_", masker.text(proof.name))[:LONGEST_NAME].strip(" .")
     return f"{stem or 'proof'}.{proof.extension}"
 

@@ -20,7 +20,7 @@ def receipt(request: HttpRequest, payment: Payment) -> HttpResponse:
 
 
 def _language_of(currency: str) -> str:
-    """Ours of the country that uses the currency, if there is one."""
+    """The supported language of the country that uses the currency, if there is one."""
     countries = {code: Locale.parse(code, sep="-").territory for code, _name in settings.LANGUAGES}
     using = (
         code for code, country in countries.items() if country and currency in numbers.get_territory_currencies(country)

@@ -77,6 +77,6 @@ class SettingsForm(EditForm):
 
 
 class ShownForm(forms.Form):
-    """When the page counted the quarantine. What came later is not what its button was pressed for."""
+    """When the page counted the quarantine. Its buttons leave later deliveries alone."""
 
     shown_at = MomentField(label=_("When"), required=False)

@@ -15,7 +15,7 @@ from ingest.models.payments import Payment
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    """Its fields are those of its item."""
+    """One reason for attention. Each field is written to the `Item` column of the same name."""
 
     key: str
     due_at: datetime
@@ -27,7 +27,7 @@ class Cause:
 
     @classmethod
     def of(cls, item: Item, **details: Any) -> Self:
-        """Keeps an item open, while it is not known that its cause is gone."""
+        """An item's own cause again, which keeps it open while it is not known whether the cause is gone."""
         return cls(item.key, item.due_at, item.mark, item.source_id, item.payment_id, item.details | details, item.size)
 
 
@@ -46,7 +46,7 @@ class Few:
 
 @dataclass(frozen=True)
 class Many:
-    """A kind with a cause for each payment. PostgreSQL compares, so a storm that has not changed is not read."""
+    """A kind with a cause for each payment. There may be thousands, so SQL picks out the new and changed ones."""
 
     find: Callable[[datetime], QuerySet[Payment]]
     due_at: Expression | F = field(default=F("changed_at"))

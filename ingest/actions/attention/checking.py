@@ -17,12 +17,12 @@ from ingest.models.deliveries import Unread
 from ingest.models.sources import Source
 
 BATCH = 2000
-REST = timedelta(seconds=5) * settings.RECIBO_TIME_SCALE  # Between checks, however many workers there are.
+INTERVAL = timedelta(seconds=5) * settings.RECIBO_TIME_SCALE  # Between checks, however many workers there are.
 LASTING = timedelta(seconds=14) * settings.RECIBO_TIME_SCALE
 BEHIND = timedelta(minutes=1)
 KEPT = timedelta(days=90)
 
-# A dismissed item whose cause has changed or grown is news again. Until then it keeps the size that was dismissed.
+# A dismissed item reopens when its cause changes or grows. Until then it keeps the size that was dismissed.
 _CHANGED = "(stored.mark <> excluded.mark OR excluded.size > stored.size)"
 _REVIVED = f"stored.dismissed_at IS NOT NULL AND {_CHANGED}"
 _UPDATE = f"""(kind, key) WHERE closed_at IS NULL DO UPDATE SET
@@ -39,8 +39,8 @@ WHERE (stored.mark, stored.size, stored.due_at, stored.details)
 
 @transaction.atomic
 def check(now: datetime) -> bool:
-    """One transaction, so that a storm's items appear together and are told of in one message."""
-    if not take_turn(wait=False) or LastCheck.objects.filter(at__gt=now - REST, at__lte=now).exists():
+    """One transaction, so that a burst of items appears at once and makes one notification."""
+    if not lock_items(wait=False) or LastCheck.objects.filter(at__gt=now - INTERVAL, at__lte=now).exists():
         return False
     _follow_merges(now)
     behind = _sources_behind(now)
@@ -55,15 +55,15 @@ def check(now: datetime) -> bool:
             if suspected[concern] > (now - LASTING).timestamp():
                 continue
         _write(concern, causes, now)
-    _find_sequels(now)
+    _link_successors(now)
     _remind(now)
     Item.objects.filter(closed_at__lt=now - KEPT).delete()
     LastCheck.objects.update_or_create(pk=1, defaults={"at": now, "suspected": suspected})
     return False
 
 
-def take_turn(wait: bool) -> bool:
-    """Items have one writer at a time, until its transaction ends."""
+def lock_items(wait: bool) -> bool:
+    """Become the only writer of items until this transaction ends. Returns whether the lock was taken."""
     lock = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {lock}(hashtextextended('recibo.attention', 0))")
@@ -71,7 +71,7 @@ def take_turn(wait: bool) -> bool:
 
 
 def _follow_merges(now: datetime) -> None:
-    """An item goes with its payment, or gives its owner and its note to the item that the other payment has."""
+    """Move a merged payment's items to the surviving payment. If that has one of the kind, merge the two items."""
     live = Item.objects.live()
     while moving := list(live.filter(payment__merged_into__isnull=False).select_related("payment")[:BATCH]):
         for item in moving:
@@ -89,7 +89,7 @@ def _follow_merges(now: datetime) -> None:
 
 
 def _sources_behind(now: datetime) -> set[int]:
-    """Those whose unread deliveries may hold the ending of a payout that only looks late."""
+    """The sources with old unread deliveries, which may hold the ending of a payout that only looks late."""
     oldest = {
         source: Unread.objects.filter(source=source).order_by("pk").values_list("delivery__received_at").first()
         for source in Source.objects.values_list("pk", flat=True)
@@ -108,18 +108,18 @@ def _write(concern: Concern, causes: Iterable[Cause], now: datetime) -> None:
         bulk.insert(Item, batch, _UPDATE)
 
 
-def _find_sequels(now: datetime) -> None:
-    """Nobody is told "cleared" of an item whose source or handler has only gone from one trouble to the next."""
-    for item in Item.objects.filter(closed_at=now, kind__in=[name for name, kind in KINDS.items() if kind.sequels]):
-        sequels = Item.objects.live().filter(kind__in=KINDS[Concern(item.kind)].sequels, source=item.source_id)
+def _link_successors(now: datetime) -> None:
+    """Link each item just closed to one that replaced it, so that a problem which only changed is not "cleared"."""
+    for item in Item.objects.filter(closed_at=now, kind__in=[name for name, kind in KINDS.items() if kind.successors]):
+        successors = Item.objects.live().filter(kind__in=KINDS[Concern(item.kind)].successors, source=item.source_id)
         if handler := item.details.get("handler"):
-            sequels = sequels.filter(details__handler=handler)
-        if sequel := sequels.exclude(kind=item.kind, opened_at__lte=item.opened_at).last():
-            Item.objects.filter(pk=item.pk).update(continued_in=sequel.pk, news=None)
+            successors = successors.filter(details__handler=handler)
+        if successor := successors.exclude(kind=item.kind, opened_at__lte=item.opened_at).last():
+            Item.objects.filter(pk=item.pk).update(continued_in=successor.pk, news=None)
 
 
 def _remind(now: datetime) -> None:
-    """A nearing deadline ends a snooze. An item that is not yet announced gives its deadline when it is."""
+    """A nearing deadline ends a snooze. An item not yet announced gets no reminder: its first message has the date."""
     near = now + timedelta(hours=settings.RECIBO_DEADLINE_HOURS)
     Item.objects.live().filter(kind=Concern.DISPUTE, dismissed_at=None, reminded=False, due_at__lte=near).update(
         reminded=True, snoozed_until=None, news=Coalesce("news", Value(News.DEADLINE.value))

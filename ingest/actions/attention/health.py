@@ -32,7 +32,7 @@ class Health:
 
 
 def health_of(source: Source, now: datetime) -> Health:
-    """It reads no more than a few rows, however many came, and needs no worker."""
+    """Reads only a few rows, however many deliveries came, and needs no worker."""
     patience = timedelta(minutes=source.silent_minutes or settings.RECIBO_SILENT_MINUTES)
     verified_at = _last_verified(source)
     unverified_since = verified_at or source.created_at
@@ -57,7 +57,7 @@ def _signed(source: Source, since: datetime) -> bool:
 
 
 def _last_verified(source: Source) -> datetime | None:
-    # The unread first: one that is read between the two queries is then seen twice, and not missed.
+    # Unread deliveries are queried first, so one that is read between the two queries is seen twice and not missed.
     unread = Unread.objects.filter(source=source).order_by("-pk").values_list("delivery__received_at", flat=True)[:1]
     times = [*unread, source.secrets.aggregate(at=Max("last_matched_at"))["at"]]
     return max(filter(None, times), default=None)

@@ -23,7 +23,7 @@ class Kind:
     title: "StrOrPromise"
     advice: "StrOrPromise"
     about_money: bool = True  # Only those who can act on money may dismiss it.
-    sequels: tuple[Concern, ...] = ()  # The kinds that its trouble may turn into, for the same source or handler.
+    successors: tuple[Concern, ...] = ()  # The kinds that it may turn into, for the same source or handler.
 
 
 KINDS = {
@@ -43,7 +43,7 @@ KINDS = {
         Few(partial(pipeline.sources_that_are, Condition.REFUSED)),
         _("Every delivery is refused"),
         _("Open a refused delivery to see the cause. Fix it, then check the quarantine again to recover the rest."),
-        sequels=(Concern.SILENT, Concern.RECOVERABLE),
+        successors=(Concern.SILENT, Concern.RECOVERABLE),
     ),
     Concern.RECOVERABLE: Kind(
         Few(pipeline.recoverable),
@@ -93,19 +93,19 @@ KINDS = {
         Few(pipeline.failing_handlers),
         _("Handler or destination keeps failing"),
         _("Open a run to see the error, and fix the cause. Then press Retry now, or Resume, on the Handlers page."),
-        sequels=(Concern.FAILURES, Concern.STRANDED),
+        successors=(Concern.FAILURES, Concern.STRANDED),
     ),
     Concern.FAILURES: Kind(
         Few(pipeline.failure_groups),
         _("Handler failures"),
         _("Fix the cause and reprocess the group, or mark its runs as handled elsewhere."),
-        sequels=(Concern.FAILURES, Concern.STRANDED),
+        successors=(Concern.FAILURES, Concern.STRANDED),
     ),
     Concern.STRANDED: Kind(
         Few(pipeline.stranded_failures),
         _("Failures that cannot be reprocessed"),
         _("Their handler or destination is gone. Once their work is done another way, mark them as handled elsewhere."),
-        sequels=(Concern.FAILURES,),
+        successors=(Concern.FAILURES,),
     ),
     Concern.PROBLEM: Kind(
         Few(pipeline.events_with_problems),
@@ -147,7 +147,7 @@ KINDS = {
         _("Silent source"),
         _("Check the webhook's registration and that its URL can be reached. If quiet is normal, raise its threshold."),
         about_money=False,
-        sequels=(Concern.REFUSED,),
+        successors=(Concern.REFUSED,),
     ),
     Concern.QUARANTINE: Kind(
         Few(pipeline.full_quarantines),

@@ -61,15 +61,15 @@ def unconfirmed(now: datetime) -> QuerySet[Payment]:
 
 
 def paid_twice(now: datetime) -> QuerySet[Payment]:
-    """The first of those that share an external_id stands for all."""
-    return _flagged(Flag.PAID_TWICE).exclude(ExistsByRow(_twins().filter(pk__lt=OuterRef("pk"))))
+    """Only the first of the payments that share an external_id, so that they make one item."""
+    return _flagged(Flag.PAID_TWICE).exclude(ExistsByRow(_same_external_id().filter(pk__lt=OuterRef("pk"))))
 
 
 def times_paid() -> Subquery:
-    return Subquery(_twins().values("external_id").annotate(times=Count("*")).values("times"))
+    return Subquery(_same_external_id().values("external_id").annotate(times=Count("*")).values("times"))
 
 
-def _twins() -> QuerySet[Payment]:
+def _same_external_id() -> QuerySet[Payment]:
     return Payment.objects.filter(
         flags__contains=[Flag.PAID_TWICE],
         external_id=OuterRef("external_id"),

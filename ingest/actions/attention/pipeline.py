@@ -36,7 +36,7 @@ def no_jobs(now: datetime) -> Iterator[Cause]:
 
 
 def old_backlog(now: datetime) -> Iterator[Cause]:
-    """A paused handler's runs wait because somebody asked."""
+    """Paused handlers are left out: their runs wait on purpose."""
     waiting, old = backlog.measure(now), now - timedelta(minutes=settings.RECIBO_BACKLOG_MINUTES)
     if waiting.oldest_unread_at and waiting.oldest_unread_at < old:
         yield Cause("", waiting.oldest_unread_at, details={"count": waiting.unread}, size=waiting.unread.bit_length())
@@ -86,7 +86,7 @@ def failure_groups(now: datetime) -> Iterator[Cause]:
     """A group's item outlasts its reprocessing: only the reruns' results show whether the cause is gone."""
     rerunning = _rerunning()
     causes = {cause.key: cause for cause in _failure_groups(now, rerunnable=True)}
-    rerunning |= _rerunning()  # Before and after, since runs come and go between the queries.
+    rerunning |= _rerunning()  # Read before and after the groups, since reruns start and end meanwhile.
     yield from causes.values()
     for item in Item.objects.live().filter(kind=Concern.FAILURES).exclude(key__in=causes):
         if item.details["handler"] in rerunning:
@@ -106,7 +106,7 @@ def full_quarantines(now: datetime) -> Iterator[Cause]:
 
 
 def events_with_problems(now: datetime) -> Iterator[Cause]:
-    """Their money is in no payment, so they never grow too old to matter."""
+    """Of any age, since these events' money is missing from the payments until someone acts."""
     return _grouped(Event.objects.filter(problem__isnull=False).exclude(type=""), "problem", each_is_news=True)
 
 
@@ -125,13 +125,13 @@ def doubtful_duplicates(now: datetime) -> Iterator[Cause]:
 
 
 def _first_failure(run_id: int | None) -> datetime | None:
-    """Since the run was last reprocessed."""
+    """When the run first failed, counting from its last reprocessing."""
     attempts = Attempt.objects.filter(run=run_id, number__gte=F("run__attempts") - F("run__retries_used"))
     return attempts.order_by("number").values_list("finished_at", flat=True).first()
 
 
 def _failure_groups(now: datetime, rerunnable: bool) -> Iterator[Cause]:
-    """All of them, so that a group keeps its item while larger ones come and go. Each new failure is growth."""
+    """Every group, not only the largest. `size` is the last failure's time, so a new failure ends a dismissal."""
     for group in failures.groups():
         if bool(group.rerunnable) == rerunnable:
             details = {"count": group.count, "handler": group.handler_name, "cause": group.cause, "runs": group.filters}

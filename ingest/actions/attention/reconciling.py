@@ -11,7 +11,7 @@ from ingest.models.reconciliations import Difference, Standing
 
 
 def open_differences(now: datetime) -> Iterator[Cause]:
-    """One for each reconciliation that first found some, so that new ones are news while old ones stay open."""
+    """A cause for each reconciliation that first found some, so new differences notify while old ones stay open."""
     catch_up(now, wait=False)
     found = Difference.objects.filter(standing=Standing.OPEN).values_list("source", "found_in")
     for source_id, pk, count, at in found.annotate(Count("id"), Max("found_in__finished_at")):

@@ -1,4 +1,4 @@
-"""What people do with items. Each action takes one item, or every item of a storm."""
+"""What people do with items. Each action takes one item, or many of one kind."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -8,14 +8,14 @@ from django.db.models import Count, Max
 from django.utils.translation import gettext as _
 
 from ingest.actions import audit
-from ingest.actions.attention.checking import take_turn
+from ingest.actions.attention.checking import lock_items
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
 from ingest.models.attention import Item, Items
 
 
 def take(actor: Actor, items: Items, note: str = "", from_user: int | None = None) -> int:
-    """Those that nobody has, or else those that this user has."""
+    """Take the items that `from_user` has or, by default, those that nobody has."""
     return _change(actor, "attention.take", items.filter(taken_by=from_user), note, taken_by=actor.user)
 
 
@@ -28,7 +28,7 @@ def snooze(actor: Actor, items: Items, span: timedelta, now: datetime, note: str
 
 
 def dismiss(actor: Actor, items: Items, now: datetime, note: str, seen_at: datetime | None = None) -> int:
-    """They stay out of the queue until their cause changes or grows. Those that did so after `seen_at` are left."""
+    """Hide items until their cause changes or grows. Items that changed after `seen_at` are not dismissed."""
     if not note.strip():
         raise ActionError(_("Write a note that says why this needs no more attention."))
     items = items.filter(dismissed_at=None)
@@ -44,7 +44,7 @@ def restore(actor: Actor, items: Items, note: str = "") -> int:
 
 @transaction.atomic
 def _change(actor: Actor, action: str, items: Items, note: str, **values: Any) -> int:
-    take_turn(wait=True)
+    lock_items(wait=True)
     items, note = items.live(), note.strip()
     found = items.aggregate(count=Count("pk"), last=Max("pk"))
     if not found["count"]:

@@ -22,7 +22,7 @@ Answer = tuple[httpx.Response, str]  # With the start of its body.
 
 
 class Connection:
-    """To one address of one host name, kept open between requests."""
+    """A connection to one address of one host name, kept open between requests."""
 
     def __init__(self) -> None:
         limits = httpx.Limits(max_connections=1, keepalive_expiry=KEEP_ALIVE)
@@ -32,7 +32,7 @@ class Connection:
         self.cut_off = False
 
     def post(self, address: str, url: httpx.URL, headers: dict[str, str], body: str, seconds: float) -> Answer:
-        """It connects to the very address that was checked: a second look-up could give another."""
+        """Connects to the address that was checked, since a second DNS look-up could give another."""
         self.client.cookies.clear()
         request = self.client.build_request(
             "POST",

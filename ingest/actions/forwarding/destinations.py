@@ -34,7 +34,7 @@ TEST_TYPE = "recibo.test"
 def add_destination(
     actor: Actor, name: str, url: str, patterns: Sequence[str], rate: float | None, subject: str = Subject.EVENTS
 ) -> Destination:
-    """Under the name of one that was removed, it takes over that one's runs and idempotency keys."""
+    """A destination named as a removed one was takes over that one's runs and idempotency keys."""
     if not re.fullmatch(r"[\w.-]{1,64}", name):
         raise ActionError(_("A destination's name has up to 64 letters, digits, dots, - and _, with no spaces."))
     _check(url)
@@ -54,7 +54,7 @@ def add_destination(
 def change_destination(
     actor: Actor, destination: Destination, url: str, patterns: Sequence[str], rate: float | None, subject: str
 ) -> None:
-    """It ends a wait that the destination asked for. A new URL is tried at once by the runs that were retrying."""
+    """Saving ends a wait set by Retry-After. If the URL is new, the retrying runs try it at once."""
     if new_url := url != destination.url:
         _check(url)
     chosen: dict[str, Any] = {"subject": subject, "patterns": list(patterns), "rate": rate}
@@ -95,7 +95,7 @@ def remove_destination(actor: Actor, destination: Destination, now: datetime) ->
 
 
 def send_test(actor: Actor, destination: Destination, now: datetime) -> Result:
-    """It has no payment and no movement key, so it can credit no one."""
+    """The test event has no payment and no movement key, so a receiver can credit no one for it."""
     event = Event(
         id=0,
         type=TEST_TYPE,
@@ -117,7 +117,7 @@ def send_test(actor: Actor, destination: Destination, now: datetime) -> Result:
 
 
 def _check(text: str) -> None:
-    """An early word for the admin. What protects the network is the same check on every request."""
+    """Tells the admin early of a bad URL. The network is protected by the same address check on every request."""
     try:
         url = httpx.URL(text)
         if (

@@ -11,7 +11,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from ingest.actions.attention.checking import take_turn
+from ingest.actions.attention.checking import lock_items
 from ingest.actions.attention.kinds import KINDS
 from ingest.actions.notifications.sending import channels, recipients
 from ingest.models.attention import Concern, Item, Items, News, Notification
@@ -21,13 +21,13 @@ LISTED = 5
 
 @transaction.atomic
 def compose(now: datetime) -> None:
-    """News that comes soon after a message of its kind waits, and gathers. With no channel, it waits for one."""
-    if not channels() or not take_turn(wait=False):
+    """Write a message for each kind with news. News is held back during the quiet time, or while no channel is set."""
+    if not channels() or not lock_items(wait=False):
         return
     quiet = timedelta(minutes=settings.RECIBO_NOTIFY_QUIET_MINUTES)
     told = set(Notification.objects.filter(created_at__gt=now - quiet).values_list("kind", "news"))
     untold = set(Item.objects.filter(news__isnull=False).values_list("kind", "news").distinct())
-    # An earlier clearing goes first, so that the last word on a cause that came back is that it is open.
+    # "Opened" waits for a held-back "cleared" of its kind, so a cause that came back is last reported as open.
     due = untold - told - {(kind, News.OPENED) for kind, news in untold & told if news == News.CLEARED}
     times = {"created_at": now, "due_at": now}
     for concern in Concern:

@@ -51,7 +51,7 @@ def send_next(now: datetime) -> bool:
         if not (message := due.select_for_update(skip_locked=True).first()):
             return False
         if sent := _notify(channels()[message.channel], message.title, message.body, message.recipient):
-            # A "cleared" that was overtaken must not be the last word.
+            # Drop older unsent "cleared" messages of this kind: arriving after this one, they would be false.
             alike = unsent().filter(channel=message.channel, recipient=message.recipient, kind=message.kind)
             alike.filter(news=News.CLEARED, pk__lt=message.pk).delete()
         message.due_at = None if sent else now + min(FIRST_WAIT * 2 ** min(message.attempts, 10), LONGEST_WAIT)

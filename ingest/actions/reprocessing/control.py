@@ -32,16 +32,16 @@ def start(
             raise ActionError(_("There is nothing to reprocess in this selection."))
         if preview.created_at < now - STARTABLE_FOR:
             raise ActionError(_("This preview is too old to start. Select the runs again."))
-        rivals = Reprocessing.objects.filter(
+        others = Reprocessing.objects.filter(
             Q(stage=Stage.RUNNING) | Q(stage__in=[Stage.PAUSED, Stage.FINISHED], started_at__gte=preview.created_at)
         )
-        theirs = SelectedRun.objects.filter(reprocessing__in=rivals).exclude(turn=Turn.SKIPPED)
+        theirs = SelectedRun.objects.filter(reprocessing__in=others).exclude(turn=Turn.SKIPPED)
         same_subject = Q(event=OuterRef("event")) | Q(change=OuterRef("change"))
         twin = theirs.filter(same_subject, handler=OuterRef("handler"), attempts=OuterRef("attempts"))
         taken = preview.selected.filter(ExistsByRow(twin))
         if taken.count() == preview.total:
-            rival = Subquery(twin.values("reprocessing")[:1])
-            return Reprocessing.objects.get(pk=taken.values_list(rival, flat=True)[0])
+            other = Subquery(twin.values("reprocessing")[:1])
+            return Reprocessing.objects.get(pk=taken.values_list(other, flat=True)[0])
         preview.skipped = taken.update(turn=Turn.SKIPPED)
         preview.author, preview.reason, preview.started_at = actor.name[:200], reason, now
         _run(preview, now, rate, TRIAL if trial else None)

@@ -30,7 +30,7 @@ DISCARD_BATCH = 5000
 
 @contextmanager
 def exclusively() -> Iterator[None]:
-    """A transaction that is alone in putting runs back, taking them back or marking them."""
+    """A transaction under the one lock for rerunning runs, undoing a rerun, and marking runs as handled."""
     with transaction.atomic():
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended('recibo reprocessing', 0))")
@@ -38,7 +38,7 @@ def exclusively() -> Iterator[None]:
 
 
 def under_way() -> QuerySet[Reprocessing]:
-    """Those that need a step. Retries can go on for days after the last rerun, so they need one only as they end."""
+    """The reprocessings that need a step. Retries can last for days, so they call for a step only when they end."""
     ended = ExistsByRow(Run.objects.filter(~UNFINISHED, pk=OuterRef("run")))
     retried = ExistsByRow(SelectedRun.objects.filter(ended, reprocessing=OuterRef("pk"), turn=Turn.RETRYING))
     return Reprocessing.objects.filter(Q(stage=Stage.RUNNING) | Q(released__gt=0) | Q(retried, failed__gt=0))
@@ -51,7 +51,7 @@ def step(reprocessing: Reprocessing, now: datetime) -> None:
         _collect(reprocessing)
         _collect_retries(reprocessing)
         if reprocessing.stage == Stage.RUNNING:
-            _go_on(reprocessing, now)
+            _pause_or_release(reprocessing, now)
         if not reprocessing.left and reprocessing.stage not in (Stage.CANCELLED, Stage.FINISHED):
             reprocessing.stage, reprocessing.paused_for, reprocessing.finished_at = Stage.FINISHED, None, now
         reprocessing.save()
@@ -76,19 +76,19 @@ def take_back(reprocessing: Reprocessing) -> None:
 
 
 def take_back_from(handler: Handler) -> None:
-    """Before a handler's waiting runs are failed: one that had succeeded before its rerun must not fail now."""
+    """Undo a handler's unstarted reruns before its waiting runs are failed, so none that had succeeded fails."""
     for reprocessing in Reprocessing.objects.filter(handlers=handler, released__gt=0):
         take_back(reprocessing)
         reprocessing.save()
 
 
 def held_runs(reprocessing: Reprocessing) -> QuerySet[SelectedRun]:
-    """Those that were released, and wait behind a retrying run of their payment."""
+    """The released runs that wait behind a retrying run of their payment."""
     return reprocessing.selected.filter(turn=Turn.RELEASED, run__held=True, run__due_at__gt=Now())
 
 
 def _collect(reprocessing: Reprocessing) -> None:
-    interrupted = Q(run__status=RunStatus.RETRYING, run__retries_used=0)  # Its worker stopped. That is no result.
+    interrupted = Q(run__status=RunStatus.RETRYING, run__retries_used=0)  # By a worker's stop: not a failure.
     going = Q(run__status__in=[RunStatus.PENDING, RunStatus.RUNNING]) | interrupted
     ended = reprocessing.selected.filter(turn=Turn.RELEASED).exclude(going)
     turns = defaultdict[Turn, list[int]](list)
@@ -117,7 +117,7 @@ def _collect_retries(reprocessing: Reprocessing) -> None:
     reprocessing.failed -= succeeded
 
 
-def _go_on(reprocessing: Reprocessing, now: datetime) -> None:
+def _pause_or_release(reprocessing: Reprocessing, now: datetime) -> None:
     tried = reprocessing.succeeded + reprocessing.failed
     if reprocessing.latest_results.count("-") >= TOO_MANY:
         _pause(reprocessing, Pause.FAILURES)

@@ -66,7 +66,7 @@ def select_older(
 
 
 def _taken(same_subject: Q, handler: Any) -> Q:
-    """A paused reprocessing gives way to a newer one. A running one keeps its runs, at its own pace."""
+    """Matches runs that wait in a running reprocessing. Those of a paused one may be selected again."""
     waiting = SelectedRun.objects.filter(reprocessing__stage=Stage.RUNNING, turn=Turn.WAITING)
     return Q(ExistsByRow(waiting.filter(same_subject, handler=handler)))
 

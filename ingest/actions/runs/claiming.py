@@ -13,7 +13,7 @@ MOST_ROUNDS = 20  # Of one claim, when it finds runs to hold in place of runs to
 _OURS = """paused_at IS NULL AND retired_at IS NULL
     AND (name = ANY($1) OR id = ANY(ARRAY(SELECT handler_id FROM ingest_destination)))"""
 
-# A pending run's `due_at` is from the clock of the worker that made it, so it has no say in the order.
+# A pending run counts as due whatever its `due_at`, which comes from the clock of the worker that made it.
 _DUE = "(status || '' = 'pending' OR status || '' = 'retrying' AND due_at <= now())"
 
 # A run's payment as it is now. An event is moved when payments merge; a change stays on its row.
@@ -143,7 +143,7 @@ WHERE {_OURS} AND greatest(due_at, held_until) <= now() + $2 LIMIT 1
 
 
 def claim(handlers: Sequence[str], going: Sequence[Claim], most_of_each: int, most: int) -> list[Claim]:
-    """Start up to `most` runs of these handlers and of the destinations, beside those that we have `going`."""
+    """Start up to `most` runs of these handlers and of the destinations, beside the attempts already `going`."""
     claims: list[Claim] = []
     for _ in range(MOST_ROUNDS):
         busy = [one.handler_id for one in (*going, *claims)]

@@ -51,7 +51,7 @@ LEFT JOIN LATERAL (SELECT * FROM ingest_payment WHERE id = event.payment_id OFFS
 
 @dataclass(frozen=True)
 class Claim:
-    """One attempt, which has started in the record."""
+    """One attempt of a run, which the database already shows as running."""
 
     attempt: int
     run_id: int

@@ -74,7 +74,7 @@ UNBEGUN = Result(AttemptOutcome.INTERRUPTED, "Interrupted: its process had died 
 
 def record(results: Sequence[tuple[Claim, Result]]) -> None:
     _write([_row(claim.run_id, claim.attempt, result, _delay(claim, result)) for claim, result in results])
-    _note_health([(claim, result) for claim, result in results if claim.encrypted_url])
+    _record_destination_health([(claim, result) for claim, result in results if claim.encrypted_url])
 
 
 def renew(claims: Sequence[Claim]) -> set[int]:
@@ -88,7 +88,7 @@ def renew(claims: Sequence[Claim]) -> set[int]:
 
 
 def resume_lost() -> None:
-    """Put back the runs whose leases have ended. Their children are dead by now."""
+    """Put back the runs whose leases have ended. The lease enforcer has killed their processes by now."""
     lost = Run.objects.filter(status=RunStatus.RUNNING, due_at__lt=Now()).order_by("due_at")
     rows = []
     for run_id, attempt in lost.values_list("pk", "attempts"):
@@ -98,7 +98,7 @@ def resume_lost() -> None:
     _write(rows)
 
 
-def _note_health(forwards: Sequence[tuple[Claim, Result]]) -> None:
+def _record_destination_health(forwards: Sequence[tuple[Claim, Result]]) -> None:
     """While a destination answers well, this costs no query."""
     ends = [(claim, result.outcome) for claim, result in forwards if result.outcome != AttemptOutcome.INTERRUPTED]
     for handler_id in {

@@ -27,9 +27,9 @@ class Command(BaseCommand):
             counts = recovery.preview(named, timezone.now())
             accepted = counts.stale
         else:
-            counts = _finish(recovery.start(Actor.cli(), named, timezone.now(), reason=reason))
+            counts = _run_to_end(recovery.start(Actor.cli(), named, timezone.now(), reason=reason))
             if accept_stale:
-                accepted = _finish(recovery.start(Actor.cli(), named, counts.created_at, True, reason)).recovered
+                accepted = _run_to_end(recovery.start(Actor.cli(), named, counts.created_at, True, reason)).recovered
         were = "would be" if dry_run else "were"
         self.stdout.write(f"Checked {counts.checked} refused deliveries of {source}.")
         self.stdout.write(f"{counts.recovered} {were} recovered. Retries among them become one event.")
@@ -40,7 +40,7 @@ class Command(BaseCommand):
         self.stdout.write(f"{counts.refused} are still refused." + (" Nothing was changed." if dry_run else ""))
 
 
-def _finish(started: Recovery) -> Recovery:
+def _run_to_end(started: Recovery) -> Recovery:
     with progress_bar() as progress:
         bar = progress.add_task("Checking", total=started.total)
         while recovery.step(started, timezone.now()):

@@ -3,8 +3,9 @@
 from datetime import UTC, datetime, timedelta
 
 from ingest.providers import PROVIDERS
+from ingest.rules.facts import Entry
 from ingest.rules.keys import movement_key
-from ingest.rules.lifecycle import Entry, fold
+from ingest.rules.lifecycle import fold
 
 NOON = datetime(2026, 11, 3, 12, tzinfo=UTC)
 

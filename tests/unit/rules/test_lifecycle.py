@@ -4,7 +4,7 @@ from itertools import permutations
 import pytest
 
 from ingest.rules.keys import superseded
-from ingest.rules.lifecycle import Recorded
+from ingest.rules.outcomes import Recorded
 from tests.histories import mono, pix
 from tests.unit.rules.folding import NOON, entries, folded, read
 
