@@ -22,7 +22,7 @@ from ingest.rules.ledger.headers import (
 )
 from ingest.rules.ledger.ids import END_TO_END_ID
 from ingest.rules.ledger.limits import Cause, LedgerRefused
-from ingest.rules.ledger.words import ANSWERS, METHOD, SIDE_WORD, plain_words, status_of
+from ingest.rules.ledger.words import ANSWERS, METHOD, REVERSAL, SIDE_WORD, plain_words, status_of
 from ingest.rules.terms import caseless
 
 # "Crédito" and "Débito" under these names are cards, and the others are no ledger's sides either.
@@ -31,6 +31,10 @@ NO_SIDE = re.compile(
 )
 CURRENCY_NAME = re.compile(".*(currency|moeda|moneda|divisa).*")
 FLAG_NAME = re.compile("(cancelad|anulad|pag|pagad)[oa]|cancell?ed|void(ed)?|paid")
+UNDONE_NAME = re.compile(
+    "(cancelad|anulad|estornad|reversad|excluid)[oa](em|el)?|(cancell?ed|voided|reversed|deleted)(at|on)?"
+    "|(data|dt|fecha)(de|do|da)?(cancelamento|anulacion|estorno|exclusao)"
+)
 
 
 def lay_out(line: int, names: list[str], choices: Choices, sample: Sequence[Cells] = ()) -> Layout:
@@ -63,6 +67,10 @@ def lay_out(line: int, names: list[str], choices: Choices, sample: Sequence[Cell
 
     if not columns.keys() & {Role.DEBIT, Role.CREDIT}:
         place(Role.AMOUNT, named(free(), NET_FIRST if choices.net else PATTERNS[Role.AMOUNT]))
+    if Role.AMOUNT in columns and not choices.columns.keys() & {*MONEY, Role.SIDE}:
+        split = [index for role in (Role.DEBIT, Role.CREDIT) for index in named(free(), PATTERNS[role])]
+        if len(split) == 2 and _is_split(sample, columns[Role.AMOUNT], split):
+            del columns[Role.AMOUNT]
     if Role.AMOUNT not in columns and Role.AMOUNT not in choices.columns:
         for role in (Role.DEBIT, Role.CREDIT):
             place(role, named(free(), PATTERNS[role]))
@@ -86,7 +94,19 @@ def lay_out(line: int, names: list[str], choices: Choices, sample: Sequence[Cell
     units = UNIT.findall(caseless(names[money[0]])) if money else []
     currency = next(filter(None, map(currency_of, units)), "")
     scale = next((SCALES[unit] for unit in units if unit in SCALES), Decimal(1))
-    return Layout(line, names, {role: columns[role] for role in Role if role in columns}, currency, scale)
+    flags = named(free(), [UNDONE_NAME]) if choices.columns.get(Role.STATUS) != NO_COLUMN else []
+    return Layout(line, names, {role: columns[role] for role in Role if role in columns}, currency, scale, flags)
+
+
+def _is_split(sample: Sequence[Cells], amount: int, sides: Sequence[int]) -> bool:
+    """Whether the debit and credit columns repeat the amount, and add its side. They may hold accounts instead."""
+
+    def sizes(row: Cells, indexes: Iterable[int]) -> list[Decimal]:
+        figures = (figure_of(cell) for index in indexes for cell in row[index : index + 1])
+        return [abs(size) for figure in figures if figure and (size := figure.point or figure.comma)]
+
+    entries = [row for row in sample if sizes(row, [amount])]
+    return bool(entries) and _most(sizes(row, sides) == sizes(row, [amount]) for row in entries)
 
 
 def _chosen(names: list[str], choice: str) -> int:
@@ -139,4 +159,5 @@ def _has_statuses(key: str, texts: list[str]) -> bool:
         return all(plain_words(text) in ANSWERS for text in texts)
     is_named = re.match("estado|state|resultado|result", key) or re.search("status|situa[cg]", key)
     is_of_another = re.search("concil|client|cadastr|entrega|envio|fiscal|nf", key)
-    return bool(is_named and not is_of_another) and any(len(text) > 1 and status_of(text) for text in texts)
+    known = (len(text) > 1 and (status_of(text) or REVERSAL.fullmatch(plain_words(text))) for text in texts)
+    return bool(is_named and not is_of_another) and any(known)

@@ -110,7 +110,7 @@ NAMES = {
     Role.TYPE: [
         f"(tipo|type){_OF}(la)?{_ENTRY}|{_ENTRY}(type|tipo)|entrytype",
         "tipo|type",
-        "natureza|naturaleza",
+        "natureza|naturaleza|fluxo|flujo|flow",
         "opera.{2,5}|movimi?ento|transa.{2,4}o|transaccion",
     ],
     Role.MEMO: [
@@ -140,6 +140,8 @@ class Layout:
     columns: dict[Role, int]
     currency: str = ""
     scale: Decimal = Decimal(1)
+    flags: Sequence[int] = ()
+    """Columns such as "Cancelado" or "Data de estorno". Where one is filled in, its name is the row's status."""
 
     @cached_property
     def money(self) -> list[Role]:

@@ -14,14 +14,16 @@ from ingest.rules.ledger.amounts import figure_of
 from ingest.rules.ledger.cells import Cell, Cells
 from ingest.rules.ledger.limits import MAX_ROWS, Cause, LedgerRefused
 from ingest.rules.ledger.sheet import Sheet
+from ingest.rules.ledger.words import Meaning, side_of
 
 START = re.compile(r"OFXHEADER|<OFX[\s>]", re.IGNORECASE)
 STATEMENT = re.compile(r"<(?:CC)?STMTRS>", re.IGNORECASE)
-ENTRY = re.compile(r"<STMTTRN>", re.IGNORECASE)
+ENTRY = re.compile(r"<STMTTRN\s*>", re.IGNORECASE)
 END = re.compile(r"</(?:BANKTRANLIST|(?:CC)?STMTRS|OFX)>", re.IGNORECASE)
 FIELD = re.compile(r"<([\w.]+)>\s*+(?:<!\[CDATA\[(.{,1000}?)\]\]>|((?>(?:[^<]++|<(?!/?[\w.]+ ?/?>))*)))", re.DOTALL)
-MOMENT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:(?!0000)(\d\d)(\d\d)[\d.]*\s*\[([-+]?\d\d?)[:\]])?")
+MOMENT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:(?!0000)([01]\d|2[0-3])([0-5]\d)[\d.]*\s*\[([-+]?\d\d?)[:\]])?")
 NEGATIVE = re.compile(r"<TRNAMT>\s*-", re.IGNORECASE)
+AMOUNT = re.compile(r"<TRNAMT>", re.IGNORECASE)
 DEBITS = {"DEBIT", "PAYMENT", "FEE", "SRVCHG", "CHECK", "ATM", "POS", "CASH", "DIRECTDEBIT", "REPEATPMT"}
 HEADER = ["DTPOSTED", "TRNAMT", "MEMO", "CURDEF", "FITID", "CHECKNUM", "REFNUM"]
 COLUMNS = {"id": "-", "date": "DTPOSTED", "amount": "TRNAMT", "memo": "MEMO", "currency": "CURDEF"}
@@ -30,7 +32,7 @@ LONGEST_PART = 20_000  # Of the text of one entry, or around the entries.
 
 def open_ofx(text: str) -> list[Sheet]:
     """A sheet for each account."""
-    if sum(1 for _ in ENTRY.finditer(text)) > MAX_ROWS:
+    if _count(ENTRY, text, 0, len(text)) > MAX_ROWS:
         raise LedgerRefused(Cause.TOO_MANY_ROWS, limit=MAX_ROWS)
     starts = [found.start() for found in STATEMENT.finditer(text)] or [0]
     sheets: list[Sheet] = []
@@ -40,6 +42,8 @@ def open_ofx(text: str) -> list[Sheet]:
             continue
         if not (end := END.search(text, first.start(), stop)) or ENTRY.search(text, end.end(), stop):
             raise LedgerRefused(Cause.CUT_SHORT)
+        if _count(AMOUNT, text, start, end.start()) > _count(ENTRY, text, start, end.start()):
+            raise LedgerRefused(Cause.NOT_A_TABLE)  # An entry has lost its opening tag, and would be passed over.
         line, counted = line + text.count("\n", counted, start), start
         about = _fields(text, start, first.start())
         since, until = _day(about.get("DTSTART", "")), _day(about.get("DTEND", ""))
@@ -59,6 +63,10 @@ def open_ofx(text: str) -> list[Sheet]:
     return sheets
 
 
+def _count(tag: re.Pattern[str], text: str, start: int, stop: int) -> int:
+    return sum(1 for _ in tag.finditer(text, start, stop))
+
+
 def _rows(text: str, start: int, stop: int, line: int, currency: str) -> Iterator[tuple[int, Cells]]:
     is_signed = NEGATIVE.search(text, start, stop)
     entry = ENTRY.search(text, start, stop)
@@ -67,7 +75,7 @@ def _rows(text: str, start: int, stop: int, line: int, currency: str) -> Iterato
         line, start = line + text.count("\n", start, entry.start()), entry.start()
         fields = _fields(text, entry.end(), following.start() if following else stop)
         amount = _amount(fields.get("TRNAMT", ""))
-        if not is_signed and isinstance(amount, float) and fields.get("TRNTYPE", "").upper() in DEBITS:
+        if not is_signed and isinstance(amount, float) and _is_debit(fields.get("TRNTYPE", "")):
             amount = -amount
         memo = " ".join(filter(None, dict.fromkeys([fields.get("NAME"), fields.get("MEMO")])))
         # Under CURRENCY the amount is in that currency. Under ORIGCURRENCY it has been converted already.
@@ -75,6 +83,10 @@ def _rows(text: str, start: int, stop: int, line: int, currency: str) -> Iterato
         day = _moment(fields.get("DTPOSTED", "")) or _moment(fields.get("DTUSER", ""))
         yield line, [day, amount, memo, own, *(fields.get(name, "") for name in HEADER[4:])]
         entry = following
+
+
+def _is_debit(kind: str) -> bool:
+    return kind.upper() in DEBITS or side_of(kind) is Meaning.DEBIT
 
 
 def _fields(text: str, start: int, stop: int) -> dict[str, str]:
@@ -93,6 +105,8 @@ def _amount(text: str) -> Cell:
 
 def _moment(text: str) -> str:
     """As ISO text. Midnight stands for the whole day, in whatever zone the bank names."""
+    if text[:8].strip("0123456789"):  # Some banks write 01/04/2026, which is read as a spreadsheet's date is.
+        return text
     if not _day(text) or not (parts := MOMENT.match(text)):
         return ""
     year, month, day, hour, minute, offset = parts.groups()

@@ -14,7 +14,16 @@ from ingest.rules.ledger.columns import lay_out
 from ingest.rules.ledger.days import NO_DAY, is_month_first
 from ingest.rules.ledger.files import open_sheets
 from ingest.rules.ledger.footers import mark_footers
-from ingest.rules.ledger.headers import HEADER_SEARCH_ROWS, NO_COLUMN, Choices, Layout, Role, find_header, header_rank
+from ingest.rules.ledger.headers import (
+    HEADER_SEARCH_ROWS,
+    NO_COLUMN,
+    Choices,
+    Layout,
+    Role,
+    find_header,
+    header_rank,
+    key_of_name,
+)
 from ingest.rules.ledger.labels import Label, Sum
 from ingest.rules.ledger.limits import MAX_ROWS, Cause, LedgerRefused
 from ingest.rules.ledger.rows import Draft, Flaw, Row, RowReader, is_shifted
@@ -22,7 +31,7 @@ from ingest.rules.ledger.sheet import Sheet
 from ingest.rules.ledger.signs import apply_words, read_amounts
 from ingest.rules.ledger.skipping import Skip, is_text, label_in
 from ingest.rules.ledger.titles import currency_in, period_in
-from ingest.rules.ledger.words import Meaning, Topic, Vocabulary, Word
+from ingest.rules.ledger.words import FLOW, SIDES, Meaning, Topic, Vocabulary, Word, plain_words
 from ingest.rules.masking import mask_text
 from ingest.rules.terms import caseless
 
@@ -60,6 +69,19 @@ class Ledger:
     @property
     def has_amounts(self) -> bool:
         return any(layout.has_amounts for layout in self.layouts.values())
+
+    @property
+    def is_bank_statement(self) -> bool:
+        """A ledger with a few rows that have no id is still a ledger."""
+        return sum(row.standalone for row in self.rows) > len(self.rows) / 2
+
+    @property
+    def names_money_in(self) -> bool:
+        """Its sides are all words such as Entrada and Saída, which unlike credit and debit have one meaning."""
+        sides = [plain_words(word.text) for word in self.words if word.topic is Topic.SIDE and word.meaning in SIDES]
+        for layout in self.layouts.values():
+            sides += [key_of_name(layout.names[layout.columns[role]]) for role in layout.money if role != Role.AMOUNT]
+        return self.has_sides and bool(sides) and all(map(FLOW.fullmatch, sides))
 
     def skip(self, sheet: str, line: int, reason: Skip, cells: Cells) -> None:
         self.skipped[reason] += 1

@@ -12,7 +12,7 @@ from ingest.rules.ledger.days import NO_DAY, Day, day_of
 from ingest.rules.ledger.headers import Layout, Role
 from ingest.rules.ledger.ids import END_TO_END_ID, MAX_ID_LENGTH, ids_in
 from ingest.rules.ledger.labels import Label
-from ingest.rules.ledger.words import Topic, Vocabulary, Word
+from ingest.rules.ledger.words import CANCELLED, Topic, Vocabulary, Word, is_raised, plain_words
 
 RUINED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/[AD]")
@@ -109,7 +109,7 @@ class RowReader:
         self.side, self.type, self.status = at(Role.SIDE), at(Role.TYPE), at(Role.STATUS)
         self.currency, self.memo, self.balance = at(Role.CURRENCY), at(Role.MEMO), at(Role.BALANCE)
         self.money = [(role, layout.columns[role]) for role in layout.money]
-        self.width = max(layout.columns.values(), default=0) + 1
+        self.width = max([0, *layout.columns.values(), *layout.flags]) + 1
         self.not_prose = {at(role) for role in (Role.DATE, Role.CURRENCY, Role.BALANCE, *layout.money)}
 
     def draft(self, line: int, cells: Cells) -> Draft:
@@ -129,6 +129,11 @@ class RowReader:
             draft.type = self.vocabulary.word(Topic.SIDE, cells[self.type])
         if self.status is not None:
             draft.status = self.vocabulary.word(Topic.STATUS, cells[self.status], self.layout.names[self.status])
+        if draft.type and not draft.type.meaning and CANCELLED.fullmatch(plain_words(draft.type.text)):
+            draft.status, draft.type = self.vocabulary.word(Topic.STATUS, draft.type.text), None
+        for index in self.layout.flags:
+            if is_raised(cells[index]):
+                draft.status = self.vocabulary.word(Topic.STATUS, self.layout.names[index])
         draft.is_undoing = memo[:12].lower().lstrip().startswith(UNDOING)
         if not row.external_id and not row.end_to_end_id and draft.day == NO_DAY and self.id is not None:
             draft.is_bare = all(figure_of(cell) or is_blank([cell]) or currency_of(text_of(cell)) for cell in cells)

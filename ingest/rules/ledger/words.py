@@ -35,14 +35,12 @@ SIDES = (Meaning.CREDIT, Meaning.DEBIT)
 
 # The patterns are for text with no accents, case or punctuation.
 _NOTE = "(?:notas? (?:de )?|a )?"
-CREDIT = (
-    rf"\+|c|cr|cred|h|nc|in|{_NOTE}credit[oe]?s?|credora?|acreedora?|haber|haver|abonos?|receitas?|entradas?"
-    "|ingresos?|recebimentos?|income|inflow|incoming|inbound|cash ?in|money in"
-)
-DEBIT = (
-    rf"-|d|db|dr|deb|nd|out|{_NOTE}debit[oe]?s?|devedora?|deudora?|debe|deve|cargos?|despesas?|saidas?|salidas?"
-    "|egresos?|gastos?|expenses?|outflow|outgoing|outbound|cash ?out|money out"
-)
+_IN = "in|receitas?|entradas?|ingresos?|recebimentos?|receber|income|inflow|incoming|inbound|cash ?in|money in"
+_OUT = "out|despesas?|saidas?|salidas?|egresos?|gastos?|pagar|expenses?|outflow|outgoing|outbound|cash ?out|money out"
+CREDIT = rf"\+|c|cr|cred|h|nc|{_NOTE}credit[oe]?s?|credora?|acreedora?|haber|haver|abonos?|{_IN}"
+DEBIT = rf"-|d|db|dr|deb|nd|{_NOTE}debit[oe]?s?|devedora?|deudora?|debe|deve|cargos?|{_OUT}"
+# A credit may be money in or money out. These words say which.
+FLOW = re.compile(f"{_IN}|{_OUT}|(?:pix )?(?:recebido|enviado)")
 SIDE_WORD = re.compile(f"(?P<credit>{CREDIT})|(?P<debit>{DEBIT})")
 SIDE_PHRASE = re.compile(
     r"(?P<credit>(?:.* )?(?:recebid[oa]s?|recibid[oa]s?|received|a receber|por cobrar)(?: .*)?|recebimento .*)"
@@ -50,12 +48,14 @@ SIDE_PHRASE = re.compile(
 )
 # Beside "Recebimento", "Pagamento" is a debit. Beside "Estorno" alone, it may as well be a customer's payment.
 LIKELY_SIDE = re.compile(
-    "(?P<credit>e|vendas?|ventas?|sales?|depositos?|deposits?|recaudos?|cobros?|cobrancas?|consignacion|receipts?)"
-    "|(?P<debit>s|pagamentos?|pagos?|payments?|payouts?|compras?|saques?|retiros?|retiradas?|withdrawals?)"
+    "(?P<credit>e|r|vendas?|ventas?|sales?|depositos?|deposits?|recaudos?|cobros?|cobrancas?|consignacion|receipts?"
+    "|collections?|pay ?ins?)"
+    "|(?P<debit>s|p|pagamentos?|pagos?|payments?|payouts?|compras?|saques?|retiros?|retiradas?|withdrawals?)"
 )
 REVERSAL = re.compile(
-    r"(?:pix )?(?:estornos?|devoluc(?:ao|oes|ion|iones)|devolvido|estornado|reembolsos?|revers(?:o|ao|ion|al)"
-    r"|refunds?|returns?|chargebacks?|contracargos?|cancelamento|anulacion)\b(?!(?: pix)? (?:recebid|recibid|enviad)).*"
+    r"(?:pix )?(?:estornos?|devoluc(?:ao|oes|ion|iones)|(?:devolvid|estornad|devuelt|reversad|revertid|reembolsad)[oa]"
+    r"|reembolsos?|revers(?:o|ao|ion|al|ed)|refund(?:s|ed)?|return(?:s|ed)?|chargebacks?|contracargos?|cancelamento"
+    r"|anulacion)\b(?!(?: pix)? (?:recebid|recibid|enviad)).*"
 )
 METHOD = re.compile(
     r"(?:pix|boleto|ted|doc|dinheiro|efectivo|cash|cheque|pse|nequi|cartao|tarjeta|card)"
@@ -64,13 +64,24 @@ METHOD = re.compile(
 STATUS = re.compile(
     r"(?P<entry>(?:pag|pagad|recebid|recibid|recaudad|cobrad|liquidad|quitad|baixad|conciliad|confirmad|aprovad|aprobad"
     "|concluid|completad|complet|efetivad|efetuad|realizad|processad|procesad|compensad|finalizad|exitos|aplicad"
-    "|contabilizad|lancad|creditad|acreditad|abonad|ativ|activ)[oa]s?|paid|settled|completed?|confirmed|approved"
+    "|contabilizad|lancad|creditad|acreditad|abonad|ativ|activ|enviad|transferid|depositad|debitad|executad|ejecutad"
+    "|aceit|aceptad|autorizad|capturad|fechad|cerrad|terminad|registrad|valid|efectuad|desembolsad)[oa]s?"
+    "|sent|transferred|executed|accepted|authori[sz]ed|captured|closed|finished|booked|matched|valid|active|credited"
+    "|debited|paid|settled|completed?|confirmed|approved"
+    "|(?:nao|no) conciliad[oa]|unreconciled"
     "|received|succeeded|success(?:ful)?|sucesso|posted|cleared|reconciled|processed|done|ok|normal|)"
     "|(?P<void>(?:cancelad|anulad|rejeitad|recusad|rechazad|negad|declinad|reprovad|fallid|falh|expirad|excluid"
     "|eliminad|vencid|atrasad|agendad|programad|previst)[oa]s?|falhou|erro|error|cancell?ed|void(?:ed)?|failed|rejected"
     "|declined|denied|expired|unpaid|overdue|scheduled|pending|pendente|pendiente|(?:em )?abert[oa]|a (?:pagar|receber"
     "|vencer)|por (?:pagar|cobrar)|aguardando pagamento|(?:nao|no|not) (?:pag[oa]|pagad[oa]|paid|efetivad[oa]))"
 )
+# A status with words that do not change it, as in "2 - Pagamento confirmado" or "Pago com atraso".
+STATUS_PHRASE = re.compile(
+    r"(?:\d+ )?(?:(?:pagamento|pago|payment|pix|transacao|transaccion|transaction|transferencia|transfer) )??"
+    r"(?P<status>\w+)(?: (?:com sucesso|con exito|exitosamente|successfully|(?:com|em) atraso|em dia|in full|out"
+    r"|total(?:mente)?|integral(?:mente)?|(?:via|por|com) pix))?"
+)
+CANCELLED = re.compile("(?:cancelad|anulad)[oa]|cancell?ed|void(?:ed)?")
 DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d/\d{4}")
 ANSWERS = dict.fromkeys(["s", "sim", "si", "y", "yes", "true", "verdadeiro", "verdadero", "x"], True) | dict.fromkeys(
     ["n", "nao", "no", "false", "falso", ""], False
@@ -145,7 +156,15 @@ def status_of(text: str, header: str = "") -> Meaning | None:
     words = plain_words(text)
     if header and words in ANSWERS and (asked := _named(STATUS, plain_words(header))):
         return Meaning.ENTRY if ANSWERS[words] == (asked is Meaning.ENTRY) else Meaning.VOID
+    if not STATUS.fullmatch(words) and (phrase := STATUS_PHRASE.fullmatch(words)):
+        words = phrase["status"]
     return _named(STATUS, "" if words == "-" else words)
+
+
+def is_raised(flag: Cell) -> bool:
+    """Whether a cell under "Cancelado" or "Data de cancelamento" says yes, or holds a date."""
+    words = plain_words(text_of(flag))
+    return ANSWERS.get(words, bool(words.strip("0 -")))
 
 
 def _named(pattern: re.Pattern[str], words: str) -> Meaning | None:

@@ -37,6 +37,8 @@ def refusal(file):
         FILE[FILE.index("<OFX>") :].replace("STMTTRN", "stmttrn").replace("TRNAMT", "trnamt"),
         FILE.replace("1.234,56", "+1234.560").replace("-7,5", "-7.500"),
         FILE.replace("-7,5", "7,50"),
+        FILE.replace("-7,5", "7,50").replace("DEBIT", "DEBITO"),
+        FILE.replace("20260401120000[-3:BRT]", "01/04/2026").replace("<STMTTRN>", "<STMTTRN >"),
         as_xml(FILE),
         as_xml(FILE).replace("Pix enviado ref:ped-7 A&amp;B", "<![CDATA[Pix enviado ref:ped-7 A&B]]>"),
     ],
@@ -82,6 +84,10 @@ def test_each_account_is_a_sheet():
 def test_a_statement_that_is_cut_short_or_empty_is_refused():
     assert refusal(FILE[: FILE.index("7,5") + 1]).cause == Cause.CUT_SHORT
     assert refusal(ofx()).cause == Cause.EMPTY
+
+
+def test_an_entry_with_no_opening_tag_is_not_passed_over():
+    assert refusal(FILE.replace("</STMTTRN>\n<STMTTRN>", "</STMTTRN>")).cause == Cause.NOT_A_TABLE
 
 
 @pytest.mark.parametrize(

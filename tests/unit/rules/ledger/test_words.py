@@ -28,6 +28,10 @@ def amounts(header, *rows, **choices):
         ("Movimento", "Pix recebido", "Pix enviado"),
         ("Tipo", "Recebimento", "Pagamento"),
         ("Operação", "Depósito", "Saque"),
+        ("Tipo", "Receber", "Pagar"),
+        ("Tipo", "R", "P"),
+        ("Type", "collection", "payout"),
+        ("Fluxo", "Recebido", "Enviado"),
     ],
 )
 def test_a_side_word_gives_the_sign(header, credit, debit):
@@ -122,6 +126,10 @@ def test_one_undone_debit_does_not_turn_the_others():
         ("Situação", "Quitado", "Em aberto"),
         ("Anulado", "No", "Sí"),
         ("Pago?", "Sim", "Não"),
+        ("Status", "2 - Pagamento confirmado", "Pagamento cancelado"),
+        ("Estado", "Transacción exitosa", "Pago pendiente"),
+        ("Status;Cancelado", "Pago;Não", "Pago;Sim"),
+        ("Tipo", "Venda", "Cancelado"),
     ],
 )
 def test_a_cancelled_row_expects_nothing(header, paid, void):
@@ -135,3 +143,30 @@ def test_an_unknown_status_is_asked_about():
     assert amounts("Status", *rows, columns={"status": "-"}) == [1, 2]
     meanings = {key_of(Topic.STATUS, "glosado"): "entry", key_of(Topic.STATUS, "pago"): "void"}
     assert [row.void for row in ledger("Status", *rows, meanings=meanings).rows] == [True, False]
+
+
+def test_ordinary_statuses_count_as_written():
+    ordinary = "pago,PAID,ok,settled,Liquidado,confirmado,conciliado,aprobado,Enviado,captured,Ejecutado,paid_out"
+    for word in [*ordinary.split(","), "Pago total", "Pago com atraso", "Realizado com sucesso", "Paid in full"]:
+        (row,) = ledger("Status", f"a1;5;{word}").rows
+        assert (row.amount, row.void, row.problem) == (5, False, None), word
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "other"),
+    [
+        ("Status", "Pago parcial", ""),
+        ("Estado", "Reversado", ""),
+        ("Estornado", "Sim", "Não"),
+        ("Data de cancelamento", "02/04/2026", "00/00/0000"),
+    ],
+)
+def test_a_row_that_may_have_been_undone_is_asked_about(header, cell, other):
+    rows = f"a1;1;{cell}", f"a2;2;{other}"
+    assert amounts(header, *rows) == ["unknown_status", 2]
+    assert amounts(header, *rows, columns={"status": "-"}) == [1, 2]
+
+
+def test_debit_and_credit_columns_beside_an_amount_give_its_side_unless_they_hold_accounts():
+    assert amounts("Débito;Crédito", "a1;7,00;7,00;", "a2;5,00;0,00;5,00") == [-7, 5]
+    assert amounts("Débito;Crédito", "a1;7,00;1101;3101", "a2;5,00;2101;1101") == [7, 5]
