@@ -51,12 +51,12 @@ def _about(closing: Closing) -> Iterator[tuple[str, Any]]:
 
 def _reconciliations(closing: Closing) -> Sheet:
     columns = ["id", _("File"), _("Sources"), _("Who"), _("When"), _("From"), _("To"), _("Basis"), "currency"]
-    columns += [_("Ledger"), _("Provider"), _("Differences")]
+    columns += [_("Ledger"), _("Provider"), _("Differences"), _("Warning")]
     rows = [
         (
             *(str(one.pk), one.name, ", ".join(sorted(map(str, one.sources.all()))), one.author),
             *(timezone.localtime(one.finished_at), one.first_day, one.last_day, wording.basis(one)),
-            *(currency, totals.ledger, totals.provider, totals.differences),
+            *(currency, totals.ledger, totals.provider, totals.differences, " ".join(wording.doubts(one))),
         )
         for one in reconciliations_of(closing.source, closing.first_day, closing.through).prefetch_related("sources")
         for currency, totals in one.totals.items()

@@ -29,6 +29,11 @@ def _sentence(kind: LooseEnd, count: int) -> str:
             "%(count)s differences are neither explained nor offset.",
             count,
         ),
+        LooseEnd.DISAGREEING_FILES: ngettext(
+            "%(count)s reconciled file disagrees with its own totals or balances.",
+            "%(count)s reconciled files disagree with their own totals or balances.",
+            count,
+        ),
         LooseEnd.UNKNOWN_NET: ngettext(
             "%(count)s payment has no known net.", "%(count)s payments have no known net.", count
         ),

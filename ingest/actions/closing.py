@@ -30,6 +30,7 @@ IN_FLIGHT = timedelta(minutes=1)  # A busy source always has a delivery that cam
 class LooseEnd(StrEnum):
     UNRECONCILED = auto()
     DIFFERENCES = auto()
+    DISAGREEING_FILES = auto()
     UNKNOWN_NET = auto()
     UNREAD = auto()
     UNREADABLE = auto()
@@ -63,6 +64,7 @@ def review(source: Source, through: date, now: datetime) -> Review:
     counts = {
         LooseEnd.UNRECONCILED: len(unreconciled),
         LooseEnd.DIFFERENCES: open_differences(source).filter(day__lte=through).count(),
+        LooseEnd.DISAGREEING_FILES: _disagreeing_files(source, first, through),
         LooseEnd.UNKNOWN_NET: len({pk for pk, _day in unknown}),
         LooseEnd.UNREAD: Unread.objects.filter(
             source=source, delivery__received_at__lt=max(end, now - IN_FLIGHT)
@@ -168,3 +170,17 @@ def _unreconciled_days(source: Source, first: date, last: date) -> list[date]:
         for day, latest in moved.values_list("day").annotate(Max("id")).order_by("day")
         if not any(since <= day <= until and latest <= last_seen for since, until, last_seen in periods)
     ]
+
+
+def _disagreeing_files(source: Source, first: date, last: date) -> int:
+    """Files whose own totals or balances differ from their rows, and which no later file of their kind replaced."""
+    seen = Coverage.objects.filter(source=source, reconciliation__in=reconciliations_of(source, first, last))
+    standing: list[Coverage] = []
+    for one in seen.select_related("reconciliation").order_by("reconciliation_id"):
+        days, kind = one.reconciliation.days, one.is_bank_statement
+        standing = [
+            old for old in standing if old.is_bank_statement != kind or not days.covers(old.reconciliation.days)
+        ]
+        if not all(check["agrees"] for check in one.reconciliation.reading["checks"]):
+            standing.append(one)
+    return len(standing)

@@ -39,6 +39,11 @@ class Sides:
         ):
             self.signs.add((direction, line.booked > 0))
 
+    @property
+    def are_mixed(self) -> bool:
+        """Payments that went one way were booked with both signs, so some are wrong whichever sign means money in."""
+        return any((direction, not plus) in self.signs for direction, plus in self.signs)
+
     def money_in(self, chosen: str, has_side_columns: bool) -> MoneyIn:
         if chosen:
             return MoneyIn(chosen)

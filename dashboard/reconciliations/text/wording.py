@@ -110,6 +110,8 @@ def doubts(reconciliation: Reconciliation) -> list[str]:
         found.append(text % {"count": formats.number(span)})
     if not all(check["agrees"] for check in reconciliation.reading.get("checks", ())):
         found.append(str(_("The file's own totals or balances do not agree with the rows that were read.")))
+    if reconciliation.reading.get("mixed_signs"):
+        found.append(str(_("Payments that went the same way have opposite signs. Say which side is money in.")))
     return found
 
 

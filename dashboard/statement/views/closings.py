@@ -72,6 +72,7 @@ def _linked(review: Review) -> list[tuple[str, str]]:
     places: dict[str, str] = {
         LooseEnd.UNRECONCILED: reverse("reconciliation-new"),
         LooseEnd.DIFFERENCES: rows_url("differences", source=source.name, until=review.through),
+        LooseEnd.DISAGREEING_FILES: reverse("reconciliations"),
         LooseEnd.UNKNOWN_NET: rows_url("statement", source=source.name, since=review.first_day, until=review.through),
         LooseEnd.UNREAD: reverse("handlers"),
         LooseEnd.UNREADABLE: rows_url(

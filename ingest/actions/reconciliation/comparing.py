@@ -27,7 +27,7 @@ from ingest.models.sources import Source, newest_first
 from ingest.rules import subjects
 from ingest.rules.bridge import Subtotal, Totals
 from ingest.rules.content import storable
-from ingest.rules.ledger.reading import read_ledger
+from ingest.rules.ledger.reading import Ledger, read_ledger
 from ingest.rules.ledger.rows import Row
 from ingest.rules.matching import NO_CURRENCY, Hint, Match, Outcome, match, unlisted
 from ingest.rules.money import ZERO
@@ -75,7 +75,7 @@ def compare(reconciliation: Reconciliation, data: bytes, now: datetime, progress
     progress(READ)
 
     first, last = reconciliation.since, reconciliation.until
-    is_bank_statement = any(row.standalone for row in ledger.rows)
+    is_bank_statement = ledger.is_bank_statement
     if is_inferred := not first and not last:
         days = {row.day for row in ledger.rows if row.day}.union(ledger.period or ())
         first, last = min(days, default=None), max(days, default=None)
@@ -83,15 +83,16 @@ def compare(reconciliation: Reconciliation, data: bytes, now: datetime, progress
             reconciliation.since, reconciliation.until, is_inferred = first, last, False
     reconciliation.first_day, reconciliation.last_day = first, last
 
-    comparison = Comparison(reconciliation, sources, ledger.rows, is_bank_statement)
+    comparison = Comparison(reconciliation, sources, ledger.rows)
     comparison.answer_rows(progress)
     if ledger.has_amounts or first or last:  # A bare list of ids asks only about those ids.
         comparison.answer_unlisted()
     if is_inferred and first and last:
         reconciliation.left_out = comparison.count_left_out(first, last)
-    reconciliation.money_in = comparison.judge_directions(ledger.has_sides)
+    reconciliation.money_in = comparison.judge_directions(ledger)
 
-    reconciliation.reading = ledger.to_json()
+    is_unjudged = reconciliation.money_in == MoneyIn.IGNORE and not reconciliation.choices.money_in
+    reconciliation.reading = ledger.to_json() | {"mixed_signs": is_unjudged and comparison.sides.are_mixed}
     reconciliation.stored_totals = {currency: totals.to_json() for currency, totals in comparison.totals().items()}
     reconciliation.last_payment_id = Payment.with_merged.filter(source__in=sources).aggregate(n=Max("id"))["n"] or 0
     reconciliation.stage, reconciliation.refusal, reconciliation.finished_at = Stage.FINISHED, None, now
@@ -105,9 +106,7 @@ def compare(reconciliation: Reconciliation, data: bytes, now: datetime, progress
 
 
 class Comparison:
-    def __init__(
-        self, reconciliation: Reconciliation, sources: Sequence[Source], rows: Sequence[Row], is_bank_statement: bool
-    ) -> None:
+    def __init__(self, reconciliation: Reconciliation, sources: Sequence[Source], rows: Sequence[Row]) -> None:
         self.reconciliation, self.sources, self.choices = reconciliation, sources, reconciliation.choices
         currencies = {source.rules.currency for source in sources}
         self.currency = currencies.pop() if len(currencies) == 1 else NO_CURRENCY
@@ -123,7 +122,7 @@ class Comparison:
         self.snapshots = Snapshots(sources, Period.of(reconciliation.since, reconciliation.until), self.links)
         regrouping = Regrouping(self.groups, self.snapshots)
         regrouping.by_other_ids()
-        if is_bank_statement:
+        if any(row.standalone for row in rows):
             regrouping.by_amount(-1 if self.choices.money_in == MoneyIn.DEBIT else 1, self.choices.net)
         self.hints = regrouping.hints
         for payment, name in links:
@@ -173,9 +172,10 @@ class Comparison:
                     if name in absent or currency in self.unanswered[name]:
                         yield name, unlisted([one for one in moved if one.currency == currency], net)
 
-    def judge_directions(self, has_side_columns: bool) -> MoneyIn:
+    def judge_directions(self, ledger: Ledger) -> MoneyIn:
         """Only now is it known which side means money in, so the lines on the other side are corrected in place."""
-        money_in = self.sides.money_in(self.choices.money_in, has_side_columns)
+        stated = self.choices.money_in or (MoneyIn.CREDIT if ledger.names_money_in else "")
+        money_in = self.sides.money_in(stated, ledger.has_sides)
         if money_in.sign and self.sides.votes[money_in is MoneyIn.DEBIT]:
             alike = Q(booked__gt=0, moved__gt=0) | Q(booked__lt=0, moved__lt=0)
             unlike = Q(booked__gt=0, moved__lt=0) | Q(booked__lt=0, moved__gt=0)

@@ -9,7 +9,7 @@ from django.core.management import BaseCommand, CommandParser
 from django.utils import timezone
 
 from dashboard.common.writers import write_csv, write_xlsx
-from dashboard.reconciliations.text import reports, terminal
+from dashboard.reconciliations.text import reports, terminal, wording
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
 from ingest.actions.reconciliation.uploads import reconcile, remembered_choices
@@ -44,6 +44,8 @@ class Command(BaseCommand):
         reconciliation = self.reconcile(file, options)
         if unread := reconciliation.reading["other_sheets"]:
             self.stderr.write(f"Sheets not read: {', '.join(unread)}. --sheet chooses.")
+        for doubt in wording.doubts(reconciliation) if options["format"] != "text" or output else ():
+            self.stderr.write(f"Warning: {doubt}")
         with output.open("wb") if output else nullcontext(sys.stdout.buffer) as stream:
             stream.writelines(render(reconciliation, options["format"]))
             stream.flush()

@@ -13,9 +13,10 @@ from ingest.actions.reconciliation.changes import changes_since
 from ingest.actions.reconciliation.explanations import explain
 from ingest.actions.reconciliation.notes import Explanations
 from ingest.models.audit import AuditEntry
-from ingest.models.reconciliations import LedgerFile, Reconciliation
+from ingest.models.reconciliations import Coverage, LedgerFile, Reconciliation
 from ingest.rules.ledger.headers import Choices
 from ingest.rules.ledger.limits import LedgerRefused
+from ingest.rules.ledger.words import Topic, key_of
 from tests.histories import CASES, make_source, mono, pix, rebuild, receive
 from tests.jobs import advance_reconciliations as advance
 from tests.ledgers import SAMPLES, outcomes, paid, reconcile, returned
@@ -216,3 +217,24 @@ def test_queries_do_not_grow_with_the_rows(source, django_assert_max_num_queries
     receive(source, *map(paid, range(60)))
     with django_assert_max_num_queries(25):
         reconcile("external_id,amount\n" + "".join(f"order-{n},100\n" for n in range(30, 90)), source)
+
+
+@pytest.mark.parametrize(
+    ("file", "outcome"),
+    [
+        ("ID externo;Valor;Tipo\norder-1;100;Receita\n", "wrong_direction"),
+        ("ID externo;Entradas;Saídas\norder-1;100;\n", "wrong_direction"),
+        ("ID externo;Valor;Tipo\norder-1;100;Despesa\n", "matched"),
+        ("ID externo;Débito;Crédito\norder-1;;100\n", "matched"),
+    ],
+)
+def test_no_majority_makes_a_payout_income(source, file, outcome):
+    receive(source, paid(1))
+    assert outcomes(reconcile(file, source)) == {"order-1": outcome}
+
+
+def test_a_ledger_with_one_row_that_has_no_id_is_no_bank_statement(source):
+    receive(source, paid(1), paid(2), paid(3, "2026-11-04T15:00"))
+    file = "Data;ID externo;Valor;Histórico\n03/11/2026;order-1;100;\n03/11/2026;order-2;100;\n04/11/2026;;-100;Frete\n"
+    done = reconcile(file, source, save=True, meanings={key_of(Topic.ROW, "Frete"): "entry"})
+    assert (outcomes(done)["order-3"], done.since, Coverage.objects.get().is_bank_statement) == ("matched", None, False)

@@ -4,9 +4,10 @@ import json
 
 import openpyxl
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 
 from ingest.actions.errors import ActionError
+from ingest.models.sources import Source
 from tests.histories import make_source, receive
 from tests.ledgers import paid
 
@@ -15,10 +16,10 @@ from tests.ledgers import paid
 def run(db, tmp_path, capsysbinary):
     receive(make_source(), paid(1, fee_amount=500))
 
-    def run(text, *flags):
+    def run(text, *flags, **streams):
         (tmp_path / "ledger.csv").write_text(text, encoding="utf-8")
         try:
-            call_command("reconcile", str(tmp_path / "ledger.csv"), "--source=pix", *flags)
+            call_command("reconcile", str(tmp_path / "ledger.csv"), "--source=pix", *flags, **streams)
         except SystemExit as stop:
             return stop.code, capsysbinary.readouterr().out
         return 0, capsysbinary.readouterr().out
@@ -87,3 +88,33 @@ def test_a_matched_row_has_the_same_json_with_and_without_a_remark(run):
     )
     assert (plain["expected"], plain["actual"], plain["difference"]) == ("100.049", "100.05", "0.001")
     assert list(plain.items()) == list((remarked | {"hints": [], "remarks": []}).items())
+
+
+@pytest.mark.parametrize(
+    ("file", "flag"),
+    [
+        ("ID externo;Valor;D/C\norder-1;130;D\norder-1;30;Aporte\n", "--side-word=aporte=credit"),
+        ("ID externo;Valor;Status\norder-1;100;Pago\norder-2;5;Glosado\n", "--status-word=Glosado=void"),
+        ("ID externo;Valor;Histórico\norder-1;100;Pix\n;5;Tarifa mensal\n", "--skip-row=Tarifa mensal"),
+    ],
+)
+def test_a_word_or_row_is_explained_once_and_remembered(run, file, flag):
+    assert [run(file)[0], run(file, flag, "--save")[0], run(file, "--save")[0], run(file)[0]] == [1, 0, 0, 1]
+
+
+def test_a_row_that_looks_like_a_total_can_be_counted(run):
+    receive(Source.objects.get(), paid(2, external_id="Total"))
+    file = "external_id,amount\norder-1,100\nTotal,100\n"
+    assert [run(file)[0], run(file, "--count-row=Total")[0]] == [1, 0]
+
+
+def test_a_meaning_that_does_not_exist_is_refused(run):
+    with pytest.raises(CommandError, match="one of: entry, void"):
+        run("", "--status-word=Glosado=debit")
+
+
+def test_a_file_that_disagrees_with_its_own_total_is_warned_of_in_every_format(run):
+    for form in ("text", "json", "csv"):
+        errors = io.StringIO()
+        status, out = run("external_id,amount\norder-1,100\nTotal,150\n", f"--format={form}", stderr=errors)
+        assert status == 0 and "do not agree with the rows" in (out.decode() if form == "text" else errors.getvalue())

@@ -127,7 +127,7 @@ def test_the_pack_has_the_statement_reconciliations_explanations_and_who_closed(
     assert list(book) == ["Closing", "Statement", "Journal", "Reconciliations", "Differences"]
     assert {("Closed by", Actor.cli().name), ("Reopened by", "root: Too early")} <= set(book["Closing"])
     assert book["Statement"][-1][-2] == book["Journal"][-1][book["Journal"][0].index("Net")] == -200
-    assert book["Reconciliations"][1][-3:] == (190, 200, 1)
+    assert book["Reconciliations"][1][-4:] == (190, 200, 1, None)
     assert {"order-2", "Amount differs", "Explained", "=A discount", "ana"} <= set(book["Differences"][1])
 
 
@@ -164,3 +164,37 @@ def test_closing_waits_for_a_batch_that_is_being_written(transactional_db):
             net = pool.submit(close_elsewhere)
             wait_for("the closing to wait", is_waiting)
         assert net.result() == -100
+
+
+def pack_of(closed, client):
+    return openpyxl.load_workbook(io.BytesIO(client.get(f"/statement/closings/{closed.pk}/export/").getvalue()))
+
+
+def test_a_file_that_disagrees_with_its_own_total_is_open_until_it_is_replaced(january, source, finance):
+    right = LEDGER.replace("90", "100")
+    reconcile(right + "Total,250\n", source, period=JANUARY, save=True)
+    assert loose_ends(source) == {"disagreeing_files": 1}
+    assert "disagrees with its own totals" in finance.get(REVIEW).text
+    reconcile(right + "Total,200\n", source, period=JANUARY, save=True)
+    assert loose_ends(source) == {}
+    _, wrong, corrected = pack_of(close(JANUARY[1]), finance)["Reconciliations"].values
+    assert "do not agree" in wrong[-1] and not corrected[-1]
+
+
+def test_a_result_from_before_the_journal_opens_and_is_in_the_pack_but_covers_no_day(january, source, finance):
+    old = reconcile(LEDGER + "nowhere,5\nbad,x\n", source, period=JANUARY)
+    old.lines.update(booked=None, moved=None, other_name=None)
+    del old.reading["words"], old.reading["checks"], old.reading["mixed_signs"], old.stored_totals["BRL"]["moved"]
+    del old.mapping["money_in"], old.mapping["meanings"]
+    old.money_in, old.is_trial = "", False
+    old.save()
+
+    page = f"/reconciliations/{old.pk}/"
+    lines = [f"/reconciliations/lines/{line.pk}/" for line in old.lines.exclude(outcome="matched")]
+    for path in ["/reconciliations/", page, f"{page}changes/", f"{page}suggestions/", *lines]:
+        assert finance.get(path).status_code == 200, path
+    finance.post(lines[0], {"text": "A discount"})
+    assert b"A discount" in finance.get(f"{page}export/?format=csv").getvalue()
+    assert finance.get(f"{page}export/?format=xlsx").getvalue().startswith(b"PK")
+    assert loose_ends(source) == {"unreconciled": 2}
+    assert pack_of(close(JANUARY[1]), finance)["Reconciliations"]["A2"].value == str(old.pk)

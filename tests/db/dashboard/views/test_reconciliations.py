@@ -192,3 +192,12 @@ def test_a_program_uploads_with_the_remembered_choices(source):
         1,
         "-100.00",
     )
+
+
+def test_a_wrong_total_or_mixed_signs_keep_every_page_from_saying_that_all_matched(source, finance):
+    receive(source, paid(1), paid(2))
+    for rows, warning in [("100\nTotal,250", "do not agree with the rows"), ("-100", "have opposite signs")]:
+        done = reconcile(f"external_id,amount\norder-1,100\norder-2,{rows}\n", source)
+        page = finance.get(f"/reconciliations/{done.pk}/").text
+        assert not done.differences and warning in page and "Everything matches" not in page
+    assert "All matched" not in finance.get("/reconciliations/").text.partition("<tbody")[2]
