@@ -108,6 +108,9 @@ def _match(rows: Sequence[Row], payments: Sequence[PaymentSnapshot], currency: s
         line.hints.append(Hint.REPEATED_ROW)
     if rows[0].lacks_side and _only_returned(own):
         line.hints.append(Hint.NO_SIDE)
+    # By size alone, last month's payment booked again looks like its refund.
+    if line.outcome is Outcome.MATCHED and (booked or 0) > 0 and _only_returned(own):
+        line.hints.append(Hint.RETURN_ONLY)
     if line.outcome is not Outcome.MATCHED or len(own) != 1 or len(live) < len(rows):
         _add_hints(line, bool(payments), net)
     return line

@@ -29,7 +29,7 @@ from ingest.rules.ledger.limits import MAX_ROWS, Cause, LedgerRefused
 from ingest.rules.ledger.rows import Draft, Flaw, Row, RowReader, is_shifted
 from ingest.rules.ledger.sheet import Sheet
 from ingest.rules.ledger.signs import apply_words, read_amounts
-from ingest.rules.ledger.skipping import Skip, is_text, label_in
+from ingest.rules.ledger.skipping import Skip, is_text, label_in, total_in
 from ingest.rules.ledger.titles import currency_in, period_in
 from ingest.rules.ledger.words import FLOW, SIDES, Meaning, Topic, Vocabulary, Word, plain_words
 from ingest.rules.masking import mask_text
@@ -229,6 +229,8 @@ class SheetReader:
         if chosen is not Meaning.ENTRY:
             draft.label = label_in(draft, cells, self.entries)
         if draft.label:
+            if draft.label == Label(Sum.TOTAL) and not draft.figures and len(layout.money) == 1:
+                draft.figures = total_in(cells)
             self.ledger.skip(row.sheet, row.line, Skip.TOTAL, cells)
             named = self.vocabulary.word(Topic.ROW, row.name)
             named.usual = Meaning.SKIP

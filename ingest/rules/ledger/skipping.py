@@ -3,6 +3,7 @@
 import re
 from enum import StrEnum
 
+from ingest.rules.ledger.amounts import Figure, figure_of
 from ingest.rules.ledger.cells import Cells, is_blank, text_of
 from ingest.rules.ledger.days import NO_DAY
 from ingest.rules.ledger.headers import MONEY, Role
@@ -59,6 +60,12 @@ def label_in(draft: Draft, cells: Cells, rows_read: int) -> Label | None:
             return Label(None if is_its_amount else Sum.TOTAL, int(numbers[0]))
         return label
     return None
+
+
+def total_in(cells: Cells) -> tuple[Figure, ...]:
+    """The amount of a total that shares its label's cell, as in "Total: R$ 20,00". With no cents it may be a count."""
+    texts = (text_of(cell).partition(":")[2].strip() for cell in cells)
+    return tuple(figure for text in texts if re.search(r"[.,]\d\d$", text) and (figure := figure_of(text)))[:1]
 
 
 def _outweighs_id(label: Label, text: str, draft: Draft) -> bool:

@@ -169,3 +169,8 @@ def test_the_side_that_means_money_in(booked, has_side_columns, money_in):
 def test_gaps_are_offset_when_the_books_equal_what_moved(gaps, later, cleared):
     signed = [Gap(number, Decimal(booked), Decimal(moved), 1) for number, (booked, moved) in enumerate(gaps)]
     assert offset(signed, [Decimal(amount) for amount in later], "BRL") == cleared
+
+
+def test_a_row_with_no_minus_that_matches_a_return_says_so():
+    refunded = [settled(100, on=BEFORE, returns=-100)]
+    assert [match(rows(amount), refunded, "BRL", False)[0].hints for amount in (100, -100)] == [["return_only"], []]

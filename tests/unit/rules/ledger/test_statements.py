@@ -173,3 +173,8 @@ def test_a_statement_with_no_ids_is_read_once_a_person_says_so():
 def test_the_period_that_is_offered(title, days, basis, period):
     suggestion = suggest_period(lines(title, HEADER, *(f"{day};;a;1" for day in days)), date(2026, 5, 2))
     assert (suggestion.basis, suggestion.period) == (basis, period)
+
+
+def test_a_total_in_its_labels_cell_is_checked():
+    assert checks(HEADER, *ROWS, "Total: R$ 1.350,00;;;") == [("total", 4, 1350, 350)]
+    assert checks(HEADER, *ROWS, "Total: 2;;;") == []
