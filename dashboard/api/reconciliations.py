@@ -15,7 +15,7 @@ from rest_framework.views import APIView
 from dashboard.api.serializers import ErrorSerializer, one_of
 from dashboard.api.views import ERRORS, List
 from dashboard.common.access import actor
-from dashboard.common.filters import FIRST_DAY, LAST_DAY
+from dashboard.common.periods import FIRST_DAY, LAST_DAY
 from dashboard.reconciliations.filters import ReconciliationFilter
 from dashboard.reconciliations.text import reading, reports
 from ingest.actions.errors import ActionError

@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 
 import django_filters
 from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils import timezone
@@ -14,12 +13,12 @@ from django.utils.translation import gettext_lazy as _
 from django_filters.fields import IsoDateTimeField
 
 from dashboard.common.form_errors import checked
+from dashboard.common.periods import DayField
 from dashboard.common.zones import zones
 from ingest.actions.search import FEW
 from ingest.models.planning import read_in_index_order
 from ingest.models.sources import Source
 
-FIRST_DAY, LAST_DAY = date(1970, 1, 1), date(2999, 12, 31)
 # Far enough from the calendar's ends to exist in every zone.
 FIRST_MOMENT, LAST_MOMENT = datetime(2, 1, 1, tzinfo=UTC), datetime(9998, 1, 1, tzinfo=UTC)
 
@@ -47,15 +46,11 @@ class IdFilter(django_filters.NumberFilter):
 class DayFilter(django_filters.DateFilter):
     """Bounds the list's `time_field` by a local day, itself included."""
 
+    field_class = DayField
+
     def __init__(self, edge: time, **options: Any) -> None:
         self.edge = edge
-        super().__init__(
-            widget=forms.DateInput({"type": "date", "min": FIRST_DAY, "max": LAST_DAY}, "%Y-%m-%d"),
-            input_formats=["%Y-%m-%d"],
-            validators=[MinValueValidator(FIRST_DAY), MaxValueValidator(LAST_DAY)],
-            error_messages={"invalid": _("Write a day as 2026-12-31.")},
-            **options,
-        )
+        super().__init__(error_messages={"invalid": _("Write a day as 2026-12-31.")}, **options)
 
     def filter(self, rows: QuerySet[Any], day: date | None) -> QuerySet[Any]:
         return super().filter(rows, day and datetime.combine(day, self.edge, self.parent.day_zone()))

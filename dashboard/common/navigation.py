@@ -5,11 +5,11 @@ from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest
-from django.urls import resolve, reverse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from dashboard.common.access import Permission, allowed
+from dashboard.common.access import Permission, allowed, may_open
 from ingest.models.attention import Item
 
 # A heading, and its pages by URL name, which also names the icon.
@@ -60,6 +60,6 @@ def _links(request: HttpRequest, pages: dict[str, Any]) -> list[Link]:
     links = []
     for name, label in pages.items():
         url = reverse(name)
-        if allowed(request, resolve(url).func.permission):  # type: ignore[attr-defined]
+        if may_open(request, url):
             links.append(Link(name, label, url, request.path == url if url == "/" else request.path.startswith(url)))
     return links

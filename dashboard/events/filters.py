@@ -9,7 +9,7 @@ from dashboard.common.filters import FilterSet, IdFilter, SourceFilter
 from ingest.models.events import Event, Events, Status
 from ingest.models.payments import Payment
 from ingest.models.planning import stored_values
-from ingest.providers import PROVIDERS
+from ingest.providers import documented_types
 
 TROUBLES = {
     "problem": (_("A field cannot be read"), Q(problem__isnull=False)),
@@ -40,7 +40,7 @@ class EventFilter(FilterSet):
 
     def by_type(self, events: Events, name: str, typed: str) -> Events:
         """A whole type in any case, or else its first words: `pix.payout` finds every payout event."""
-        documented = {type for provider in PROVIDERS.values() for type in provider.types}
+        documented = documented_types()
         if typed in documented:
             return events.filter(type=typed)
         types, start = stored_values(Event, "type"), typed.casefold().rstrip("*._")

@@ -11,7 +11,7 @@ from dashboard.events.filters import EventFilter
 from dashboard.events.tables import EventTable
 from ingest.models.events import Event
 from ingest.models.payments import Payment
-from ingest.providers import PROVIDERS
+from ingest.providers import documented_types
 from ingest.rules import masking
 from ingest.rules.terms import id_term
 
@@ -24,7 +24,7 @@ EXPORTED = [
 @requires(Permission.READ)
 def events(request: HttpRequest) -> HttpResponse:
     rows = Event.objects.with_status().select_related("source").defer("stored_facts")
-    types = sorted(type for provider in PROVIDERS.values() for type in provider.types)
+    types = sorted(documented_types())
     filters = EventFilter(request.GET, rows)
     return show_list(request, "events/list.html", filters, EventTable, {"types": types}, live=True, counted=True)
 

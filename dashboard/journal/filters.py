@@ -7,11 +7,12 @@ from django.db.models.functions import MD5
 from django.utils.translation import gettext_lazy as _
 from django_filters import CharFilter, ChoiceFilter
 
-from dashboard.common.filters import FIRST_DAY, LAST_DAY, DayFilter, FilterSet, IdFilter, SourceFilter
+from dashboard.common.filters import DayFilter, FilterSet, IdFilter, SourceFilter
+from dashboard.common.periods import FIRST_DAY, LAST_DAY
 from dashboard.journal import text
 from ingest.actions.figures import FIGURES
 from ingest.models.changes import LATE, Change
-from ingest.models.payments import Payment
+from ingest.models.payments import row_ids_of
 
 Changes = QuerySet[Change]
 HIDDEN: dict[str, Any] = {"widget": forms.HiddenInput}
@@ -55,12 +56,7 @@ class ChangeFilter(FilterSet):
         return changes.alias(digest=MD5("account")).filter(digest=key)
 
     def by_payment(self, changes: Changes, name: str, pk: int) -> Changes:
-        return changes.filter(of_payment(pk))
-
-
-def of_payment(pk: int) -> Q:
-    """A payment's changes are its own and those of the rows merged into it."""
-    return Q(payment__in=[pk, *Payment.with_merged.filter(merged_into=pk).values_list("pk", flat=True)])
+        return changes.filter(payment__in=row_ids_of(pk))
 
 
 def happened_between(start: datetime | None, end: datetime | None) -> Q:

@@ -3,9 +3,8 @@ from typing import Any
 from django import template
 
 from dashboard.journal import text
-from dashboard.journal.filters import of_payment
 from ingest.models.changes import Change
-from ingest.models.payments import Payment
+from ingest.models.payments import Payment, row_ids_of
 
 MOST_SHOWN = 20
 
@@ -21,6 +20,6 @@ def origin(change: Change) -> Any:
 @register.inclusion_tag("journal/_payment_changes.html")
 def payment_changes(payment: Payment) -> dict[str, Any]:
     """A payment's latest changes, oldest first, with their origin and runs."""
-    changes = Change.objects.filter(of_payment(payment.pk)).prefetch_related("runs__handler")
+    changes = Change.objects.filter(payment__in=row_ids_of(payment.pk)).prefetch_related("runs__handler")
     latest = list(changes.order_by("-id")[: MOST_SHOWN + 1])
     return {"payment": payment, "changes": latest[:MOST_SHOWN][::-1], "has_more": len(latest) > MOST_SHOWN}

@@ -5,10 +5,11 @@ from dashboard.common.access import Permission, requires
 from dashboard.common.exports import export_list, sorted_as_page
 from dashboard.common.lists import show_list
 from dashboard.journal import text
-from dashboard.journal.filters import ChangeFilter, of_payment
+from dashboard.journal.filters import ChangeFilter
 from dashboard.journal.tables import ChangeTable, journal_sheet
 from ingest.actions.figures import totals_of_changes
 from ingest.models.changes import Change
+from ingest.models.payments import row_ids_of
 
 
 @requires(Permission.READ)
@@ -30,7 +31,7 @@ def totals(request: HttpRequest) -> HttpResponse:
 @requires(Permission.READ)
 def change(request: HttpRequest, pk: int) -> HttpResponse:
     change = get_object_or_404(Change.objects.select_related("source", "payment", "corrects"), pk=pk)
-    siblings = Change.objects.filter(of_payment(change.payment.merged_into_id or change.payment_id))
+    siblings = Change.objects.filter(payment__in=row_ids_of(change.payment.merged_into_id or change.payment_id))
     context = {
         "change": change,
         "after": change.public(change.source.name).payment,

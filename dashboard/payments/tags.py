@@ -9,10 +9,10 @@ from django.utils.translation import gettext_lazy as _
 from dashboard.common import badges
 from dashboard.common.masking import Masker
 from dashboard.payments.text.reasons import reason_words
-from dashboard.payments.text.trace import USUAL_DEFENCE, Trace
+from dashboard.payments.text.trace import Trace
 from dashboard.payments.text.wording import DISPUTES
 from ingest.models.events import Event
-from ingest.rules.disputes import Case
+from ingest.rules.disputes import USUAL_DEFENCE, Case
 from ingest.rules.facts import Effect, Facts, State
 from ingest.rules.masking import hide
 

@@ -5,6 +5,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from dashboard.common.filters import FilterSet, SourceFilter
+from dashboard.common.form_errors import checked
 from dashboard.common.periods import PeriodForm
 from ingest.models.sources import Source
 
@@ -34,6 +35,12 @@ class StatementForm(PeriodForm):
     def selection(self) -> tuple[list[Source], Any, Any]:
         source = self.cleaned_data["source"]
         return [source] if source else list(Source.objects.all()), *self.period
+
+
+def checked_selection(query: Any) -> tuple[list[Source], Any, Any]:
+    """For a request with no page to show the form's errors on."""
+    checked(form := StatementForm(query))
+    return form.selection
 
 
 class ClosingFilter(FilterSet):

@@ -45,6 +45,11 @@ def record(actor: Actor, action: str, subject: Model | None = None, /, reason: s
     )
 
 
+def differences(row: Model, wanted: Mapping[str, Any]) -> dict[str, Any]:
+    """The old and new value of each field that would change, for a record's details."""
+    return {name: {"from": old, "to": new} for name, new in wanted.items() if (old := getattr(row, name)) != new}
+
+
 def _name(subject: Model) -> str:
     return f"#{subject.pk}" if type(subject).__str__ is Model.__str__ else str(subject)
 

@@ -13,10 +13,9 @@ from ingest.actions import audit
 from ingest.actions.attention.checking import lock_items
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
-from ingest.actions.joined import rows_of
 from ingest.models.attention import Concern, Item
 from ingest.models.disputes import Assignment, Proof
-from ingest.models.payments import Payment
+from ingest.models.payments import Payment, row_ids_of
 from ingest.models.people import User
 
 MB = 1024 * 1024
@@ -32,11 +31,16 @@ SIGNATURES = {
 
 
 def assignment_of(payment: Payment) -> Assignment | None:
-    return Assignment.objects.filter(payment__in=rows_of(payment)).select_related("assignee", "author").last()
+    return Assignment.objects.filter(payment__in=row_ids_of(payment.pk)).select_related("assignee", "author").last()
 
 
 def proofs_of(payment: Payment) -> QuerySet[Proof]:
-    return Proof.objects.filter(payment__in=rows_of(payment)).select_related("author").defer("content").order_by("id")
+    return (
+        Proof.objects.filter(payment__in=row_ids_of(payment.pk))
+        .select_related("author")
+        .defer("content")
+        .order_by("id")
+    )
 
 
 @transaction.atomic

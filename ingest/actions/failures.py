@@ -32,7 +32,7 @@ class Group:
         return urlencode(self.filters)
 
 
-def groups(most: int | None = None) -> list[Group]:
+def groups() -> list[Group]:
     """Largest first. Runs that were handled elsewhere are in none."""
     takes_it = Q(change=None, handler__subject=Subject.EVENTS) | OF_CHANGES & Q(handler__subject=Subject.CHANGES)
     rows = (
@@ -42,4 +42,4 @@ def groups(most: int | None = None) -> list[Group]:
         .annotate(key=MD5(Max("cause")), rerunnable=Count("pk", filter=takes_it & Q(handler__retired_at=None)))
         .order_by("-count", "example_id")
     )
-    return [Group(**row) for row in rows[:most]]
+    return [Group(**row) for row in rows]

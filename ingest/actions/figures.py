@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.expressions import Combinable
+from django.db.models.functions import Coalesce
 
 from ingest.models.changes import Change
 from ingest.models.tallies import MoneyTally
@@ -71,6 +72,13 @@ def totals_of_changes(changes: QuerySet[Change], figure: str) -> list[Totals]:
     columns = [Sum(column) for column in ("amount", "fee", "net", "blocked")]
     rows = changes.order_by("currency").values_list("currency").annotate(Count("pk"), *columns)
     return [Totals(*row) for row in rows.annotate(figure=FIGURES[figure].sum())]
+
+
+def payments_moved_by(changes: QuerySet[Change]) -> QuerySet[Change, Any]:
+    """The ids of the current payments of these changes, leaving out movements that a correction took back in full."""
+    moved = changes.values("movement", current=Coalesce("payment__merged_into", "payment"))
+    moved = moved.annotate(Sum("amount"), Sum("fee"), Sum("blocked"))
+    return moved.exclude(amount__sum=0, fee__sum=0, blocked__sum=0).values("current")
 
 
 def tallied(start: datetime, end: datetime, currencies: Sequence[str]) -> dict[str, dict[str, Decimal]]:

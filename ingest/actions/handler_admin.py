@@ -86,22 +86,19 @@ def retire(handler: Handler, now: datetime) -> int | None:
 
 def mark_handled(actor: Actor, runs: QuerySet[Run], selection: Mapping[str, Any], reason: str, now: datetime) -> int:
     """Keep the failed ones among `runs` out of reruns and failure groups. Returns how many there were."""
-    reason = required_reason(reason)
-    with exclusively():
-        failed = runs.filter(GIVEN_UP)
-        first = list(failed[:2])
-        if count := failed.update(handled_at=now):
-            record(actor, "run.mark_handled", first[0] if count == 1 else None, reason, runs=count, selection=selection)
-    return count
+    return _set_handled(actor, "run.mark_handled", runs.filter(GIVEN_UP), selection, reason, now)
 
 
 def unmark_handled(actor: Actor, runs: QuerySet[Run], selection: Mapping[str, Any], reason: str) -> int:
+    return _set_handled(actor, "run.unmark_handled", runs.exclude(handled_at=None), selection, reason, None)
+
+
+def _set_handled(
+    actor: Actor, action: str, runs: QuerySet[Run], selection: Mapping[str, Any], reason: str, at: datetime | None
+) -> int:
     reason = required_reason(reason)
     with exclusively():
-        handled = runs.exclude(handled_at=None)
-        first = list(handled[:2])
-        if count := handled.update(handled_at=None):
-            record(
-                actor, "run.unmark_handled", first[0] if count == 1 else None, reason, runs=count, selection=selection
-            )
+        first = list(runs[:2])
+        if count := runs.update(handled_at=at):
+            record(actor, action, first[0] if count == 1 else None, reason, runs=count, selection=selection)
     return count

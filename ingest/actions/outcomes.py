@@ -12,9 +12,8 @@ from django.utils.translation import gettext as _
 from ingest.actions import audit, projection
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
-from ingest.actions.joined import rows_of
 from ingest.models.events import Event
-from ingest.models.payments import Outcome, Payment
+from ingest.models.payments import Outcome, Payment, row_ids_of
 from ingest.models.people import Role, User
 from ingest.models.proposals import WAITING, Proposal
 from ingest.rules.contradictions import contradicts, earliest_time
@@ -40,7 +39,11 @@ def version_of(payment: Payment) -> str:
 
 
 def proposals_of(payment: Payment) -> QuerySet[Proposal]:
-    return Proposal.objects.filter(payment__in=rows_of(payment)).select_related("author", "decided_by").order_by("id")
+    return (
+        Proposal.objects.filter(payment__in=row_ids_of(payment.pk))
+        .select_related("author", "decided_by")
+        .order_by("id")
+    )
 
 
 def record(

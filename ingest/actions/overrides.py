@@ -92,9 +92,7 @@ def save(actor: Actor, source: Source, paths: Paths, scale: int | None) -> Rebui
     """The next delivery is read in the new way, and the worker rebuilds the stored ones."""
     with projection.writing(source):
         wanted = {"field_paths": paths, "scale": scale}
-        changes = {
-            name: {"from": old, "to": new} for name, new in wanted.items() if (old := getattr(source, name)) != new
-        }
+        changes = audit.differences(source, wanted)
         if "scale" in changes or paths.get("amount") != source.field_paths.get("amount"):
             source.unit_confirmed_at = None  # The source's page asks again whether the first amount is right.
         source.field_paths, source.scale = paths, scale

@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from ingest.actions import rebuilding
-from ingest.actions.audit import Actor, record
+from ingest.actions.audit import Actor, differences, record
 from ingest.actions.errors import ActionError
 from ingest.models.deliveries import Unread
 from ingest.models.sources import Secret, Source
@@ -139,9 +139,7 @@ def configure(
         "allowed_networks": list(dict.fromkeys(_network(text) for text in allowed_networks)),
         "silent_minutes": silent_minutes,
     }
-    stored = _locked(source)
-    changes = {name: {"from": old, "to": new} for name, new in wanted.items() if (old := getattr(stored, name)) != new}
-    if changes:
+    if changes := differences(_locked(source), wanted):
         Source.objects.filter(pk=source.pk).update(**wanted)
         record(actor, "source.configure", source, "", **changes)
     if "time_zone" in changes:  # It moves the journal's changes to their new local days.

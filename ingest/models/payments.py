@@ -118,6 +118,11 @@ class Payment(models.Model):
         return self.external_id or f"#{self.pk}"
 
 
+def row_ids_of(pk: int) -> list[int]:
+    """A payment's id and those of the rows merged into it. Changes, notes and proof stay on their first row."""
+    return list(Payment.with_merged.filter(Q(pk=pk) | Q(merged_into=pk)).values_list("pk", flat=True))
+
+
 def payment_key(**options: Any) -> Any:
     """A payment is never deleted, so the tables that the projection fills spare themselves the constraint."""
     return models.ForeignKey(Payment, models.DO_NOTHING, db_constraint=False, **options)

@@ -16,6 +16,10 @@ PROVIDERS.update(
 )
 
 
+def documented_types() -> list[str]:
+    return [type for provider in PROVIDERS.values() for type in provider.types]
+
+
 def situations(name: str) -> list[Situation]:
     """The histories that the simulator can make: the `SITUATIONS` of its package's `samples`, if it has any."""
     package = import_module(type(PROVIDERS[name]).__module__)

@@ -16,6 +16,10 @@ class Subtotal:
     expected: Decimal
     actual: Decimal
 
+    @property
+    def difference(self) -> Decimal:
+        return self.actual - self.expected
+
 
 @dataclass
 class Totals:
@@ -48,7 +52,7 @@ class Totals:
         steps = {str(outcome): self.outcomes[outcome] for outcome in Outcome if outcome in self.outcomes}
         if matched := steps.pop(Outcome.MATCHED, None):
             steps[ROUNDING] = matched
-        return {name: subtotal.actual - subtotal.expected for name, subtotal in steps.items()}
+        return {name: subtotal.difference for name, subtotal in steps.items()}
 
     @property
     def differences(self) -> int:

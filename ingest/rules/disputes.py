@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from itertools import pairwise
 
 from ingest.rules.facts import NO_TIME, UNDECIDED, Dispute, Effect, Entry
 
+# Providers give 2 to 5 days for a defence. Where a dispute names no deadline, the shortest is the estimate.
+USUAL_DEFENCE = timedelta(days=2)
 _RANK = {stage: rank for rank, stage in enumerate(Dispute)}
 
 

@@ -54,7 +54,7 @@ class Kind:
 
 KINDS = {
     "probe": Kind(workers.due_for_probe, workers.note_probe, "reprocessing"),
-    "reprocessing": Kind(scheduling.under_way, scheduling.step, "reprocessing"),
+    "reprocessing": Kind(scheduling.due_for_step, scheduling.step, "reprocessing"),
     "rebuild": Kind(lambda: Rebuild.objects.filter(finished_at=None), rebuilding.step, "batches"),
     "recovery": Kind(lambda: Recovery.objects.filter(finished_at=None), recovery.step, "batches"),
     "reconciliation": Kind(

@@ -1,7 +1,7 @@
 from argparse import ArgumentTypeError
 from datetime import date
 
-from dashboard.common.filters import FIRST_DAY, LAST_DAY
+from dashboard.common.periods import FIRST_DAY, LAST_DAY
 
 
 def day(text: str) -> date:

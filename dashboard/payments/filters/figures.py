@@ -1,23 +1,24 @@
 """Filters of the payments list by when money moved, and those that give the rows behind the overview's figures."""
 
 from django import forms
-from django.db.models import Q, QuerySet, Sum
-from django.db.models.functions import MD5, Coalesce
+from django.db.models import Q, QuerySet
+from django.db.models.functions import MD5
 from django.utils.translation import gettext_lazy as _
 from django_filters import CharFilter, ChoiceFilter
 
 from dashboard.common import badges
 from dashboard.common.filters import FilterSet, MomentFilter
 from dashboard.journal.filters import happened_between
+from ingest.actions.figures import FIGURES, payments_moved_by
 from ingest.models.changes import Change
 from ingest.models.payments import Payment, in_band
 from ingest.rules.movements import MovementKind
 
 Payments = QuerySet[Payment]
 MOVEMENTS = {kind.value: Q(movement=kind) for kind in MovementKind} | {
-    "back": Q(movement__in=[MovementKind.RETURN, MovementKind.REVERSAL]),
-    "fee": ~Q(fee=0),
-    "any": Q(movement__in=[MovementKind.SETTLEMENT, MovementKind.RETURN, MovementKind.REVERSAL]),
+    "back": FIGURES["came_back"].where,
+    "fee": FIGURES["fees"].where,
+    "any": FIGURES["net"].where,
 }
 SPANS = ["0s-5s", "5s-30s", "30s-5min", "5min-1h", "1h-1d", "over-1d"]  # The bands from 1 on, as a URL names them.
 
@@ -42,10 +43,7 @@ class FigureFilter(FilterSet):
             return payments
         changes = Change.objects.filter(MOVEMENTS.get(given.get("movement", ""), ~Q(movement=None)))
         changes = changes.filter(happened_between(given.get("moved_after"), given.get("moved_before")))
-        # A movement that a correction took back in full did not happen in that time.
-        moved = changes.values("movement", current=Coalesce("payment__merged_into", "payment"))
-        moved = moved.annotate(Sum("amount"), Sum("fee"), Sum("blocked"))
-        return payments.filter(pk__in=moved.exclude(amount__sum=0, fee__sum=0, blocked__sum=0).values("current"))
+        return payments.filter(pk__in=payments_moved_by(changes))
 
     def in_span(self, payments: Payments, name: str, span: str) -> Payments:
         return payments.filter(in_band(SPANS.index(span) + 1))

@@ -1,7 +1,7 @@
 """All that is known of one payment, in a fixed number of queries."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
 
@@ -12,13 +12,12 @@ from dashboard.payments.text.attempts import Sibling, comparable_payments, most_
 from dashboard.payments.text.wording import DISPUTES, situation
 from ingest.actions import outcomes
 from ingest.actions.disputes import assignment_of
-from ingest.actions.joined import rows_of
 from ingest.models.disputes import Assignment
 from ingest.models.events import Event, Reading
-from ingest.models.payments import Note, Outcome, Payment
+from ingest.models.payments import Note, Outcome, Payment, row_ids_of
 from ingest.models.proposals import WAITING, Proposal
-from ingest.models.runs import GIVEN_UP, Run, of_payment
-from ingest.rules.disputes import Case, disputes_of
+from ingest.models.runs import GIVEN_UP, Run, RunStatus, of_payment
+from ingest.rules.disputes import USUAL_DEFENCE, Case, disputes_of
 from ingest.rules.facts import MIRRORS, PAID, RETURNS, UNDECIDED, Direction, Effect, Entry, Facts, Flag, State
 from ingest.rules.lifecycle import Conflict
 from ingest.rules.parties import COUNTERPARTY, Party, Side, values_by_path
@@ -30,7 +29,6 @@ MOST_EVENTS = 200  # A request for money can have thousands.
 MOST_DELIVERIES = 10
 MOST_ATTEMPTS = 10
 MOST_REASONS = 10
-USUAL_DEFENCE = timedelta(days=2)  # The least that providers give.
 
 
 @dataclass
@@ -156,7 +154,7 @@ class Trace:
 
     @cached_property
     def retrying_runs(self) -> list[Run]:
-        return list(self._runs().filter(status="retrying"))
+        return list(self._runs().filter(status=RunStatus.RETRYING))
 
     def _runs(self) -> QuerySet[Run]:
         runs = Run.objects.filter(of_payment(self.payment.pk))
@@ -176,7 +174,9 @@ class Trace:
 
     @cached_property
     def notes(self) -> list[Note]:
-        return list(Note.objects.filter(payment__in=rows_of(self.payment)).select_related("author").order_by("id"))
+        return list(
+            Note.objects.filter(payment__in=row_ids_of(self.payment.pk)).select_related("author").order_by("id")
+        )
 
     @cached_property
     def waiting(self) -> Proposal | None:

@@ -26,7 +26,7 @@ def _lines(reconciliation: Reconciliation) -> Iterator[str]:
         yield _row(currency, "count", "expected", "actual", "bridge")
         yield _row("ledger's total", "", "", "", plain(totals.ledger))
         for outcome, part in totals.outcomes.items():
-            yield _row(outcome, part.count, *map(plain, (part.expected, part.actual, part.actual - part.expected)))
+            yield _row(outcome, part.count, *map(plain, (part.expected, part.actual, part.difference)))
         yield _row("provider's total", "", "", "", plain(totals.provider))
         if totals.moved is not None and reading["has_amounts"]:
             yield _row("in less out", "", "", "", plain(totals.moved))

@@ -6,9 +6,9 @@ from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.download import download
-from dashboard.common.form_errors import checked, errors_shown_on
+from dashboard.common.form_errors import errors_shown_on
 from dashboard.common.writers import Sheet
-from dashboard.statement.filters import StatementForm
+from dashboard.statement.filters import checked_selection
 from dashboard.statement.forms import FeeForm
 from ingest.actions import audit, fees
 from ingest.models.closings import ContractFee
@@ -41,9 +41,7 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.RECONCILE)
 def deviations(request: HttpRequest) -> HttpResponse:
     """A part of the statement that loads later, since it looks at every settlement."""
-    form = StatementForm(request.GET)
-    checked(form)
-    found = fees.deviations(*form.selection)
+    found = fees.deviations(*checked_selection(request.GET))
     context = {
         "totals": fees.totals_of(found),
         "deviations": sorted(found, key=lambda one: abs(one.excess), reverse=True)[:MOST_SHOWN],
@@ -55,9 +53,7 @@ def deviations(request: HttpRequest) -> HttpResponse:
 
 @requires(Permission.EXPORT)
 def export(request: HttpRequest) -> StreamingHttpResponse:
-    form = StatementForm(request.GET)
-    checked(form)
-    sources, first, last = form.selection
+    sources, first, last = checked_selection(request.GET)
     found = fees.deviations(sources, first, last)
     rows = ([str(one.payment_id) if name == "payment_id" else getattr(one, name) for name in EXPORTED] for one in found)
     totals = fees.totals_of(found).items()

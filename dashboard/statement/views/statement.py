@@ -9,9 +9,8 @@ from django.utils.http import urlencode
 
 from dashboard.common.access import Permission, actor, requires
 from dashboard.common.download import download
-from dashboard.common.form_errors import checked
 from dashboard.common.links import naming, rows_url
-from dashboard.statement.filters import StatementForm
+from dashboard.statement.filters import StatementForm, checked_selection
 from dashboard.statement.sheets import statement_sheet
 from dashboard.statement.text import unknown_warning
 from ingest.actions import audit
@@ -66,9 +65,7 @@ def _by_currency(lines: Sequence[StatementLine], source: Any, first: date, last:
 
 @requires(Permission.EXPORT)
 def export(request: HttpRequest) -> StreamingHttpResponse:
-    form = StatementForm(request.GET)
-    checked(form)
-    sources, first, last = form.selection
+    sources, first, last = checked_selection(request.GET)
     sheet = statement_sheet(sources, first, last, with_late=bool(request.GET.get("readable")))
     response = download(request, f"statement-{first}-{last}", sheet)
     audit.record(actor(request), "statement.export", since=first, until=last, sources=list(map(str, sources)))

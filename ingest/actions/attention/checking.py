@@ -38,10 +38,10 @@ WHERE (stored.mark, stored.size, stored.due_at, stored.details)
 
 
 @transaction.atomic
-def check(now: datetime) -> bool:
+def check(now: datetime) -> None:
     """One transaction, so that a burst of items appears at once and makes one notification."""
     if not lock_items(wait=False) or LastCheck.objects.filter(at__gt=now - INTERVAL, at__lte=now).exists():
-        return False
+        return
     _follow_merges(now)
     behind = _sources_behind(now)
     earlier, suspected = LastCheck.objects.values_list("suspected", flat=True).first() or {}, {}
@@ -59,7 +59,6 @@ def check(now: datetime) -> bool:
     _remind(now)
     Item.objects.filter(closed_at__lt=now - KEPT).delete()
     LastCheck.objects.update_or_create(pk=1, defaults={"at": now, "suspected": suspected})
-    return False
 
 
 def lock_items(wait: bool) -> bool:

@@ -9,10 +9,10 @@ from django.db.models.functions import Coalesce, Concat
 from ingest.models.bulk import ExistsByRow
 from ingest.models.payments import Payment
 from ingest.models.proposals import WAITING, Proposal
+from ingest.rules.disputes import USUAL_DEFENCE
 from ingest.rules.facts import MIRRORS, Dispute, Flag, Kind, State
 
-# Providers give 2 to 5 days for a defence. Where the dispute names no deadline, the shortest is the estimate.
-DEADLINE = Coalesce("deadline", F("disputed_at") + timedelta(days=2), "changed_at", output_field=DateTimeField())
+DEADLINE = Coalesce("deadline", F("disputed_at") + USUAL_DEFENCE, "changed_at", output_field=DateTimeField())
 
 
 def mark_of(*fields: str) -> Concat:

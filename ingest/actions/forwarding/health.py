@@ -11,7 +11,7 @@ from ingest.actions.forwarding.sending import SLOW_DOWN
 from ingest.models.destinations import Destination
 from ingest.models.runs import GIVEN_UP, Attempt, Run, RunStatus
 from ingest.models.workers import Worker
-from ingest.providers import PROVIDERS
+from ingest.providers import documented_types
 from ingest.rules.handling import Subject
 
 LATEST = 20
@@ -45,7 +45,7 @@ def health_of(destination: Destination, now: datetime) -> Health:
     runs = handler.runs.select_related("event", "change").annotate(http_status=Subquery(last_status))
     errors = handler.runs.order_by("-created_at", "-id").values_list("error", flat=True)
     next_turn = now + timedelta(seconds=1 + max(SLOW_DOWN.values()) + (1 / handler.rate if handler.rate else 0))
-    known = [kind for provider in PROVIDERS.values() for kind in provider.types]
+    known = documented_types()
     return Health(
         has_worker=Worker.objects.alive(now).exists(),
         error=errors.filter(status=RunStatus.RETRYING).first() or errors.filter(GIVEN_UP).first() or "",

@@ -37,7 +37,7 @@ def exclusively() -> Iterator[None]:
         yield
 
 
-def under_way() -> QuerySet[Reprocessing]:
+def due_for_step() -> QuerySet[Reprocessing]:
     """The reprocessings that need a step. Retries can last for days, so they call for a step only when they end."""
     ended = ExistsByRow(Run.objects.filter(~UNFINISHED, pk=OuterRef("run")))
     retried = ExistsByRow(SelectedRun.objects.filter(ended, reprocessing=OuterRef("pk"), turn=Turn.RETRYING))

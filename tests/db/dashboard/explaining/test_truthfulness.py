@@ -16,8 +16,8 @@ from dashboard.payments.text.trace import Trace
 from dashboard.payments.text.verdict import findings
 from ingest.actions import outcomes
 from ingest.actions.audit import Actor
-from ingest.actions.joined import rows_of
 from ingest.models.changes import Change
+from ingest.models.payments import row_ids_of
 from ingest.rules.facts import State
 from ingest.rules.outcomes import Recorded
 from tests.histories import make_source, mono, pix, receive
@@ -52,7 +52,7 @@ class Books:
     """One payment in the journal. Its resends are found from what the test sent, and not by the rule under test."""
 
     def __init__(self, payment, sent):
-        changes = list(Change.objects.filter(payment__in=rows_of(payment)))
+        changes = list(Change.objects.filter(payment__in=row_ids_of(payment.pk)))
         self.net, self.blocked = sum(one.net for one in changes), sum(one.blocked for one in changes)
         self.settled = sum(one.amount for one in changes if one.movement in ("settlement", "reversal"))
         self.returned = sum(one.amount for one in changes if one.movement == "return")
