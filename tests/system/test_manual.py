@@ -42,7 +42,9 @@ def test_the_api_is_asked_with_curl(installation):
 def test_a_month_is_reconciled(installation):
     receive(make_source(), paid(1))
     (installation.folder / "novembro.xlsx").write_bytes(workbook(Plan1=[["ID externo", "Valor"], ["order-1", 100]]))
-    follow(installation, *examples("docs/finance.md", "sh"))
+    reconcile, differences, _upload = examples("docs/finance.md", "sh")
+    follow(installation, reconcile)
+    assert "order-1" not in json.dumps(json.loads(follow(installation, differences)))
     result = openpyxl.load_workbook(installation.folder / "result.xlsx")
     assert any("order-1" in row for sheet in result for row in sheet.values)
 

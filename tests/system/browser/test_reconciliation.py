@@ -37,8 +37,8 @@ def test_finance_uploads_maps_links_and_exports(installation, page_as, tmp_path)
     download.value.save_as(tmp_path / "result.xlsx")
     rows = list(openpyxl.load_workbook(tmp_path / "result.xlsx")["Rows"].values)
     assert [row[:5] for row in rows[1:]] == [
-        ("order-1", "matched", "BRL", 100, 100),
-        ("123", "matched", "BRL", 1234.56, 1234.56),
+        ("order-1", "Matched", "BRL", 100, 100),
+        ("123", "Matched", "BRL", 1234.56, 1234.56),
     ]
 
 

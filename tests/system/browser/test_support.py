@@ -73,4 +73,4 @@ def test_from_an_event_with_a_problem_to_its_rebuilt_payment(installation, page_
     expect(page.locator("#rebuild")).to_contain_text("0 of 1")
     installation.start_worker()
     page.get_by_role("link", name="See the payments").click(timeout=120_000)
-    expect(page.locator("[id^=totals]")).to_contain_text("R$30.00")
+    expect(page.get_by_role("group", name="Totals by currency")).to_contain_text("R$30.00")

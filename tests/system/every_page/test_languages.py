@@ -66,6 +66,7 @@ def test_no_template_has_words_outside_a_translation():
     found = []
     for path in sorted((settings.ASSETS / "templates").rglob("*.html")):
         source = re.sub(r"{% blocktranslate.*?{% endblocktranslate %}", "", path.read_text(), flags=re.DOTALL)
+        source = re.sub(r"<style>.*?</style>", "", source, flags=re.DOTALL)  # Of a page that is saved as a file.
         found += [f"{path.name}: {line}" for line in Prose(re.sub(r"{[{%#].*?[}%#]}", " ", source)).unmarked()]
     assert not found, "\n".join(found)
 

@@ -7,6 +7,7 @@ from ingest.models.deliveries import Unread
 from ingest.models.events import Event
 from ingest.models.runs import Handler, Run
 from ingest.models.sources import Source
+from tests.harness.environment import TIME_SCALE
 from tests.harness.waiting import wait_for
 from tests.histories import pix, receive
 from tests.system.worker.conftest import is_dead, outcomes
@@ -51,6 +52,8 @@ def test_a_handler_is_given_the_event_its_keys_and_the_payment_as_it_is_now(shop
             "fee": "0.035",
             "returned": "0.00",
             "net": "-100.035",
+            "blocked": "0.00",
+            "deadline": None,
         },
     }
     assert queued["event"]["payment"] == confirmed["event"]["payment"]
@@ -81,7 +84,7 @@ def test_errors_are_retried_with_the_same_keys_and_each_attempt_is_kept(shop):
 
     first, second = shop.calls()
     assert (first["attempt"], second["attempt"], first["keys"]) == (1, 2, second["keys"])
-    assert second["at"] - first["at"] >= 1
+    assert second["at"] - first["at"] >= float(TIME_SCALE["RECIBO_TIME_SCALE"])  # A second, scaled.
     assert (outcomes(flaky), flaky.attempts, flaky.error) == (["error", "succeeded"], 2, "")
     assert 'in flaky\n    raise ConnectionError("wallet is down")' in flaky.history.get(number=1).traceback
     assert "attempts.py" not in flaky.history.get(number=1).traceback
