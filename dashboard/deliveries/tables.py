@@ -16,7 +16,7 @@ class DeliveryTable(Table):
     id = IdColumn(_("Delivery"), orderable=True)
     received_at = TimeColumn(_("Received"), orderable=True)
     source = TextColumn(_("Source"), accessor="source__name")
-    verdict = BadgeColumn(_("Verdict"))
+    verdict = BadgeColumn(_("Verdict"), attrs={"td": {"class": "badges"}})
     event = IdColumn(_("Event"), accessor="reading__event_id", url="event")
     type = TextColumn(_("Type"), accessor="reading__event__type")
     external_id = CopyColumn(_("External id"), accessor="reading__event__external_id")

@@ -14,7 +14,7 @@ class EventTable(Table):
 
     id = IdColumn(_("Event"), orderable=True)
     type = TextColumn(_("Type"))
-    status = Column(_("Status"))
+    status = Column(_("Status"), attrs={"td": {"class": "badges"}})
     external_id = CopyColumn(_("External id"), orderable=True)
     provider_status = TextColumn(_("Provider status"))
     source = Column(_("Source"))

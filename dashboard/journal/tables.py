@@ -10,7 +10,7 @@ from django.utils.translation import pgettext_lazy
 
 from dashboard.common import badges, formats
 from dashboard.common.exports import list_sheet
-from dashboard.common.tables import CopyColumn, IdColumn, MoneyColumn, Table, TextColumn
+from dashboard.common.tables import CopyColumn, IdColumn, MoneyColumn, Table
 from dashboard.common.writers import Sheet
 from dashboard.journal import text
 from ingest.models.changes import Change
@@ -38,7 +38,7 @@ class ChangeTable(Table):
     amount = MovedColumn(_("Amount"))
     fee = MovedColumn(_("Fee"))
     net = MovedColumn(_("Net"))
-    source = TextColumn(_("Source"))
+    source = tables.Column(_("Source"))
 
     def render_day(self, value: date, record: Change) -> str:
         late = badges.badge("late", str(_("Late news")), "warn") if value > record.happened_on else ""

@@ -61,7 +61,7 @@ class LineTable(Table):
     expected = MoneyColumn(_("Ledger"), orderable=True)
     actual = MoneyColumn(_("Provider"), orderable=True)
     difference = MoneyColumn(_("Difference"))
-    day = tables.Column(_("Date"), orderable=True, attrs={"td": {"class": "nowrap"}})
+    day = tables.Column(_("Date"), orderable=True, attrs={"td": {"class": "day"}})
     payment_ids = tables.Column(_("Payments"))
     remarks = tables.Column(_("Remarks"), empty_values=(), attrs={"td": {"class": "remarks"}})
 
@@ -105,7 +105,7 @@ class DifferenceTable(Table):
     outcome = BadgeColumn(_("Outcome"), accessor="line__outcome")
     expected = MoneyColumn(_("Ledger"), "line__currency", accessor="line__expected")
     actual = MoneyColumn(_("Provider"), "line__currency", accessor="line__actual")
-    day = tables.Column(_("Age"), orderable=True, attrs={"td": {"class": "nowrap"}})
+    day = tables.Column(_("Age"), orderable=True, attrs={"td": {"class": "day"}})
     owner = TextColumn(_("Owner"))
     source = tables.Column(_("Source"))
     remarks = tables.Column(_("Remarks"), empty_values=(), attrs={"td": {"class": "remarks"}})

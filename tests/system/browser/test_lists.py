@@ -118,7 +118,7 @@ def test_an_empty_list_shows_its_first_row(installation, page_as):
     assert errors == []
 
 
-@pytest.mark.parametrize(("language", "width"), [("en", 1366), ("pt-BR", 1440)])
+@pytest.mark.parametrize(("language", "width"), [("en", 1366), ("pt-BR", 1440), ("pt-BR", 1280)])
 def test_a_payment_with_many_badges_does_not_push_columns_off_a_laptops_screen(source, page_as, language, width):
     source.payments.update(
         flags=["paid_twice", "unconfirmed"],
