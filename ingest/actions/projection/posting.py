@@ -52,4 +52,4 @@ def post(source: Source, new: list[tuple[Posting, handling.Payment]], origin: Or
     ]
     bulk.insert(Change, rows)
     tallying.add_changes([ids[posting.key] for posting, _ in new if posting.movement])
-    create_change_runs(source, [(ids[posting.key], posting.payment_id, posting.type) for posting, _ in new], now)
+    create_change_runs(source, [(ids[posting.key], posting.type) for posting, _ in new], now)

@@ -13,9 +13,9 @@ def create_runs(source: Source, events: Sequence[tuple[int, str]], now: datetime
     _create(source, Subject.EVENTS, events, now)
 
 
-def create_change_runs(source: Source, changes: Sequence[tuple[int, int, str]], now: datetime) -> None:
-    """The same for new changes, each named by its id, its payment's id and its type, in the journal's order."""
-    _create(source, Subject.CHANGES, [(pk, type) for pk, _payment_id, type in changes], now)
+def create_change_runs(source: Source, changes: Sequence[tuple[int, str]], now: datetime) -> None:
+    """The same for new changes, in the journal's order."""
+    _create(source, Subject.CHANGES, changes, now)
 
 
 def handlers_wanting(types: Collection[str], subject: Subject = Subject.CHANGES) -> list[Handler]:

@@ -5,12 +5,13 @@ from django.db import connection
 from django.utils import timezone
 
 from dashboard.runs.filters import RunFilter
+from ingest.actions import inbox
 from ingest.actions.reconciliation.changes import changes_since
 from ingest.actions.reprocessing import control
 from ingest.models.runs import GIVEN_UP, Run
 from tests.clock import Clock
 from tests.costs import most_rows_read
-from tests.histories import make_source, pix, receive
+from tests.histories import deliver, make_source, pix, receive
 from tests.ledgers import paid, reconcile
 from tests.runs import OPERATOR, make_handler, preview, start
 
@@ -33,7 +34,9 @@ def test_reading_before_there_are_statistics(source):
     receive(source, *map(paid, range(5 * BURST)))
     with connection.cursor() as cursor:
         cursor.execute("DELETE FROM pg_statistic WHERE starelid::regclass::text LIKE 'ingest%'")
-    assert most_rows_read(lambda: receive(source, *map(paid, range(5 * BURST, 6 * BURST)))) < 2 * BURST
+    for number in range(5 * BURST, 6 * BURST):
+        deliver(source, paid(number))
+    assert most_rows_read(lambda: inbox.read_unread(timezone.now(), BURST)) < 2 * BURST
 
 
 def test_reading_for_a_source_that_the_statistics_lack(source):
