@@ -36,7 +36,7 @@ def test_reading_before_there_are_statistics(source):
         cursor.execute("DELETE FROM pg_statistic WHERE starelid::regclass::text LIKE 'ingest%'")
     for number in range(5 * BURST, 6 * BURST):
         deliver(source, paid(number))
-    assert most_rows_read(lambda: inbox.read_unread(timezone.now(), BURST)) < 2 * BURST
+    assert most_rows_read(lambda: inbox.read_unread(timezone.now())) < 2 * BURST
 
 
 def test_reading_for_a_source_that_the_statistics_lack(source):
