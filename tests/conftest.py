@@ -13,6 +13,10 @@ pytest_plugins = [
 ]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--keep-surface", action="store_true", help="write this version's surface to tests/released/")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config):
     """With no test named, leave out the slow ones and use up to four cores. Named tests start sooner on one."""

@@ -5,20 +5,17 @@ import sys
 from importlib.metadata import version
 from ipaddress import ip_network
 
-import pytest
-
 from tests.manual import ROOT
 from tests.released.surface import surface
 
 RELEASED = ROOT / "tests/released"
 
 
-def test_every_release_is_still_offered_whole(db, settings):
+def test_every_release_is_still_offered_whole(db, settings, pytestconfig):
     settings.RECIBO_FORWARD_NETWORKS = [ip_network("127.0.0.1")]
-    offered, this_release = surface(), RELEASED / f"{version('recibo')}.txt"
-    if not this_release.exists():
-        this_release.write_text("".join(f"{line}\n" for line in sorted(offered)))
-        pytest.fail(f"This version's surface was not kept. It is now: commit {this_release.name}.")
+    offered = surface()
+    if pytestconfig.getoption("--keep-surface"):
+        (RELEASED / f"{version('recibo')}.txt").write_text("".join(f"{line}\n" for line in sorted(offered)))
     for release in RELEASED.glob("*.txt"):
         assert sorted(set(release.read_text().splitlines()) - offered) == [], release.stem
 

@@ -1,4 +1,4 @@
-"""Keeps this version's database for every later version to read: `uv run python -m tests.released.make`.
+"""Keeps this version's database and surface for every later version: `uv run python -m tests.released.make`.
 
 Run it once for each release. Never remake or remove the files of a version that has been released.
 """
@@ -6,6 +6,7 @@ Run it once for each release. Never remake or remove the files of a version that
 import gzip
 import json
 import os
+import subprocess
 import sys
 import zipfile
 from importlib.metadata import version
@@ -70,9 +71,10 @@ def main():
             copy.token = demo.token
             answers = {"token": demo.token} | {name: copy.list(name) for name in LISTS}
     backup.with_suffix(".json.gz").write_bytes(gzip.compress(json.dumps(answers).encode()))
+    subprocess.run([sys.executable, "-m", "pytest", HERE.parent / "db/test_surface.py", "--keep-surface"], check=True)
     with zipfile.ZipFile(backup) as archive:
         empty = [table for table, rows in json.loads(archive.read("manifest.json"))["rows"].items() if not rows]
-    print(f"Wrote {backup} and what its API answered. These tables have no row: {', '.join(empty)}")
+    print(f"Wrote {backup}, what its API answered, and the surface. These tables have no row: {', '.join(empty)}")
 
 
 if __name__ == "__main__":

@@ -18,8 +18,9 @@ from tests.harness.waiting import wait_for
 from tests.released.make import HERE, KEY, LISTS, PASSWORD, PAYOUT
 
 
-def test_this_version_has_its_database_kept():
-    assert (HERE / f"{version('recibo')}.zip").exists(), "Run `uv run python -m tests.released.make`."
+@pytest.mark.parametrize("suffix", ["zip", "json.gz", "txt"])
+def test_this_version_has_its_database_and_surface_kept(suffix):
+    assert (HERE / f"{version('recibo')}.{suffix}").exists(), "Run `uv run python -m tests.released.make`."
 
 
 @pytest.mark.parametrize("backup", sorted(HERE.glob("*.zip")), ids=lambda path: path.stem)
