@@ -28,6 +28,8 @@ BADGES: dict[str, tuple[Any, str]] = {
     "in": (_("Incoming"), "neutral"),
     "out": (_("Outgoing"), "neutral"),
     "reversed": (_("Reversed"), "bad"),
+    "clearing": (_("Not yet available"), "info"),
+    "sandbox": (_("Test environment"), "warn"),
     "incomplete": (_("Incomplete"), "warn"),
     "unconfirmed": (_("Unconfirmed"), "warn"),
     "paid_twice": (_("Paid twice"), "bad"),

@@ -19,6 +19,7 @@ from ingest.rules.masking import hide
 LATE = timedelta(minutes=5)
 EFFECTS: dict[Effect | None, Any] = {
     Effect.RETURN: _("Return"),
+    Effect.NOTE: _("No money moved"),
     Effect.BLOCK: _("Money blocked"),
     Effect.REFUND: _("Refund made"),
     Effect.REFUND_OR_RELEASE: _("Refund made, or money released"),

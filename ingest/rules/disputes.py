@@ -1,8 +1,8 @@
 """Sorts a payment's dispute events into disputes: by their ids, else by counting openings and endings."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from itertools import pairwise
@@ -62,13 +62,13 @@ def agrees(entry: Entry) -> bool:
     return entry.facts.dispute == Dispute.LOST and entry.facts.effect != Effect.REFUND
 
 
-def disputes_of(entries: Iterable[Entry]) -> list[Case]:
+def disputes_of(entries: Sequence[Entry]) -> list[Case]:
     """Oldest first. Only what the events say decides, never their order of arrival."""
-    if not (entries := [entry for entry in entries if entry.facts.dispute]):
+    if not (disputing := [entry for entry in entries if entry.facts.dispute]):
         return []
     identified: dict[str, Case] = {}
     nameless = defaultdict[Role, list[Entry]](list)
-    for entry in sorted(entries, key=_in_order):
+    for entry in sorted(disputing, key=_in_order):
         if dispute_id := entry.facts.ids.get("dispute_id"):
             identified.setdefault(dispute_id, Case(dispute_id)).entries.append(entry)
         else:
@@ -78,6 +78,9 @@ def disputes_of(entries: Iterable[Entry]) -> list[Case]:
     cases = cases or [Case() for _ in range(openings)]
     for role in Role:
         _deal(role, nameless[role], cases)
+    conceding = sorted((entry for entry in entries if entry.facts.concedes and not entry.facts.dispute), key=_in_order)
+    for entry, case in zip(conceding, [case for case in cases if case.stage in UNDECIDED], strict=False):
+        case.entries.append(replace(entry, facts=replace(entry.facts, effect=Effect.REFUND, dispute=Dispute.LOST)))
     return cases
 
 

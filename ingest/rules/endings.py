@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import groupby
 from typing import Any
 
 from ingest.rules.facts import NO_TIME, RANK, Entry, Facts, Kind, State
 
 ENDINGS = (State.SETTLED, State.FAILED)
+_LAPSED = (State.CANCELLED, State.EXPIRED)
 Turns = list[list[Entry]]  # The events that settled it, then those that reversed that, and so on in turn.
 
 
@@ -16,6 +18,9 @@ def steps_of(entries: Sequence[Entry]) -> list[Entry]:
     steps = [entry for entry in entries if entry.facts.state]
     if any(entry.facts.state in (State.SETTLED, None) for entry in entries):
         steps = [replace(one, facts=replace(one.facts, state=State.FAILED)) if cancels(one) else one for one in steps]
+    if reopened := [entry.at for entry in steps if entry.facts.reopens]:
+        since = max(reopened)
+        steps = [entry for entry in steps if entry.facts.state not in _LAPSED or entry.at > since]
     return furthest_first(steps)
 
 
@@ -37,6 +42,9 @@ def ending(steps: Sequence[Entry], reverses: bool) -> tuple[State, Turns]:
         return (steps[0].facts.state if steps else None) or State.CREATED, []
     if len(settling) == len(endings):
         return State.SETTLED, [settling]
+    if undoing := [entry for entry in endings if entry.facts.undoes]:
+        settled = min(entry.at for entry in settling)
+        return State.FAILED, [settling, [_not_before(entry, settled) for entry in undoing]]
     last = max(entry.at for entry in endings)
     is_tie = len({entry.facts.state for entry in endings if entry.at == last}) > 1
     if not reverses or is_tie or not all(entry.facts.at for entry in endings):
@@ -45,6 +53,10 @@ def ending(steps: Sequence[Entry], reverses: bool) -> tuple[State, Turns]:
     since = sorted((entry for entry in endings if entry.at >= first), key=lambda entry: entry.at)
     turns = [list(alike) for _, alike in groupby(since, lambda entry: entry.facts.state)]
     return State.SETTLED if len(turns) % 2 else State.FAILED, turns
+
+
+def _not_before(entry: Entry, earliest: datetime) -> Entry:
+    return replace(entry, facts=replace(entry.facts, at=max(entry.at, earliest)))
 
 
 def _rank(entry: Entry) -> tuple[Any, ...]:

@@ -64,10 +64,12 @@ UNDECIDED = (Dispute.OPEN, Dispute.DEFENDED)
 
 
 class Flag(StrEnum):
+    CLEARING = "clearing"
     INCOMPLETE = "incomplete"
     PAID_TWICE = "paid_twice"
     RECORDED_BY_HAND = "recorded_by_hand"
     REVERSED = "reversed"
+    SANDBOX = "sandbox"
     UNCONFIRMED = "unconfirmed"
 
 
@@ -81,9 +83,11 @@ class Effect(StrEnum):
     BLOCK = "block"  # A dispute blocks `amount`.
     REFUND = "refund"  # A dispute's `amount` went back.
     REFUND_OR_RELEASE = "refund_or_release"  # It went back only if the dispute is lost.
+    NOTE = "note"  # It concerns a payment that was paid, and moves nothing: a refund that failed, say.
 
 
 RETURNS = (Effect.RETURN, Effect.REFUND, Effect.REFUND_OR_RELEASE)
+PAID_OUTSIDE = "paid_outside"  # The reason of a cancelled collection whose money did not pass through the provider.
 
 
 @dataclass(slots=True)  # Never changed once made. Freezing it would triple the cost of making one.
@@ -112,6 +116,15 @@ class Facts:
     deadline: datetime | None = None
     names: list[str] = field(default_factory=list)
     documents: list[str] = field(default_factory=list)
+    sandbox: bool = False  # It comes from the provider's test environment.
+    clearing: bool = False  # Of an open step: the payer has paid, and the money is not yet available.
+    reopens: bool = False  # Of an open step: it overrules an earlier cancellation or expiry.
+    undoes: bool = False  # Of a failure: it reverses the settlement, whatever their times.
+    concedes: bool = False  # Of a return: if a dispute is undecided, this is its loss.
+    # Of a return, a dispute or a note: what it repeats of the settlement, in case that event never comes.
+    original_amount: Decimal | None = None
+    original_fee: Decimal | None = None
+    original_at: datetime | None = None
 
     def to_json(self, without: Collection[str] = ()) -> dict[str, Any]:
         return {
@@ -151,6 +164,9 @@ _TEXTUAL: dict[str, Any] = {
     "dispute": Dispute,
     "amount": Decimal,
     "fee": Decimal,
+    "original_amount": Decimal,
+    "original_fee": Decimal,
+    "original_at": datetime.fromisoformat,
     "at": datetime.fromisoformat,
     "deadline": datetime.fromisoformat,
 }

@@ -1,5 +1,6 @@
 """Events that share a provider's id belong together, and a late event may join two payments into one."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -22,6 +23,15 @@ def group(entries: Iterable[E]) -> list[list[E]]:
         first, *others = entry.facts.keys
         for other in others:
             parents[root(other)] = root(first)
+    # A return that names only a request for money belongs to the payment that answered it, if just one did.
+    if strays := [entry.facts for entry in joining if entry.facts.answers and not entry.facts.state]:
+        steps = [(entry.facts.answers, root(entry.facts.keys[0])) for entry in joining if entry.facts.state]
+        placed, answering = {payment for _, payment in steps}, defaultdict[str, set[str]](set)
+        for request, payment in steps:
+            answering[request].add(payment)
+        for stray in strays:
+            if (own := root(stray.keys[0])) not in placed and len(answering[stray.answers]) == 1:
+                [parents[own]] = answering[stray.answers]
     groups: dict[str, list[E]] = {}
     for entry in joining:
         groups.setdefault(root(entry.facts.keys[0]), []).append(entry)

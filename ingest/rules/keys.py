@@ -39,11 +39,11 @@ def _settlement_key(entry: Entry, earlier: Sequence[Entry], reverses: bool, new_
     settles = entry.facts.state == State.SETTLED
     movement = Movement(MovementKind.SETTLEMENT if settles else MovementKind.REVERSAL, entry.at)
     last = next((other for other in reversed(earlier) if other.movement_key and other.facts.state), None)
-    if not reverses:
+    if not (reverses or any(other.facts.undoes for other in (*earlier, entry))):
         return (last.movement_key if last else new_key(movement, 0)) if settles else None
     # A reversal moves money back, and a second approval moves it again. Stale news moves none.
     steps = steps_of([*earlier, entry])
-    state = next(step.facts.state for step in steps if step.id == entry.id)
+    state = next((step.facts.state for step in steps if step.id == entry.id), None)
     if state not in ENDINGS:
         return None
     if last and (last.facts.state == State.SETTLED) == settles:

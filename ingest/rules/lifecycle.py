@@ -10,7 +10,7 @@ from typing import Any
 from ingest.rules import movements
 from ingest.rules.disputes import Case, Role, disputes_of, shown
 from ingest.rules.endings import ENDINGS, ending, furthest_first, steps_of
-from ingest.rules.facts import MIRRORS, PAID, Direction, Dispute, Entry, Flag, Kind, State
+from ingest.rules.facts import MIRRORS, OPEN, PAID, Direction, Dispute, Entry, Flag, Kind, State
 from ingest.rules.money import ZERO
 from ingest.rules.movements import Movement
 from ingest.rules.outcomes import Recorded
@@ -85,6 +85,9 @@ def fold(
     given = [entry.facts for entry in (*history.settling, *history.steps)]
     known = [*given, *(entry.facts for entry in history.later)]
     amount, fee = _first(facts.amount for facts in given), _first(facts.fee for facts in given) or ZERO
+    if history.implying and not history.settling:
+        amount = _first([*(facts.original_amount for facts in known), amount])
+        fee = _first([*(facts.original_fee for facts in known), fee])
     ended, turns = _settlements(history, reverses)
     conflict = _conflict(history, ended, amount, reverses)
     state = State.CONFLICT if conflict else _state(history, ended, amount)
@@ -97,7 +100,7 @@ def fold(
         state=state,
         conflict=conflict,
         dispute=dispute.stage if dispute else None,
-        flags=_flags(history, reverses and not conflict),
+        flags=_flags(history, state, reverses or len(turns) > 1),
         external_id=_first([*(f.external_id for f in given), inherited_external_id, *(f.external_id for f in known)]),
         end_to_end_id=_first(facts.ids.get("end_to_end_id") for facts in known),
         counterparty=_first(name for facts in known for name in facts.names) or "",
@@ -124,6 +127,8 @@ def _history(entries: Sequence[Entry], recorded: Recorded | None) -> History:
     assert lead.kind and lead.direction
     disputes = disputes_of(later)
     returns, deciding, implying = returns_of(later, disputes) if later else [], steps, later
+    if later and not recorded and _is_still_clearing(steps, returns):
+        returns, implying = [], []
     if recorded:  # The events that it overrules still describe the payment.
         by_hand = recorded.entry(lead.direction)
         deciding = recorded.confirmations(steps) or [by_hand]
@@ -131,14 +136,29 @@ def _history(entries: Sequence[Entry], recorded: Recorded | None) -> History:
     return History(entries, recorded, lead.kind, lead.direction, steps, later, disputes, returns, deciding, implying)
 
 
+def _is_still_clearing(steps: Sequence[Entry], returns: Sequence[Return]) -> bool:
+    """Money that is not yet available can be disputed or partly refunded. Only a whole refund ends the wait."""
+    if not (steps and steps[0].facts.clearing):
+        return False
+    return not returns or sum(one.amount for one in returns) < (steps[0].facts.amount or ZERO)
+
+
 def _settlements(history: History, reverses: bool) -> tuple[State, list[tuple[datetime, Sequence[Entry]]]]:
     """The state that the steps give, and each settlement and reversal with its time and the events that announce it."""
     state, turns = ending(history.deciding, reverses)
-    if history.implying and not turns:  # The last time that it is known to have been open stands in.
-        at = max(entry.at for entry in history.steps) if history.steps else min(entry.at for entry in history.later)
-        return state, [(at, ())]
+    if history.implying and not turns:
+        return state, [(_implied_time(history), ())]
     overruled = [entry for entry in history.steps if entry.facts.state == State.SETTLED] if history.recorded else []
     return state, [(min(entry.at for entry in turn), turn + overruled) for turn in turns]
+
+
+def _implied_time(history: History) -> datetime:
+    """Unless a later event states it, the last time that the payment is known to have been open stands in."""
+    if stated := [entry.facts.original_at for entry in history.later if entry.facts.original_at]:
+        return min(stated)
+    if history.returns and history.steps and history.steps[0].facts.clearing:
+        return max(one.at for one in history.returns)
+    return max(entry.at for entry in history.steps) if history.steps else min(entry.at for entry in history.later)
 
 
 def _conflict(history: History, ended: State, amount: Decimal | None, reverses: bool) -> str:
@@ -187,11 +207,15 @@ def _money(
     return sum((movement.net for movement in moved), ZERO), moved
 
 
-def _flags(history: History, may_be_reversed: bool) -> list[Flag]:
+def _flags(history: History, state: State, reverses: bool) -> list[Flag]:
+    may_be_reversed = reverses and state != State.CONFLICT
+    clears = history.steps and history.steps[0].facts.clearing
     flags = {
-        Flag.INCOMPLETE: history.implying and not history.settling,
+        Flag.CLEARING: clears and state in OPEN,
+        Flag.INCOMPLETE: history.implying and not history.settling and not clears,
         Flag.RECORDED_BY_HAND: history.recorded,
         Flag.REVERSED: may_be_reversed and {entry.facts.state for entry in history.deciding}.issuperset(ENDINGS),
+        Flag.SANDBOX: any(entry.facts.sandbox for entry in history.entries),
         Flag.UNCONFIRMED: history.disputes and _has_doubtful_refund(history),
     }
     return [flag for flag, raised in flags.items() if raised]

@@ -6,6 +6,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from django.db.models import Count, Prefetch, QuerySet
+from django.utils.translation import gettext
 
 from dashboard.common.masking import Masker
 from dashboard.payments.text.attempts import Sibling, comparable_payments, most_relevant_sibling, parties
@@ -90,6 +91,11 @@ class Trace:
         returns = [event for event in self.events if event.movement_key and event.facts.effect in RETURNS]
         first = {event.movement_key: event.pk for event in reversed(returns)}
         return {event.pk for event in returns} - set(first.values())
+
+    @property
+    def dispute_procedure(self) -> str:
+        """A PIX, which has an end-to-end id, is disputed through MED."""
+        return "MED" if self.payment.end_to_end_id else gettext("chargeback")
 
     @property
     def events_left_out(self) -> int:

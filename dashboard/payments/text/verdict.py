@@ -72,7 +72,7 @@ def _state(trace: Trace) -> Finding:
     advice = SIBLINGS[sibling.relation][0] if sibling else row.advice % values
     if trace.waiting and now_in != State.CONFLICT:
         advice = ""  # Such as "It is safe to try again", while a colleague says that it was paid.
-    if given and now_in not in (State.FAILED, State.CONFLICT):
+    if given and now_in not in (State.FAILED, State.CONFLICT, "paid_outside"):
         why = _("Reason: %(reason)s.") % {"reason": reason_words(trace.reason, trace.masker.text)}
         advice = f"{why} {advice}"
     tone = "warn" if now_in == "overdue" else badges.tone_of(payment.state)
@@ -88,6 +88,10 @@ def _conflict(trace: Trace) -> str:
 
 def _trouble(trace: Trace) -> Iterator[Finding]:
     payment = trace.payment
+    if Flag.SANDBOX in payment.flags:
+        yield Finding(
+            "warn", _("This is a test: no real money moved."), _("It comes from the provider's test environment.")
+        )
     if trace.waiting:
         yield Finding(
             "warn",
@@ -147,10 +151,13 @@ def _trouble(trace: Trace) -> Iterator[Finding]:
 
 def _dispute(trace: Trace) -> Finding:
     payment = trace.payment
-    headline = _("Disputed by the payer (MED).")
+    procedure = {"procedure": trace.dispute_procedure}
+    headline = _("Disputed by the payer (%(procedure)s).") % procedure
     if payment.blocked:
         blocked = formats.money(payment.blocked, payment.currency)
-        headline = _("Disputed by the payer (MED): %(blocked)s is blocked.") % {"blocked": blocked}
+        headline = _("Disputed by the payer (%(procedure)s): %(blocked)s is blocked.") % (
+            procedure | {"blocked": blocked}
+        )
     if payment.dispute == Dispute.DEFENDED:
         return Finding("warn", headline, _("Our defence is in. Wait for the decision, and do not refund it yourself."))
     if not payment.deadline:
@@ -164,7 +171,7 @@ def _dispute(trace: Trace) -> Finding:
 
 
 def _remarks(trace: Trace) -> Iterator[Finding]:
-    payment = trace.payment
+    payment, procedure = trace.payment, {"procedure": trace.dispute_procedure}
     remarks = {
         Flag.REVERSED: (
             _("The provider changed its answer."),
@@ -180,11 +187,17 @@ def _remarks(trace: Trace) -> Iterator[Finding]:
         ),
     }
     if payment.dispute == Dispute.WON:
-        yield Finding("ok", _("It was disputed (MED), and we won."), _("The payer's claim was turned down."))
+        yield Finding(
+            "ok", _("It was disputed (%(procedure)s), and we won.") % procedure, _("The payer's claim was turned down.")
+        )
     elif payment.dispute == Dispute.LOST and payment.returned and not payment.blocked:
-        yield Finding("bad", _("It was disputed (MED), and we lost."), _("The provider refunded the payer."))
+        yield Finding(
+            "bad", _("It was disputed (%(procedure)s), and we lost.") % procedure, _("The provider refunded the payer.")
+        )
     elif payment.dispute == Dispute.CLOSED:
-        yield Finding("warn", _("Its dispute (MED) closed with no result."), _("Ask the provider who won."))
+        yield Finding(
+            "warn", _("Its dispute (%(procedure)s) closed with no result.") % procedure, _("Ask the provider who won.")
+        )
     yield from (Finding("warn", *remarks[Flag(flag)]) for flag in payment.flags if flag in remarks)
     if Flag.RECORDED_BY_HAND in payment.flags and payment.state != State.CONFLICT:
         since = (

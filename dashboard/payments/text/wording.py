@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ingest.models.payments import Payment
 from ingest.rules.attempts import Relation
-from ingest.rules.facts import MIRRORS, PAID, Direction, Dispute, Flag, State
+from ingest.rules.facts import MIRRORS, PAID, PAID_OUTSIDE, Direction, Dispute, Flag, State
 
 LONGEST_QUEUE = timedelta(hours=2)  # How long Minha Konta retries a queued payout.
 DISPUTES: dict[str, Any] = {
@@ -64,6 +64,16 @@ WORDINGS: dict[tuple[str, str | None], Wording] = {
         _("Being paid for %(length)s, and not yet credited."),
         _("Wait for the credit before you deliver."),
         _("Your payment is being confirmed. Please do not pay again."),
+    ),
+    ("clearing", None): Wording(
+        _("Paid on %(when)s, and the money is not yet available."),
+        _("The provider credits it later: about a month for a card, a few days for a boleto. Do not charge it again."),
+        _("We received your payment of %(amount)s on %(when)s."),
+    ),
+    ("paid_outside", None): Wording(
+        _("Marked as paid outside the provider on %(when)s."),
+        _("No money reached the provider, so none is counted here. Ask whoever marked it."),
+        _("This payment was recorded as made directly to us."),
     ),
     ("created", Direction.IN): Wording(
         _("Waiting to be paid for %(length)s."),
@@ -176,6 +186,10 @@ def situation(payment: Payment, now: datetime) -> str:
         return "by_hand" if Flag.RECORDED_BY_HAND in payment.flags else "settled"
     if payment.state != State.CONFLICT and Flag.REVERSED in payment.flags:
         return "reversed"
+    if Flag.CLEARING in payment.flags:
+        return "clearing"
+    if (payment.state, payment.reason) == (State.CANCELLED, PAID_OUTSIDE):
+        return "paid_outside"
     if payment.state == State.QUEUED and now - payment.changed_at > LONGEST_QUEUE:
         return "overdue"
     return "processing" if (payment.state, payment.direction) == (State.CREATED, Direction.OUT) else payment.state

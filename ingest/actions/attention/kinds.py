@@ -60,7 +60,7 @@ KINDS = {
     ),
     Concern.DISPUTE: Kind(
         Many(money.disputed, money.DEADLINE, money.mark_of("deadline", "blocked")),
-        _("Open MED dispute"),
+        _("Open dispute"),
         _("Send the defence in the provider's portal before the deadline, or accept the refund."),
     ),
     Concern.PAID_TWICE: Kind(

@@ -104,9 +104,9 @@ def test_one_message_when_it_opens_one_as_the_deadline_nears_and_one_when_it_cle
         clock.notify(hours=1)
 
     assert mailbox.subjects == [
-        "Needs attention: Open MED dispute",
-        "Deadline is near: Open MED dispute",
-        "Cleared: Open MED dispute",
+        "Needs attention: Open dispute",
+        "Deadline is near: Open dispute",
+        "Cleared: Open dispute",
     ]
     assert set(mailbox.recipients) == {"ops@example.com"}
     assert [post["title"] for post in chat] == [message["Subject"] for message in mailbox.messages]
@@ -116,7 +116,7 @@ def test_a_dispute_that_opens_near_its_deadline_is_told_once(clock, mailbox):
     dispute(clock, days=0.5)
     clock.notify()
     clock.notify(hours=1)
-    assert mailbox.subjects == ["Needs attention: Open MED dispute"]
+    assert mailbox.subjects == ["Needs attention: Open dispute"]
 
 
 def test_a_storm_is_one_message_a_kind_and_what_follows_it_gathers(clock, mailbox):
@@ -156,7 +156,7 @@ def test_a_channel_that_is_down_gets_its_messages_later_in_order_and_holds_up_no
     assert [message.attempts for message in unsent().order_by("pk")] == [1, 0]
     mailbox.down = False
     clock.notify(minutes=1)
-    assert mailbox.subjects == ["Needs attention: Open MED dispute", "Cleared: Open MED dispute"]
+    assert mailbox.subjects == ["Needs attention: Open dispute", "Cleared: Open MED dispute"]
     assert len(chat) == 2
     assert "hook-key" not in str(list(Notification.objects.values()))
 
@@ -232,7 +232,7 @@ def test_over_tls_a_dead_mailbox_neither_repeats_nor_holds_up_the_others_mail(
     assert sorted(zip(box.recipients, box.subjects, strict=True)) == [
         (f"{name}@example.com", f"Needs attention: {title}")
         for name in ("ana", "rui")
-        for title in ("Open MED dispute", "Unreadable events")
+        for title in ("Open dispute", "Unreadable events")
     ]
     assert unsent().count() == 2
 
@@ -247,7 +247,7 @@ def test_a_message_that_is_refused_holds_up_no_other_and_cleared_is_never_the_la
     clock.notify(minutes=11)
     mailbox.refused_subject = None
     clock.notify(hours=1)
-    assert mailbox.subjects == ["Needs attention: Open MED dispute"] * 2
+    assert mailbox.subjects == ["Needs attention: Open dispute"] * 2
     assert not unsent().exists()
 
 
