@@ -11,7 +11,7 @@ from django.contrib.messages import constants as messages
 from django.http.request import split_domain_port
 from django.utils.translation import gettext_lazy
 
-from recibo.environment import factor, flag, networks, one_of, origin, positive, read, web_address, words
+from recibo.environment import factor, flag, networks, one_of, origin, positive, read, some_of, web_address, words
 
 # Recibo's own settings. docs/configuration.md describes each.
 
@@ -24,6 +24,10 @@ RECIBO_HANDLERS = read("RECIBO_HANDLERS", words, "")
 RECIBO_DEMO = read("RECIBO_DEMO", flag, "0")
 RECIBO_TIME_ZONE = read("RECIBO_TIME_ZONE", ZoneInfo, "America/Sao_Paulo")
 RECIBO_SESSION_HOURS = read("RECIBO_SESSION_HOURS", positive, "12")
+RECIBO_REQUIRE_SECOND_FACTOR = read(
+    "RECIBO_REQUIRE_SECOND_FACTOR", some_of("all", "support", "finance", "operator", "admin"), ""
+)
+RECIBO_OIDC_HAS_SECOND_FACTOR = read("RECIBO_OIDC_HAS_SECOND_FACTOR", flag, "0")
 RECIBO_LOG_LEVEL = read("RECIBO_LOG_LEVEL", one_of("DEBUG", "INFO", "WARNING", "ERROR"), "WARNING")
 RECIBO_TIME_SCALE = read("RECIBO_TIME_SCALE", factor, "1")
 
@@ -52,6 +56,7 @@ RECIBO_NOTIFY_LANGUAGE = read("RECIBO_NOTIFY_LANGUAGE", one_of("en", "pt-br", "e
 # Storage
 
 DATABASES: dict[str, Any] = {"default": read("DATABASE_URL", dj_database_url.parse)}
+DATABASES["default"]["ENGINE"] = "ingest.backend"
 DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
 DATABASES["default"]["OPTIONS"] = {
     "connect_timeout": 5,
@@ -107,6 +112,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "dashboard.common.scoping.by_user",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "dashboard.common.middleware.preferences",
@@ -199,6 +205,10 @@ ACCOUNT_ADAPTER = "dashboard.accounts.sign_in.Accounts"
 ACCOUNT_FORMS = {"login": "dashboard.accounts.sign_in.SignInForm"}
 ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 MFA_ADAPTER = "dashboard.accounts.sign_in.SecondFactors"
+MFA_FORMS = {
+    "authenticate": "dashboard.accounts.sign_in.CodeForm",
+    "reauthenticate": "dashboard.accounts.sign_in.ConfirmingCodeForm",
+}
 MFA_TOTP_ISSUER = "Recibo"
 MFA_TOTP_TOLERANCE = 1
 SOCIALACCOUNT_ADAPTER = "dashboard.accounts.sign_in.OpenIdConnect"

@@ -16,7 +16,7 @@ from django.test import override_settings
 from django.urls import resolve
 from django.utils import timezone
 
-from ingest.actions import attention, disputes, notes, people, sources
+from ingest.actions import attention, disputes, notes, sources, tokens
 from ingest.actions.attention import triage
 from ingest.actions.audit import Actor
 from ingest.actions.forwarding import destinations
@@ -65,7 +65,7 @@ def plant(installation, text):
     now = timezone.now()
     notes.add(actor, Payment.objects.earliest("id"), text)
     disputes.attach(actor, Payment.objects.filter(dispute="open").earliest("id"), f"{text}.pdf", io.BytesIO(b"%PDF-"))
-    people.add_token(actor, "erp", "finance")
+    tokens.add_token(actor, "erp", "finance")
     failed = Run.objects.filter(handler__name="fragile")
     control.start(actor, selecting.select_runs(failed.filter(pk=failed.earliest("id").pk), {}, now), text, now)
     installation.drain()

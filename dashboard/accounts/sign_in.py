@@ -3,19 +3,24 @@
 from datetime import timedelta
 from typing import Any
 
-from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.adapter import DefaultAccountAdapter, get_adapter
 from allauth.account.forms import LoginForm
+from allauth.core import context
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.mfa.base.forms import AuthenticateForm, BaseAuthenticateForm, ReauthenticateForm
+from allauth.mfa.models import Authenticator
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
 from django.conf import settings
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
+from dashboard.common import second_factor
 from dashboard.common.access import actor
 from ingest.actions import audit
 from ingest.actions.audit import Actor
@@ -56,6 +61,7 @@ class Accounts(DefaultAccountAdapter):
     def login(self, request: HttpRequest, user: User) -> None:
         super().login(request, user)
         limit_session(request)
+        request.session[second_factor.THROUGH_OIDC] = "provider_id" in getattr(request.resolver_match, "kwargs", {})
         request.session.clear_expired()
         audit.record(actor(request), "user.sign_in", user, address=self.get_client_ip(request))
 
@@ -79,7 +85,29 @@ class Accounts(DefaultAccountAdapter):
         audit.record(actor(self.request), CHANGES[template_prefix], user)
 
 
+class AuditedCode(BaseAuthenticateForm):
+    def clean_code(self) -> str:
+        try:
+            return super().clean_code()
+        except ValidationError as error:
+            if error.code == "incorrect_code":
+                stranger, address = Actor(self.user.username, Via.BROWSER), get_adapter().get_client_ip(context.request)
+                audit.record(stranger, "user.code_failed", self.user, address=address)
+            raise
+
+
+class CodeForm(AuditedCode, AuthenticateForm):
+    pass
+
+
+class ConfirmingCodeForm(AuditedCode, ReauthenticateForm):
+    pass
+
+
 class SecondFactors(DefaultMFAAdapter):
+    def can_delete_authenticator(self, authenticator: Authenticator) -> bool:
+        return not second_factor.is_required(self.request, authenticator.user)
+
     def encrypt(self, text: str) -> str:
         return encryption.encrypt(text)
 

@@ -44,7 +44,7 @@ class IdField(CharField):
     """Programs join on ids, so an id that looks like a document number is masked only for support's tokens."""
 
     def to_representation(self, value: str) -> str:
-        return mask_text(value) if self.context["request"].token.role == Role.SUPPORT else value
+        return mask_text(value) if self.context["request"].token.effective_role == Role.SUPPORT else value
 
 
 def one_of(words: Iterable[str], allow_null: bool = False) -> ChoiceField:

@@ -85,7 +85,7 @@ def item(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "attention/item.html", context)
 
 
-@requires(Permission.MANAGE)
+@requires(Permission.MANAGE_ALL)
 @require_POST
 def try_channels(request: HttpRequest) -> HttpResponse:
     if failed := send_test(actor(request)):

@@ -90,6 +90,7 @@ ACTIONS = {
     "user.add_second_factor": _("Turned on an authenticator app"),
     "user.change": _("Changed a user"),
     "user.change_password": _("Changed their password"),
+    "user.code_failed": _("Gave a wrong authenticator code"),
     "user.new_recovery_codes": _("Made new recovery codes"),
     "user.remove_second_factor": _("Turned off their authenticator app"),
     "user.reset_password": _("Reset a password"),

@@ -8,16 +8,20 @@ from typing import Any, cast
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.shortcuts import redirect
 from django.urls import resolve
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
+from dashboard.common import second_factor
 from dashboard.common.htmx import is_htmx, previous_page
+from dashboard.common.scoping import answer_within
 from ingest.actions.audit import Actor
-from ingest.actions.people import use_token
+from ingest.actions.tokens import use_token
 from ingest.models.audit import Via
 from ingest.models.people import Role, User
+from ingest.scope import Scope
 
 View = Callable[..., HttpResponseBase]
 
@@ -30,6 +34,13 @@ class Permission(StrEnum):
     RECORD = auto()
     AUDIT = auto()
     MANAGE = auto()
+    # These two affect every source, so nobody who is limited to some has them.
+    OPERATE_ALL = auto()
+    MANAGE_ALL = auto()
+
+
+class OutOfScope(PermissionDenied):
+    """The role would allow it, were the user not limited to some sources."""
 
 
 GRANTS: dict[str, frozenset[Permission]] = {
@@ -37,13 +48,20 @@ GRANTS: dict[str, frozenset[Permission]] = {
     Role.FINANCE: frozenset(
         {Permission.READ, Permission.RECONCILE, Permission.EXPORT, Permission.RECORD, Permission.AUDIT}
     ),
-    Role.OPERATOR: frozenset({Permission.READ, Permission.OPERATE, Permission.RECORD, Permission.AUDIT}),
+    Role.OPERATOR: frozenset(
+        {Permission.READ, Permission.OPERATE, Permission.OPERATE_ALL, Permission.RECORD, Permission.AUDIT}
+    ),
     Role.ADMIN: frozenset(Permission),
 }
 
 
+def granted(role: str, scope: Scope) -> frozenset[Permission]:
+    return GRANTS[role] if scope is None else GRANTS[role] - {Permission.OPERATE_ALL, Permission.MANAGE_ALL}
+
+
 def allowed(request: HttpRequest, permission: Permission) -> bool:
-    return request.user.is_authenticated and permission in GRANTS[signed_in(request).role]
+    user = signed_in(request)
+    return user.is_authenticated and permission in granted(user.role, user.scope)
 
 
 def may_open(request: HttpRequest, path: str) -> bool:
@@ -57,8 +75,10 @@ def requires(permission: Permission) -> Callable[[View], View]:
         def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
                 return _ask_to_sign_in(request)
+            if not request.path.startswith("/accounts/") and second_factor.is_missing(request, signed_in(request)):
+                return redirect("mfa_activate_totp")
             if not allowed(request, permission):
-                raise PermissionDenied
+                raise OutOfScope if permission in GRANTS[signed_in(request).role] else PermissionDenied
             return view(request, *args, **kwargs)
 
         guarded.permission = permission  # type: ignore[attr-defined]
@@ -80,10 +100,13 @@ def requires_token(permission: Permission) -> Callable[[View], View]:
             if token is None:
                 detail = "Send a valid token as 'Authorization: Bearer <token>'."
                 return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
-            if permission not in GRANTS[token.role]:
-                return JsonResponse({"detail": f"The role {token.role} does not allow this."}, status=403)
+            role, scope = token.effective_role, token.effective_scope
+            if permission not in GRANTS[role]:
+                return JsonResponse({"detail": f"The role {role} does not allow this."}, status=403)
+            if permission not in granted(role, scope):
+                return JsonResponse({"detail": "Only a token that has every source may do this."}, status=403)
             request.token = token  # type: ignore[attr-defined]
-            return view(request, *args, **kwargs)
+            return answer_within(scope, lambda: view(request, *args, **kwargs))
 
         guarded.token_permission = permission  # type: ignore[attr-defined]
         return guarded

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
+from dashboard.common.access import OutOfScope
 from dashboard.common.htmx import is_htmx, previous_page
 from dashboard.common.submissions import keep_draft
 from ingest.actions.errors import ActionError
@@ -22,6 +23,8 @@ def refused(request: HttpRequest, refusal: ActionError) -> HttpResponse:
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, OutOfScope):
+        return _answer(request, 403, _("Not allowed"), _("This affects every source, and you have only some."))
     return _answer(request, 403, _("Not allowed"), _("Your role does not allow this. An admin can change your role."))
 
 

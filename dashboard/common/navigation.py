@@ -9,7 +9,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from dashboard.common.access import Permission, allowed, may_open
+from dashboard.common import second_factor
+from dashboard.common.access import Permission, allowed, may_open, signed_in
 from ingest.models.attention import Item
 
 # A heading, and its pages by URL name, which also names the icon.
@@ -51,6 +52,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
     return {
         "demo": settings.RECIBO_DEMO,
         "can": lambda: {permission.value: allowed(request, permission) for permission in Permission},
+        "needs_second_factor": lambda: second_factor.is_required(request, signed_in(request)),
         "waiting": lambda: Item.objects.waiting(timezone.now())[:100].count(),
         "sidebar": lambda: [(heading, links) for heading, pages in SIDEBAR if (links := _links(request, pages))],
     }

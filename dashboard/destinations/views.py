@@ -35,7 +35,7 @@ def destination(request: HttpRequest, pk: int) -> HttpResponse:
     return _show(request, pk)
 
 
-@requires(Permission.MANAGE)
+@requires(Permission.MANAGE_ALL)
 def add(request: HttpRequest) -> HttpResponse:
     form = NewDestinationForm(request.POST or None)
     if form.is_valid():
@@ -46,7 +46,7 @@ def add(request: HttpRequest) -> HttpResponse:
     return _show_form(request, form)
 
 
-@requires(Permission.MANAGE)
+@requires(Permission.MANAGE_ALL)
 def change(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(DESTINATIONS, pk=pk)
     form = ChangeDestinationForm(request.POST or None, found)
@@ -58,14 +58,14 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
     return _show_form(request, form, destination=found)
 
 
-@requires(Permission.OPERATE)
+@requires(Permission.OPERATE_ALL)
 @require_POST
 def send_test(request: HttpRequest, pk: int) -> HttpResponse:
     result = actions.send_test(actor(request), get_object_or_404(DESTINATIONS, pk=pk), timezone.now())
     return render(request, "destinations/_test.html", {"result": result})
 
 
-@requires(Permission.MANAGE)
+@requires(Permission.MANAGE_ALL)
 @require_POST
 def replace_secret(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(DESTINATIONS, pk=pk)
@@ -73,7 +73,7 @@ def replace_secret(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "destinations/_secret.html", {"secret": secret, "replaced": True})
 
 
-@requires(Permission.MANAGE)
+@requires(Permission.MANAGE_ALL)
 @require_POST
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     if found := DESTINATIONS.filter(pk=pk).first():  # A second click finds it gone.

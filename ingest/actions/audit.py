@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from django.db.models import Model
 
+from ingest import scope
 from ingest.models.audit import AuditEntry, Via
 from ingest.models.people import User
 
@@ -42,6 +43,7 @@ def record(actor: Actor, action: str, subject: Model | None = None, /, reason: s
         subject=_storable(_name(subject))[:200] if subject else "",
         reason=_storable(reason),
         details=_storable(details),
+        scope=scope.scope_of(subject) if subject else scope.current(),
     )
 
 

@@ -22,6 +22,7 @@ from ingest.models.deliveries import Unread
 from ingest.models.events import Event
 from ingest.models.reconciliations import Coverage, Reconciliation, Stage
 from ingest.models.sources import Source
+from ingest.scope import unscoped
 
 DAY = timedelta(days=1)
 IN_FLIGHT = timedelta(minutes=1)  # A busy source always has a delivery that came a moment ago.
@@ -50,6 +51,7 @@ class Review:
     unknown_payments: list[tuple[int, date]]
 
 
+@unscoped()
 def review(source: Source, through: date, now: datetime) -> Review:
     _require_closable(source, through, now)
     first = _first_open_day(source, through)

@@ -17,6 +17,7 @@ from ingest.models.attention import Concern, Item
 from ingest.models.disputes import Assignment, Proof
 from ingest.models.payments import Payment, row_ids_of
 from ingest.models.people import User
+from ingest.scope import covers
 
 MB = 1024 * 1024
 LIMITS = {"each": 10, "total": 50, "files": 30}  # Megabytes, megabytes and a count.
@@ -47,6 +48,8 @@ def proofs_of(payment: Payment) -> QuerySet[Proof]:
 def assign(actor: Actor, payment: Payment, assignee: User | None, seen: int) -> None:
     """`seen` is the id of the assignment that was on screen, or 0."""
     assert actor.user
+    if assignee and not covers(assignee.scope, [payment.source_id]):
+        raise ActionError(_("%(name)s has no access to this source.") % {"name": assignee})
     lock_items(wait=True)
     current = assignment_of(payment)
     if assignee == (current.assignee if current else None):

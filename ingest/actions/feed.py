@@ -15,6 +15,7 @@ from django.db.models import QuerySet
 
 from ingest.actions.errors import ActionError
 from ingest.models.changes import Change
+from ingest.scope import unscoped
 
 START = "0"  # The cursor before the first change.
 _CURSOR = re.compile(r"([1-9][0-9]{0,17})-[0-9a-f]{12}")
@@ -77,6 +78,7 @@ def cursor_of(change: Change) -> str:
     return f"{change.pk}-{digest[:12]}"
 
 
+@unscoped()
 def _position(cursor: str) -> int:
     if cursor == START:
         return 0

@@ -14,7 +14,7 @@ from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
 from ingest.models.events import Event
 from ingest.models.payments import Outcome, Payment, row_ids_of
-from ingest.models.people import Role, User
+from ingest.models.people import Role, User, seeing
 from ingest.models.proposals import WAITING, Proposal
 from ingest.rules.contradictions import contradicts, earliest_time
 from ingest.rules.facts import Entry, State
@@ -73,7 +73,7 @@ def record(
         if recorded.at < (earliest := earliest_time(entries)):
             refusal = _("The time of the outcome is long before the payment. The earliest accepted is %(day)s.")
             raise ActionError(refusal % {"day": f"{timezone.localtime(earliest):%Y-%m-%d %H:%M}"})
-        recorders = User.objects.filter(is_active=True, role__in=RECORDERS)
+        recorders = User.objects.filter(seeing(payment.source_id), is_active=True, role__in=RECORDERS)
         is_contradiction = contradicts(recorded, entries, payment.source.rules.reverses)
         if is_contradiction and actor.user and recorders.exclude(pk=actor.user.pk).exists():
             terms = _terms(recorded)

@@ -13,6 +13,7 @@ from ingest.models.runs import Run
 from ingest.rules import content
 from ingest.rules.known_values import KnownValues
 from ingest.rules.masking import Reader, current_reader, personal_values
+from ingest.scope import unscoped
 
 MOST_EVENTS = 20  # Of one payment.
 LONGEST_BODY = 64 * 1024
@@ -61,6 +62,7 @@ def _texts(row: Model, depth: int = 2) -> Iterator[str]:
             yield from _texts(related, depth - 1)
 
 
+@unscoped()
 def _stored_documents(terms: set[str]) -> set[str]:
     """One probe for each: a join would read every payment of a document, such as the merchant's own."""
     probes = """

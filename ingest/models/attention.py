@@ -109,6 +109,8 @@ class LastCheck(models.Model):
     at = models.DateTimeField()
     suspected = models.JSONField(null=True)  # For each kind that must last to count, when it was first seen.
 
+    scoped_by = "shared"
+
 
 class Notification(models.Model):
     """One message for one recipient, kept until the channel takes it."""
@@ -122,6 +124,8 @@ class Notification(models.Model):
     created_at = models.DateTimeField(db_index=True)
     due_at = models.DateTimeField(null=True)  # Null once it is sent.
     attempts = models.PositiveIntegerField(default=0)
+
+    scoped_by = "hidden"
 
     class Meta:
         indexes = [models.Index(fields=["channel", "id"], name="notification_due", condition=Q(due_at__isnull=False))]

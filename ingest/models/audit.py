@@ -4,6 +4,8 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
+from ingest.scope import scope_field
+
 
 class Via(models.TextChoices):
     BROWSER = "browser", _("Browser")
@@ -26,6 +28,7 @@ class AuditEntry(models.Model):
     subject = models.CharField(max_length=200, blank=True)
     reason = models.TextField(blank=True)
     details = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
+    scope = scope_field()  # Its subject's sources or, with no subject, those of its actor.
 
     class Meta:
         indexes = [

@@ -95,3 +95,5 @@ class BookCheck(models.Model):
     after_id = models.BigIntegerField(default=0)  # The last payment that the check under way has reached.
     finished_at = models.DateTimeField(null=True)
     payment_ids = ArrayField(models.BigIntegerField(), default=list)  # Those that disagree with their changes.
+
+    scoped_by = "hidden"

@@ -17,6 +17,8 @@ class Destination(models.Model):
     old_secret = EncryptedTextField(null=True)  # It signs too, while the destination changes over.
     old_secret_until = models.DateTimeField(null=True)
 
+    scoped_by = "shared"
+
     def __str__(self) -> str:
         return self.name
 

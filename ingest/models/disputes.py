@@ -14,6 +14,8 @@ class Assignment(models.Model):
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
+    scoped_by = "payment"
+
 
 class Proof(models.Model):
     """A file. It is kept in the database so that every web server has it and a backup holds it."""
@@ -26,3 +28,5 @@ class Proof(models.Model):
     content = models.BinaryField()
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    scoped_by = "payment"

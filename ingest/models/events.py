@@ -160,6 +160,8 @@ class Reading(models.Model):
     event = models.ForeignKey(Event, models.PROTECT, db_constraint=False, related_name="readings")
     duplicate = word_field(Duplicate, null=True)
 
+    scoped_by = "event"
+
     class Meta:
         indexes = [models.Index(fields=["delivery"], name="reading_doubtful", condition=DOUBTFUL)]
 

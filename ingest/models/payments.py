@@ -134,6 +134,8 @@ class Identity(models.Model):
     key = models.UUIDField(primary_key=True)  # A digest of the source's name and the id.
     payment = payment_key(db_index=False, related_name="+")
 
+    scoped_by = "payment"
+
 
 class Term(models.Model):
     """Finds a payment from the search box."""
@@ -141,6 +143,8 @@ class Term(models.Model):
     pk = models.CompositePrimaryKey("term", "payment_id")
     term = models.TextField(db_collation="C")
     payment = payment_key(related_name="terms")
+
+    scoped_by = "payment"
 
 
 class Outcome(models.Model):
@@ -158,6 +162,8 @@ class Outcome(models.Model):
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
+    scoped_by = "payment"
+
     @property
     def recorded(self) -> Recorded:
         seen = {int(pk): figures for pk, figures in self.seen.items()}
@@ -171,3 +177,5 @@ class Note(models.Model):
     text = models.TextField()
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    scoped_by = "payment"

@@ -25,5 +25,7 @@ class Proposal(models.Model):
     decided_at = models.DateTimeField(null=True)
     outcome = models.OneToOneField(Outcome, models.PROTECT, null=True, related_name="proposal")  # Once approved.
 
+    scoped_by = "payment"
+
     class Meta:
         indexes = [models.Index(fields=["payment"], name="proposal_waiting", condition=WAITING)]

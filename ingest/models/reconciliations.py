@@ -47,6 +47,8 @@ class Reconciliation(models.Model):
     created_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
 
+    scoped_by = "sources"
+
     class Meta:
         indexes = [
             models.Index(fields=["created_at", "id"], name="reconciliation_time"),
@@ -81,6 +83,8 @@ class LedgerFile(models.Model):
     attempts = models.PositiveSmallIntegerField(default=0)
     percent = models.PositiveSmallIntegerField(default=0)
 
+    scoped_by = "reconciliation"
+
 
 class Line(models.Model):
     """The answer for one external_id in one currency."""
@@ -107,6 +111,8 @@ class Line(models.Model):
     moved = money_field(null=True)  # `actual`, positive into our balance.
     moved_on = models.DateField(null=True)  # The day of its money, if that moved before the period.
     other_name = models.TextField(null=True)  # Its subject, if that is not its external_id.
+
+    scoped_by = "reconciliation"
 
     class Meta:
         indexes = [
@@ -140,6 +146,8 @@ class ManualMatch(models.Model):
     author = models.CharField(max_length=200)
     created_at = models.DateTimeField()
 
+    scoped_by = "payment"
+
     class Meta:
         db_table = "ingest_link"
 
@@ -156,6 +164,8 @@ class Explanation(models.Model):
     created_at = models.DateTimeField()
     withdrawn_at = models.DateTimeField(null=True)  # It was corrected by a later note, or taken back.
 
+    scoped_by = "line"
+
 
 class Coverage(models.Model):
     """What a reconciliation that keeps open differences saw of one source."""
@@ -165,6 +175,8 @@ class Coverage(models.Model):
     is_bank_statement = models.BooleanField()  # A statement never clears a ledger's difference, nor the reverse.
     last_change_id = models.BigIntegerField()
     is_applied = models.BooleanField(default=False)  # Its differences have been opened.
+
+    scoped_by = "reconciliation"
 
 
 class DifferenceCursor(models.Model):
@@ -192,6 +204,8 @@ class Difference(models.Model):
     standing = word_field(Standing)
     day = models.DateField()  # Its age counts from this: the line's day, else its period's last.
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, db_index=False, related_name="+")
+
+    scoped_by = ("source", "coverage")  # A file for several sources may hold the rows of any.
 
     class Meta:
         indexes = [

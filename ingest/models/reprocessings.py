@@ -5,6 +5,7 @@ from django.db import models
 
 from ingest.models.payments import word_field
 from ingest.models.runs import OF_CHANGES, OF_EVENTS, Handler, Run, RunStatus, subject_key
+from ingest.scope import scope_field
 
 
 class Stage(StrEnum):
@@ -44,6 +45,7 @@ class Reprocessing(models.Model):
     selection = models.JSONField()  # The filter that chose its runs, for the audit record.
     preview = models.JSONField(default=dict)
     handlers = models.ManyToManyField(Handler, related_name="+")
+    scope = scope_field()  # Of whoever selected its runs.
     author = models.CharField(max_length=200, default="")
     reason = models.TextField(default="")
     rate = models.FloatField(null=True)  # Runs a second.
@@ -104,6 +106,8 @@ class SelectedRun(models.Model):
     attempts = models.PositiveIntegerField()
     finished_at = models.DateTimeField(null=True)
     turn = word_field(Turn, db_default=Turn.WAITING.value)
+
+    scoped_by = ("event", "change")
 
     class Meta:
         constraints = [

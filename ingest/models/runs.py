@@ -63,6 +63,8 @@ class Handler(models.Model):
     retired_at = models.DateTimeField(null=True)  # It gets no runs, and none starts.
     created_at = models.DateTimeField(auto_now_add=True)
 
+    scoped_by = "shared"
+
     def __str__(self) -> str:
         return self.name
 
@@ -155,3 +157,5 @@ class Attempt(models.Model):
     traceback = models.TextField(default="", db_default="")
     http_status = models.PositiveSmallIntegerField(null=True)  # Of a forward.
     answer = models.TextField(default="", db_default="")  # The start of the destination's response body.
+
+    scoped_by = "run"

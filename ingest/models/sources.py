@@ -30,6 +30,8 @@ class Source(models.Model):
     offline_until = models.DateTimeField(null=True, blank=True)  # Its URL answers 404 while it is being removed.
     created_at = models.DateTimeField(auto_now_add=True)
 
+    scoped_by = "id"
+
     def __str__(self) -> str:
         return self.name
 

@@ -30,6 +30,8 @@ class Worker(models.Model):
 
     objects = Workers.as_manager()
 
+    scoped_by = "shared"
+
     def __str__(self) -> str:
         return f"{self.host}:{self.pid}"
 

@@ -36,6 +36,7 @@ from ingest.models.deliveries import Recovery
 from ingest.models.events import Rebuild
 from ingest.models.reconciliations import Reconciliation, Stage
 from ingest.models.workers import Worker
+from ingest.scope import limited_to
 from ingest.worker.listening import PAUSE, limit_silence, outlasting_postgresql
 
 logger = logging.getLogger(__name__)
@@ -135,8 +136,9 @@ def perform(name: str, pk: int | str) -> None:
         with outlasting_postgresql("A job"):
             limit_silence(kind.silence)
             row = kind.unfinished().filter(pk=pk).first()
-            while row and kind.step(row, timezone.now()) and time.monotonic() < deadline:
-                pass
+            with limited_to(getattr(row, "scope", None)):  # That of whoever started it.
+                while row and kind.step(row, timezone.now()) and time.monotonic() < deadline:
+                    pass
     except TimedOut:
         connection.close()  # It may be in the middle of a query.
         raise

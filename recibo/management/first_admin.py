@@ -26,7 +26,7 @@ def first_password(demo: bool) -> Iterator[str | None]:
         return
     password = secrets.token_hex(10)
     with transaction.atomic():
-        fields = {"role": Role.ADMIN, "is_active": True, "password": make_password(password)}
+        fields = {"role": Role.ADMIN, "is_active": True, "scope": None, "password": make_password(password)}
         admin, created = User.objects.update_or_create(username=USERNAME, defaults=fields)
         Authenticator.objects.filter(user=admin).delete()
         if created:

@@ -17,7 +17,7 @@ from django.core.cache import cache
 from django.db import connection
 from django.test import Client
 
-from ingest.actions import people, sources
+from ingest.actions import sources, tokens
 from ingest.actions.audit import Actor
 from ingest.providers import PROVIDERS
 from ingest.worker.supervisor import stop_together
@@ -163,7 +163,7 @@ class Installation:
         if self.shares_database:
             if connection.connection and not connection.is_usable():  # The test has restarted PostgreSQL.
                 connection.close()
-            return people.add_token(Actor.cli(), f"test-{role}", role)
+            return tokens.add_token(Actor.cli(), f"test-{role}", role)
         return self.cli("token", "add", f"test-{role}", "--role", role).stdout.strip()
 
     @cached_property

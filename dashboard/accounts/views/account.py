@@ -6,6 +6,7 @@ from django.shortcuts import redirect, render
 
 from dashboard.accounts.forms.account import PreferencesForm
 from dashboard.common.access import Permission, requires, signed_in
+from ingest.actions.scopes import names_of
 
 
 @requires(Permission.READ)
@@ -14,4 +15,9 @@ def account(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         form.save(commit=False).save(update_fields=form.Meta.fields)
         return redirect("account")
-    return render(request, "account/detail.html", {"form": form, "has_second_factor": is_mfa_enabled(request.user)})
+    context = {
+        "form": form,
+        "sources": names_of(signed_in(request).scope),
+        "has_second_factor": is_mfa_enabled(request.user),
+    }
+    return render(request, "account/detail.html", context)

@@ -56,21 +56,21 @@ def handlers(request: HttpRequest) -> HttpResponse:
     return render(request, "runs/handlers/_panel.html" if is_htmx(request) else "runs/handlers/list.html", context)
 
 
-@requires(Permission.OPERATE)
+@requires(Permission.OPERATE_ALL)
 @require_POST
 def pause(request: HttpRequest, pk: int) -> HttpResponse:
     handler_admin.pause_handler(actor(request), get_object_or_404(Handler, pk=pk), timezone.now())
     return redirect("handlers")
 
 
-@requires(Permission.OPERATE)
+@requires(Permission.OPERATE_ALL)
 @require_POST
 def resume(request: HttpRequest, pk: int) -> HttpResponse:
     handler_admin.resume_handler(actor(request), handler := get_object_or_404(Handler, pk=pk))
     return _back(request, handler)
 
 
-@requires(Permission.OPERATE)
+@requires(Permission.OPERATE_ALL)
 @require_POST
 def retry_now(request: HttpRequest, pk: int) -> HttpResponse:
     count = handler_admin.retry_now(actor(request), handler := get_object_or_404(Handler, pk=pk))
@@ -79,7 +79,7 @@ def retry_now(request: HttpRequest, pk: int) -> HttpResponse:
     return _back(request, handler)
 
 
-@requires(Permission.OPERATE)
+@requires(Permission.OPERATE_ALL)
 @require_POST
 def retire(request: HttpRequest, pk: int) -> HttpResponse:
     handler_admin.retire_handler(actor(request), get_object_or_404(Handler, pk=pk), timezone.now())

@@ -13,7 +13,7 @@ from ingest.actions import archiving, quarantine, sources
 from ingest.models.sources import Secret, Source
 
 
-@requires(Permission.MANAGE)
+@requires(Permission.MANAGE_ALL)
 def add_source(request: HttpRequest) -> HttpResponse:
     form = SourceForm(request.POST or None)
     if form.is_valid():
@@ -85,7 +85,7 @@ def unarchive(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("source", pk)
 
 
-@requires(Permission.MANAGE)
+@requires(Permission.MANAGE_ALL)
 @require_POST
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(Source, pk=pk)

@@ -9,8 +9,10 @@ from zoneinfo import ZoneInfo
 from django.db import transaction
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from ingest.actions.audit import Actor, record
+from ingest.actions.errors import ActionError
 from ingest.actions.reconciliation.batches import batches
 from ingest.actions.reconciliation.standings import Standings, live_differences
 from ingest.models import bulk
@@ -21,6 +23,7 @@ from ingest.models.reconciliations import Coverage, Difference, DifferenceCursor
 from ingest.models.sources import Source
 from ingest.rules import subjects
 from ingest.rules.matching import Outcome
+from ingest.scope import covers, unscoped
 
 
 def open_differences(source: Source) -> QuerySet[Difference]:
@@ -44,6 +47,7 @@ def history_of(line: Line) -> QuerySet[Difference]:
     return alike.select_related("line__reconciliation", "owner").order_by("-day", "-id")[:24]
 
 
+@unscoped()
 def catch_up(now: datetime, *only: Source, wait: bool = True) -> None:
     """Take in the reconciliations that have finished, and the changes that have come, since the last time.
 
@@ -72,6 +76,7 @@ def lock(source: Source) -> DifferenceCursor:
     return DifferenceCursor.objects.select_for_update().get(source=source)
 
 
+@unscoped()
 def reconsider(lines: Sequence[Line], payments: Iterable[Payment] = ()) -> None:
     """Call it in the transaction that writes a note on one reconciliation's lines, or links or unlinks payments."""
     for source in lines[0].reconciliation.sources.order_by("pk"):
@@ -89,6 +94,8 @@ def reconsider(lines: Sequence[Line], payments: Iterable[Payment] = ()) -> None:
 def assign(actor: Actor, differences: QuerySet[Difference], owner: User | None) -> int:
     """Returns how many changed hands."""
     moving = list(differences.exclude(owner=owner).values_list("pk", flat=True))
+    if owner and not covers(owner.scope, list(differences.values_list("coverage__reconciliation__sources", flat=True))):
+        raise ActionError(_("%(name)s has no access to this source.") % {"name": owner})
     if moving:
         Difference.objects.filter(pk__in=moving).update(owner=owner)
         record(actor, "difference.assign", owner=owner and owner.username, differences=moving)

@@ -12,6 +12,7 @@ from ingest.actions.reprocessing.scheduling import PREVIEW_LIFE, exclusively, ta
 from ingest.actions.waking import wake
 from ingest.models.bulk import ExistsByRow
 from ingest.models.reprocessings import Pause, Reprocessing, SelectedRun, Stage, Turn
+from ingest.scope import covers, current, unscoped
 
 TRIAL = 10
 SLOWEST, FASTEST = 0.01, 100_000  # Runs a second.
@@ -24,7 +25,8 @@ def start(
     """Returns the reprocessing that has the runs: this one, or another that someone started on all of them first."""
     reason = required_reason(reason)
     check_rate(rate)
-    with exclusively():
+    own = current()
+    with exclusively(), unscoped():  # A reprocessing that spans other sources may have these runs.
         preview.refresh_from_db()
         if preview.stage != Stage.PREVIEW:
             return preview
@@ -41,7 +43,10 @@ def start(
         taken = preview.selected.filter(ExistsByRow(twin))
         if taken.count() == preview.total:
             other = Subquery(twin.values("reprocessing")[:1])
-            return Reprocessing.objects.get(pk=taken.values_list(other, flat=True)[0])
+            first = Reprocessing.objects.get(pk=taken.values_list(other, flat=True)[0])
+            if not covers(own, first.scope):
+                raise ActionError(_("Someone has already started to reprocess these runs."))
+            return first
         preview.skipped = taken.update(turn=Turn.SKIPPED)
         preview.author, preview.reason, preview.started_at = actor.name[:200], reason, now
         _run(preview, now, rate, TRIAL if trial else None)

@@ -17,6 +17,7 @@ from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing, SelectedRun, Stage, Turn
 from ingest.models.runs import GIVEN_UP, OF_CHANGES, OF_EVENTS, UNFINISHED, Handler, Run, RunStatus
 from ingest.rules.handling import Subject
+from ingest.scope import unscoped
 
 MOST_COUNTED = 10_000  # Of the runs that are left out for one reason. Nearly all runs ever made have succeeded.
 
@@ -65,9 +66,11 @@ def select_older(
     return _freeze(rows, {**selection, "handler": handler.name}, {"taken": lacking.filter(taken).count()}, now)
 
 
+@unscoped()
 def _taken(same_subject: Q, handler: Any) -> Q:
     """Matches runs that wait in a running reprocessing. Those of a paused one may be selected again."""
-    waiting = SelectedRun.objects.filter(reprocessing__stage=Stage.RUNNING, turn=Turn.WAITING)
+    running = list(Reprocessing.objects.filter(stage=Stage.RUNNING).values_list("pk", flat=True))
+    waiting = SelectedRun.objects.filter(reprocessing__in=running or [0], turn=Turn.WAITING)
     return Q(ExistsByRow(waiting.filter(same_subject, handler=handler)))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from ingest.actions import people
+from ingest.actions import tokens
 from ingest.actions.audit import Actor
 from ingest.models.people import User
 
@@ -44,4 +44,4 @@ def client_of(role, **options):
 
 
 def token_client_of(role):
-    return Client(headers={"Authorization": f"Bearer {people.add_token(Actor.cli(), role, role)}"})
+    return Client(headers={"Authorization": f"Bearer {tokens.add_token(Actor.cli(), role, role)}"})

@@ -70,7 +70,7 @@ def test_a_session_ends_at_a_fixed_time_however_busy(user, client):
 
 def test_switching_a_user_off_ends_their_session(user, client):
     sign_in(client)
-    people.change_user(Actor.cli(), user, "support", "", is_active=False)
+    people.change_user(Actor.cli(), user, "support", "", is_active=False, scope=None)
     assert not is_in(client)
     assert b"switched off" in client.get(sign_in(client)["Location"]).content
 

@@ -77,7 +77,7 @@ def test_an_open_form_does_not_enable_a_user_who_was_disabled_meanwhile(admin):
     clerk = User.objects.create_user("clerk")
     page = f"/users/{clerk.pk}/"
     form = hidden_fields(admin.get(page)) | {"role": "finance", "is_active": "on"}
-    people.change_user(Actor.cli(), clerk, "support", "", is_active=False)
+    people.change_user(Actor.cli(), clerk, "support", "", is_active=False, scope=None)
 
     back = admin.post(page, form)
     assert "someone changed this" in words(back)
@@ -94,7 +94,7 @@ def test_enabling_a_user_again_revives_no_session(support, finance):
     for client, name in ((support, "support"), (finance, "finance")):
         client.force_login(User.objects.get(username=name))
     for is_active in (False, True):
-        people.change_user(Actor.cli(), User.objects.get(username="support"), "support", "", is_active)
+        people.change_user(Actor.cli(), User.objects.get(username="support"), "support", "", is_active, scope=None)
     assert [client.get("/events/").status_code for client in (support, finance)] == [302, 200]
 
 

@@ -3,7 +3,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from dashboard.common.navigation import SIDEBAR
-from ingest.actions import people
+from ingest.actions import tokens
 from ingest.actions.audit import Actor
 from ingest.models.people import User
 from tests.db.dashboard.arrivals import arrive
@@ -17,7 +17,7 @@ def test_every_list_shows_large_amounts_and_its_actions_with_no_sideways_scrolli
     arrive(source, secret="wrong")
     large = mono("bank_transfer_approved", amount=98_765_432_109_800, updated_at=now) | {"timestamp": now}
     receive(make_source("mono", "mono"), large)
-    people.add_token(Actor.cli(), "o sistema de contas a pagar", "finance")
+    tokens.add_token(Actor.cli(), "o sistema de contas a pagar", "finance")
     page = page_as("admin")
     User.objects.update(language="pt-br")
 

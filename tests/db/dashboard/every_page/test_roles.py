@@ -13,14 +13,16 @@ PUBLIC = {"account_login", "account_logout", "mfa_authenticate", "openid_connect
 ROLES = {
     "support": {"read"},
     "finance": {"read", "reconcile", "export", "record", "audit"},
-    "operator": {"read", "operate", "record", "audit"},
-    "admin": {"read", "reconcile", "export", "operate", "record", "audit", "manage"},
+    "operator": {"read", "operate", "operate_all", "record", "audit"},
+    "admin": {"read", "reconcile", "export", "operate", "operate_all", "record", "audit", "manage", "manage_all"},
 }
 # What each route must ask for, with N for an id. The first pattern that fits counts, and a new route must fit one.
 NEEDS = {
     r".*/export/": "export",
     r"differences/.*|api/v1/reconciliations(/N)?": "reconcile",
-    r"(users|tokens)/.*|attention/test/|statement/closings/N/reopen/": "manage",
+    r"attention/test/|sources/(new|N/remove)/|destinations/(new|N/(change|secret|remove))/": "manage_all",
+    r"destinations/N/test/|handlers/N/(pause|resume|retry|retire)/": "operate_all",
+    r"(users|tokens)/.*|statement/closings/N/reopen/": "manage",
     r"api/v1/statement|(reconciliations|statement)/.*": "reconcile",
     r"journal/(totals/|N/)?": "read",
     r"audit/.*": "audit",
@@ -29,9 +31,9 @@ NEEDS = {
     r"|metrics|accounts/.*|search/(N/)?|api/v1/(\w+|payments/N)": "read",
     r"(attention|deliveries|destinations|events|handlers|payments|reprocessings|runs|sources)/(N/)?": "read",
     r"payments/(totals|N/evidence|N/notes|N/news)/|runs/failures/|sources/N/(status|quarantine)/": "read",
-    r"sources/N/(recover|accept-stale|event-ids)/|destinations/N/test/": "operate",
+    r"sources/N/(recover|accept-stale|event-ids)/": "operate",
     r"(api/v1/)?(deliveries|handlers|reprocessings|runs)/.+": "operate",
-    r"(sources|destinations)/.+": "manage",
+    r"sources/.+": "manage",
 }
 PAGES = [route for route in routes() if route.permission]
 PROGRAMS = [route for route in routes() if route.token_permission]
