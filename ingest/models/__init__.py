@@ -9,6 +9,7 @@ from ingest.models import (  # noqa: F401
     destinations,
     disputes,
     events,
+    expectations,
     installation,
     payments,
     people,

@@ -39,6 +39,18 @@ class AnyOf(Lookup):
         return f"{column} = ANY((SELECT %s::{array})::{array})", [*params, "{" + values + "}"]
 
 
+@Field.register_lookup
+class NotEqual(Lookup):
+    """`field__ne=value` leaves nulls out, as SQL does. `exclude(field=value)` keeps them."""
+
+    lookup_name = "ne"
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        column, params = self.process_lhs(compiler, connection)
+        value, more = self.process_rhs(compiler, connection)
+        return f"{column} <> {value}", [*params, *more]
+
+
 class ExistsByRow(Exists):
     """One look-up for each outer row, never a join.
 

@@ -2,25 +2,28 @@ from datetime import UTC, datetime
 
 from django.db import models
 
+from ingest.models import bulk  # noqa: F401  It registers `ne`.
+from ingest.models.origins import origin_field
 from ingest.models.sources import Secret, Source, source_key
 from ingest.rules.signatures import Verdict
 from ingest.rules.verification import Allowance
 
 VERDICTS = [(verdict.value, verdict.value) for verdict in Verdict]
 ALLOWANCES = [(allowance.value, allowance.value) for allowance in Allowance]
-REFUSED = ~models.Q(verdict=Verdict.VERIFIED.value)
-RECOVERED = ~REFUSED & ~models.Q(first_verdict="")
+REFUSED = models.Q(verdict__ne=Verdict.VERIFIED.value)
+RECOVERED = models.Q(verdict=Verdict.VERIFIED.value) & ~models.Q(first_verdict="")
+NOT_WEBHOOK = models.Q(origin__isnull=False)
 
 
 class Delivery(models.Model):
-    """One HTTP request. Updating its row rewrites its body, so what changes is kept beside it."""
+    """One HTTP request, or one piece of other evidence. An update rewrites its body, so what changes is beside it."""
 
     source = source_key(related_name="deliveries")
     received_at = models.DateTimeField()
     address = models.GenericIPAddressField(null=True)
     headers = models.JSONField()  # By name in lower case.
     body = models.BinaryField()
-    verdict = models.CharField(max_length=16, choices=VERDICTS)
+    verdict = models.CharField(max_length=16, choices=VERDICTS, null=True)  # Only a webhook has one.
     first_verdict = models.CharField(max_length=16, choices=VERDICTS, default="", db_default="")  # If it changed.
     secret = models.ForeignKey(Secret, models.DO_NOTHING, null=True, db_constraint=False, db_index=False)
     recovery = models.ForeignKey(  # The one that changed its verdict last.
@@ -30,6 +33,10 @@ class Delivery(models.Model):
     # If it was refused: how many bytes it takes while in quarantine, and of which allowance.
     charge = models.IntegerField(null=True)
     allowance = models.CharField(max_length=16, choices=ALLOWANCES, null=True)
+    origin = origin_field()
+    # If it is imported: when, and whether its changes were to run no handler.
+    imported_at = models.DateTimeField(null=True)
+    quiet = models.BooleanField(null=True)
 
     class Meta:
         indexes = [
@@ -39,6 +46,7 @@ class Delivery(models.Model):
             models.Index(fields=["received_at", "id"], name="delivery_refused_time", condition=REFUSED),
             models.Index(fields=["source", "received_at", "id"], name="delivery_quarantined", condition=REFUSED),
             models.Index(fields=["received_at", "id"], name="delivery_recovered", condition=RECOVERED),
+            models.Index(fields=["origin", "received_at", "id"], name="delivery_origin", condition=NOT_WEBHOOK),
         ]
 
     def __str__(self) -> str:
@@ -47,6 +55,10 @@ class Delivery(models.Model):
     @property
     def verified(self) -> bool:
         return self.verdict == Verdict.VERIFIED
+
+    @property
+    def refused(self) -> bool:
+        return self.verdict not in (None, Verdict.VERIFIED)
 
     @property
     def hour(self) -> datetime:

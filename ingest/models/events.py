@@ -7,7 +7,8 @@ from django.db import models
 from django.db.models import Case, Exists, OuterRef, Q, Value, When
 
 from ingest.models.bulk import ExistsByRow
-from ingest.models.deliveries import Delivery
+from ingest.models.deliveries import NOT_WEBHOOK, Delivery
+from ingest.models.origins import origin_field, stored_origin
 from ingest.models.payments import Identity, Payment, payment_key, word_field
 from ingest.models.runs import GIVEN_UP, OF_EVENTS, UNFINISHED, Run
 from ingest.models.sources import Source, source_key
@@ -18,7 +19,7 @@ from ingest.rules.facts import Facts
 
 FEW_FAILURES = 10_000
 _EVENT_ID_HASH = models.Func("provider_event_id", 0, function="hashtextextended", output_field=models.BigIntegerField())
-_IN_COLUMNS = ("type", "provider_status", "external_id")  # Facts that `stored_facts` need not repeat.
+_IN_COLUMNS = ("type", "provider_status", "external_id", "origin")  # Facts that `stored_facts` need not repeat.
 
 
 class Status(StrEnum):
@@ -70,6 +71,7 @@ class Event(models.Model):
     fingerprint = models.UUIDField()  # A digest of the source's name and the content.
     provider_event_id = models.TextField(null=True, db_collation="C")
     movement_key = models.UUIDField(null=True)
+    origin = origin_field()  # Its delivery's. A webhook that repeats an imported event becomes its delivery.
 
     # Read from the body, and again by a rebuild.
     type = models.TextField()  # Empty if it is unreadable.
@@ -102,6 +104,7 @@ class Event(models.Model):
                 name="event_problem",
                 condition=Q(problem__isnull=False) & ~Q(type=""),
             ),
+            models.Index(fields=["origin", "received_at", "id"], name="event_origin", condition=NOT_WEBHOOK),
             models.Index(fields=["request"], name="event_request", condition=Q(request__isnull=False)),
             models.Index(
                 fields=["received_at", "id"], name="event_odd", condition=Q(problem__isnull=False) | Q(known=False)
@@ -138,6 +141,7 @@ class Event(models.Model):
             "provider_status": facts.provider_status or None,
             "problem": facts.problem or None,
             "external_id": facts.external_id or None,
+            "origin": stored_origin(facts.origin),
             "stored_facts": facts.to_json(without=_IN_COLUMNS),
         }
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from enum import StrEnum, auto
+from enum import StrEnum
 from itertools import count
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from ingest.rules.content import digest
 from ingest.rules.facts import Entry
 from ingest.rules.money import ZERO
 from ingest.rules.movements import BLOCKING, Movement, MovementKind
+from ingest.rules.origins import Origin as Origin
 
 
 class ChangeType(StrEnum):
@@ -22,13 +23,6 @@ class ChangeType(StrEnum):
     DISPUTED = "payment.disputed"
     CONFLICTED = "payment.conflicted"
     CORRECTED = "payment.corrected"
-
-
-class Origin(StrEnum):
-    WEBHOOK = auto()
-    HAND = auto()
-    REBUILD = auto()
-    MIGRATION = auto()
 
 
 TYPES = {

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from ingest.rules.facts import NO_TIME, RANK, Entry, Facts, Kind, State
+from ingest.rules.origins import TRUST
 
 ENDINGS = (State.SETTLED, State.FAILED)
 _LAPSED = (State.CANCELLED, State.EXPIRED)
@@ -32,6 +33,11 @@ def furthest_first(entries: Iterable[Entry]) -> list[Entry]:
     """Ranks events by what they say, never by their arrival."""
     listed = list(entries)
     return sorted(listed, key=_rank, reverse=True) if len(listed) > 1 else listed
+
+
+def most_trusted(said: Iterable[Facts]) -> Facts | None:
+    """The first of those whose origin is believed most."""
+    return max(said, key=lambda facts: TRUST[facts.origin], default=None)
 
 
 def ending(steps: Sequence[Entry], reverses: bool) -> tuple[State, Turns]:
@@ -61,7 +67,7 @@ def _not_before(entry: Entry, earliest: datetime) -> Entry:
 
 def _rank(entry: Entry) -> tuple[Any, ...]:
     facts = entry.facts
-    return RANK[facts.state] if facts.state else -1, facts.at or NO_TIME, facts.type, _Tie(facts)
+    return RANK[facts.state] if facts.state else -1, TRUST[facts.origin], facts.at or NO_TIME, facts.type, _Tie(facts)
 
 
 @dataclass(slots=True)

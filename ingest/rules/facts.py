@@ -7,6 +7,8 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
+from ingest.rules.origins import Origin
+
 NO_TIME = datetime.min.replace(tzinfo=UTC)  # Sorts an event that states none first.
 
 
@@ -125,6 +127,9 @@ class Facts:
     original_amount: Decimal | None = None
     original_fee: Decimal | None = None
     original_at: datetime | None = None
+    # The inbox sets these from the delivery. A provider leaves them alone.
+    origin: str = Origin.WEBHOOK
+    quiet: bool = False  # It was imported as history, so the changes that it announces run no handler.
 
     def to_json(self, without: Collection[str] = ()) -> dict[str, Any]:
         return {

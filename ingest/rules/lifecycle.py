@@ -9,10 +9,11 @@ from typing import Any
 
 from ingest.rules import movements
 from ingest.rules.disputes import Case, Role, disputes_of, shown
-from ingest.rules.endings import ENDINGS, ending, furthest_first, steps_of
-from ingest.rules.facts import MIRRORS, OPEN, PAID, Direction, Dispute, Entry, Flag, Kind, State
+from ingest.rules.endings import ENDINGS, ending, furthest_first, most_trusted, steps_of
+from ingest.rules.facts import MIRRORS, OPEN, PAID, Direction, Dispute, Entry, Facts, Flag, Kind, State
 from ingest.rules.money import ZERO
 from ingest.rules.movements import Movement
+from ingest.rules.origins import Origin
 from ingest.rules.outcomes import Recorded
 from ingest.rules.returns import Return, returns_of
 
@@ -101,7 +102,7 @@ def fold(
         conflict=conflict,
         dispute=dispute.stage if dispute else None,
         flags=_flags(history, state, reverses or len(turns) > 1),
-        external_id=_first([*(f.external_id for f in given), inherited_external_id, *(f.external_id for f in known)]),
+        external_id=_external_id(given, inherited_external_id, known),
         end_to_end_id=_first(facts.ids.get("end_to_end_id") for facts in known),
         counterparty=_first(name for facts in known for name in facts.names) or "",
         account=_first(facts.account for facts in known) or "",
@@ -141,6 +142,15 @@ def _is_still_clearing(steps: Sequence[Entry], returns: Sequence[Return]) -> boo
     if not (steps and steps[0].facts.clearing):
         return False
     return not returns or sum(one.amount for one in returns) < (steps[0].facts.amount or ZERO)
+
+
+def _external_id(of_steps: Sequence[Facts], inherited: str | None, of_all: Sequence[Facts]) -> str | None:
+    """What a look-up or a person says counts only where no webhook's body gives one."""
+    step = most_trusted(facts for facts in of_steps if facts.external_id)
+    if step and step.origin in (Origin.WEBHOOK, Origin.IMPORT):
+        return step.external_id
+    other = most_trusted(facts for facts in of_all if facts.external_id)
+    return inherited or (other and other.external_id)
 
 
 def _settlements(history: History, reverses: bool) -> tuple[State, list[tuple[datetime, Sequence[Entry]]]]:

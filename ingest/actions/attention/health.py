@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Max, Min, Sum
 
 from ingest.actions import quarantine
-from ingest.models.deliveries import Delivery, Tally, Unread
+from ingest.models.deliveries import REFUSED, Delivery, Tally, Unread
 from ingest.models.sources import Source
 from ingest.rules.signatures import Verdict
 
@@ -66,7 +66,7 @@ def _last_verified(source: Source) -> datetime | None:
 def _refusals(source: Source, after: datetime | None, lately: datetime) -> tuple[int, datetime | None, datetime | None]:
     """At least how many were refused after the last verified one, and when the first and the last came."""
     stored = Delivery.objects.filter(source=source, **{"received_at__gt": after} if after else {})
-    times = stored.exclude(verdict=Verdict.VERIFIED).values_list("received_at", flat=True)
+    times = stored.filter(REFUSED).values_list("received_at", flat=True)
     earliest = list(times.order_by("received_at")[:FEWEST_REFUSALS])
     latest = list(times.order_by("-received_at")[:1])
     # A full quarantine stores nothing more, and still counts by the hour.

@@ -7,12 +7,13 @@ from functools import partial
 
 from django.db import transaction
 
-from ingest.actions.projection import posting
+from ingest.actions.projection import expecting, posting
 from ingest.actions.projection.loading import Loader
 from ingest.actions.projection.storing import store
 from ingest.models import bulk
 from ingest.models.payments import Payment
 from ingest.models.sources import Source
+from ingest.rules.attribution import attribute
 from ingest.rules.batch import PlacedEvent
 from ingest.rules.changes import Origin, Posting
 from ingest.rules.planning import plan
@@ -34,7 +35,8 @@ def project(
     planned = plan(batch, partial(bulk.next_ids, Payment))
     changes = posting.draft(source, batch, planned)
     store(source, batch, planned)
-    posting.post(source, changes, origin, now)
+    posting.post(source, changes, attribute(batch, planned, [one for one, _payment in changes], origin), now)
+    expecting.follow(source, batch, planned, now)
     return [planned.events[event.id] for event in arrivals]
 
 

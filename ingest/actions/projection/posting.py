@@ -1,5 +1,6 @@
 """Appends a plan's changes to the journal, and gives them their runs."""
 
+from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -10,8 +11,9 @@ from ingest.models import bulk
 from ingest.models.changes import Change
 from ingest.models.sources import Source
 from ingest.rules import handling, journal
+from ingest.rules.attribution import Attribution
 from ingest.rules.batch import PaymentBatch
-from ingest.rules.changes import Origin, Posting
+from ingest.rules.changes import Posting
 from ingest.rules.planning import Plan
 
 
@@ -26,12 +28,14 @@ def draft(source: Source, batch: PaymentBatch, plan: Plan) -> list[tuple[Posting
         elsewhere |= taken
 
 
-def post(source: Source, new: list[tuple[Posting, handling.Payment]], origin: Origin, now: datetime) -> None:
+def post(
+    source: Source, new: list[tuple[Posting, handling.Payment]], origins: Mapping[str, Attribution], now: datetime
+) -> None:
     ids = dict(zip((posting.key for posting, _ in new), reserve_ids(len(new)), strict=True))
     corrected = Change.objects.filter(key__any={posting.corrects for posting, _ in new} - {None})
     known = {str(key): pk for key, pk in corrected.values_list("key", "id")} | ids
     first_open = source.closed_through + timedelta(days=1) if source.closed_through else date.min
-    common = {"source_id": source.pk, "origin": origin, "recorded_at": now}
+    common = {"source_id": source.pk, "recorded_at": now}
     rows = [
         {
             "id": ids[posting.key],
@@ -39,6 +43,7 @@ def post(source: Source, new: list[tuple[Posting, handling.Payment]], origin: Or
             "key": posting.key,
             "corrects_id": posting.corrects and known[posting.corrects],
             "type": posting.type,
+            "origin": origins[posting.key].origin,
             "movement": posting.movement,
             "at": posting.at,
             "day": max(posting.place.happened_on, first_open),
@@ -52,4 +57,6 @@ def post(source: Source, new: list[tuple[Posting, handling.Payment]], origin: Or
     ]
     bulk.insert(Change, rows)
     tallying.add_changes([ids[posting.key] for posting, _ in new if posting.movement])
-    create_change_runs(source, [(ids[posting.key], posting.type) for posting, _ in new], now)
+    create_change_runs(
+        source, [(ids[posting.key], posting.type) for posting, _ in new if not origins[posting.key].quiet], now
+    )
