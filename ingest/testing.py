@@ -8,14 +8,15 @@ from random import Random
 from typing import Any
 
 from ingest.providers import PROVIDERS, situations
-from ingest.providers.story import Story
 from ingest.rules import content, journal
 from ingest.rules.batch import PaymentBatch, PlacedEvent, StoredPayment
 from ingest.rules.changes import Origin, Posting
-from ingest.rules.duplicates import Message, Seen, open_message
+from ingest.rules.duplicates import Seen
 from ingest.rules.handling import Change, Event, Payment, pack_payment, tidy, unpack_payment
 from ingest.rules.keys import superseded
+from ingest.rules.messages import MOST_EVENTS, Message, open_body
 from ingest.rules.planning import plan
+from ingest.rules.providers.story import Story
 
 __all__ = ["Played", "play", "samples"]
 
@@ -72,8 +73,14 @@ class _Player:
         self.change_ids: dict[str | None, int] = {}
 
     def read(self, body: bytes) -> None:
+        messages = open_body(self.batch.provider, self.batch.source, self.dialect, {}, body)
+        if messages is None:
+            raise ValueError(f"A body can hold at most {MOST_EVENTS} events.")
+        for message in messages:
+            self._take(message, message.part or body)
+
+    def _take(self, message: Message, body: bytes) -> None:
         batch, now = self.batch, datetime.now(UTC)
-        message = open_message(batch.source, batch.provider, self.dialect, {}, body)
         if message.error:
             raise message.error
         if self.seen.find(message):

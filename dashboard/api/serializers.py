@@ -64,7 +64,8 @@ class DeliverySerializer(RowOfSource):
     received_at = DateTimeField()
 
     def get_event_ids(self, delivery: Delivery) -> list[int]:
-        return [delivery.reading.event_id] if hasattr(delivery, "reading") else []
+        readings = sorted(delivery.readings.all(), key=lambda reading: reading.position)
+        return list(dict.fromkeys(reading.event_id for reading in readings))
 
 
 class EventSerializer(RowOfSource):

@@ -47,7 +47,9 @@ class List(ListAPIView):
 class Deliveries(List):
     """Every request to the endpoint, newest first."""
 
-    queryset = Delivery.objects.select_related("source", "reading").defer("body", "headers")
+    queryset = (
+        Delivery.objects.select_related("source", "reading").prefetch_related("readings").defer("body", "headers")
+    )
     serializer_class = serializers.DeliverySerializer
     filterset_class = DeliveryFilter
     sort = "-received_at"
@@ -56,7 +58,7 @@ class Deliveries(List):
 class Events(List):
     """What happened, once each, newest first."""
 
-    queryset = Event.objects.with_status().select_related("source").defer("stored_facts")
+    queryset = Event.objects.with_status().select_related("source").defer("stored_facts", "part")
     serializer_class = serializers.EventSerializer
     filterset_class = EventFilter
     sort = "-received_at"

@@ -57,6 +57,7 @@ BADGES: dict[str, tuple[Any, str]] = {
     "malformed": (_("Malformed"), "bad"),
     "unsigned": (_("Unsigned"), "bad"),
     "blocked": (pgettext_lazy("verdict", "Blocked"), "bad"),
+    "error": (pgettext_lazy("verdict", "Not checked"), "bad"),
     # Events and runs
     "pending": (_("Pending"), "info"),
     "done": (_("Done"), "ok"),

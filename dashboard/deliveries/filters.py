@@ -6,7 +6,7 @@ from django_filters import ChoiceFilter
 from dashboard.common import badges
 from dashboard.common.filters import FilterSet, IdFilter, SourceFilter
 from ingest.models.deliveries import RECOVERED, REFUSED, Delivery
-from ingest.models.events import DOUBTFUL, Reading
+from ingest.models.events import DOUBTFUL, AnyReading
 from ingest.rules.signatures import Verdict
 
 YES = [("1", _("Yes"))]
@@ -20,12 +20,15 @@ class DeliveryFilter(FilterSet):
     refused = ChoiceFilter(label=_("Refused"), choices=YES, method="only", widget=forms.HiddenInput)
     doubtful = ChoiceFilter(label=_("Doubtful duplicate"), choices=YES, method="only", widget=forms.HiddenInput)
     recovered = ChoiceFilter(label=_("Recovered"), choices=YES, method="only", widget=forms.HiddenInput)
-    event = IdFilter(field_name="reading__event", label=_("Event"))
+    event = IdFilter(label=_("Event"), method="of_event")
+
+    def of_event(self, deliveries: QuerySet[Delivery], name: str, value: int) -> QuerySet[Delivery]:
+        return deliveries.filter(pk__in=AnyReading.objects.filter(event=value).values("delivery"))
 
     def only(self, deliveries: QuerySet[Delivery], name: str, value: str) -> QuerySet[Delivery]:
         tests = {
             "refused": REFUSED,
-            "doubtful": Q(pk__in=Reading.objects.filter(DOUBTFUL).values("delivery")),
+            "doubtful": Q(pk__in=AnyReading.objects.filter(DOUBTFUL).values("delivery")),
             "recovered": RECOVERED,
         }
         return deliveries.filter(tests[name])

@@ -23,7 +23,7 @@ EXPORTED = [
 
 @requires(Permission.READ)
 def events(request: HttpRequest) -> HttpResponse:
-    rows = Event.objects.with_status().select_related("source").defer("stored_facts")
+    rows = Event.objects.with_status().select_related("source").defer("stored_facts", "part")
     types = sorted(documented_types())
     filters = EventFilter(request.GET, rows)
     return show_list(request, "events/list.html", filters, EventTable, {"types": types}, live=True, counted=True)
@@ -33,7 +33,7 @@ def events(request: HttpRequest) -> HttpResponse:
 def event(request: HttpRequest, pk: int) -> HttpResponse:
     event = get_object_or_404(Event.objects.with_status().select_related("source", "delivery", "payment"), pk=pk)
     masker = masker_for(request, event)
-    body = bytes(event.delivery.body)
+    body = event.body
     readings = event.readings.select_related("delivery").defer("delivery__body", "delivery__headers")
     context = {
         "event": event,

@@ -1,8 +1,8 @@
 from ingest.actions.audit import Actor, record
 from ingest.models.deliveries import Delivery
 from ingest.models.sources import Secret
-from ingest.providers import PROVIDERS, diagnosis
-from ingest.rules import redaction
+from ingest.providers import PROVIDERS
+from ingest.rules import diagnosis, redaction
 from ingest.rules.signatures import Verdict
 
 

@@ -2,120 +2,146 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import accumulate
-from typing import NamedTuple
 
 from django.db import InterfaceError, InternalError, OperationalError
 from django.db.models import Exists, OuterRef, Q, Value
-from django.db.models.functions import Greatest, Length
+from django.db.models.functions import Greatest
 from django.utils.translation import gettext as _
 
 from ingest.actions import audit, projection
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
-from ingest.actions.projection.isolating import isolated
+from ingest.actions.opening import BATCH_BYTES, Contents, Opened, open_deliveries
+from ingest.actions.projection import isolating
 from ingest.actions.runs import create_runs
+from ingest.actions.waking import wake
 from ingest.models import bulk
-from ingest.models.deliveries import Delivery, Tally, Unread
-from ingest.models.events import DOUBTFUL, Event, Reading
+from ingest.models.deliveries import Delivery, Obstacle, SetAside, Tally, Unread
+from ingest.models.events import DOUBTFUL, AnyReading, Event, FurtherReading, Reading
 from ingest.models.sources import Secret, Source
+from ingest.providers import Provider
 from ingest.rules.batch import PlacedEvent
 from ingest.rules.changes import Origin
-from ingest.rules.duplicates import Message, Seen, open_message
+from ingest.rules.duplicates import Seen
+from ingest.rules.messages import Message
 from ingest.rules.signatures import Verdict
 
 BATCH = 500
-BATCH_BYTES = 8 * 2**20
 
 log = logging.getLogger(__name__)
 
 
-class Opened(NamedTuple):
-    id: int
-    received_at: datetime
-    secret_id: int | None
-    message: Message
+def read_unread(now: datetime, batch: int = BATCH, isolated: bool | None = None) -> int:
+    """Read one batch of each source, and return how many deliveries that was.
 
-
-def read_unread(now: datetime, batch: int = BATCH) -> bool:
-    """Read one batch of each source. Returns whether any was read."""
+    `isolated` keeps to the sources of plug-ins, or to the others. A source whose provider is not installed waits.
+    """
     waiting = Source.objects.filter(Exists(Unread.objects.filter(source=OuterRef("pk"))))
-    any_read = False
+    count = 0
     for source in waiting.order_by("?"):  # So that several workers seldom wait for the same one.
         try:
-            _read(source, now, batch)
-            any_read = True
+            if source.rules.installed and isolated in (None, source.rules.isolated):
+                count += _read(source, now, batch)
         except (OperationalError, InterfaceError, InternalError):
             raise
         except Exception:
             log.exception("The deliveries of source %s wait", source.name)
-    return any_read
+    return count
 
 
-def promote(actor: Actor, delivery_id: int, reason: str, now: datetime) -> Event:
+def promote(actor: Actor, delivery_id: int, reason: str, now: datetime, position: int = 0) -> Event:
     """Turn a doubtful duplicate into an event. Its own retries become plain duplicates of that event."""
     if not reason.strip():
         raise ActionError(_("Give a reason."))
     delivery = Delivery.objects.get(pk=delivery_id)
     with projection.writing(delivery.source):
-        doubtful = Reading.objects.filter(DOUBTFUL)
-        if not (reading := doubtful.filter(delivery=delivery).first()):
+        doubtful = AnyReading.objects.filter(DOUBTFUL)
+        if not (reading := doubtful.filter(delivery=delivery, position=position).first()):
             raise ActionError(_("This delivery is not a doubtful duplicate, or is no longer one."))
-        others = doubtful.filter(event=reading.event_id).exclude(delivery=delivery).values_list("pk", flat=True)
-        opened = [*open_deliveries(delivery.source, [delivery_id]), *open_deliveries(delivery.source, list(others))]
+        places = set(doubtful.filter(event=reading.event_id).values_list("delivery", "position"))
+        contents = open_deliveries(delivery.source, [pk for pk, _position in places])
+        opened = [one for each in contents for one in each.events if one[:2] in places]
+        opened.sort(key=lambda one: one[:2] != (delivery_id, position))
+        if not opened or opened[0][:2] != (delivery_id, position):
+            raise ActionError(_("The provider's code cannot read this delivery now."))
         _store(delivery.source, opened, now, promoted=reading)
-        reading.refresh_from_db()
-        audit.record(actor, "delivery.promote", delivery, reason=reason, event=reading.event_id)
-    return reading.event
+        event = delivery.readings.get(position=position).event
+        audit.record(actor, "delivery.promote", delivery, reason=reason, event=event.pk)
+    return event
 
 
-def open_deliveries(source: Source, ids: Sequence[int]) -> Iterator[Opened]:
-    """Bodies are fetched a few megabytes at a time, and none is kept."""
-    provider, dialect = source.rules, source.dialect
-    deliveries = Delivery.objects.order_by("id")
-    sizes = dict(deliveries.filter(id__any=ids).values_list("id", Length("body")))
-    parts: dict[int, list[int]] = {}
-    for pk, total in zip(sizes, accumulate(sizes.values()), strict=True):
-        parts.setdefault(total // BATCH_BYTES, []).append(pk)
-    for part in parts.values():
-        rows = deliveries.filter(id__any=part).values_list("id", "received_at", "secret_id", "headers", "body")
-        for pk, received_at, secret_id, headers, body in rows:
-            message = open_message(source.name, provider, dialect, headers, bytes(body))
-            if message.error:
-                log.error("The provider's code raised on a delivery", exc_info=message.error, extra={"delivery": pk})
-            yield Opened(pk, received_at, secret_id, message)
+def read_again(source: Source, delivery_id: int | None = None) -> int:
+    """Mark what was set aside as unread: all of the source's, or one. Returns how many."""
+    with projection.writing(source):
+        rows = SetAside.objects.filter(source=source, retrying=False)
+        rows = rows.filter(pk=delivery_id) if delivery_id else rows
+        bulk.insert(Unread, list(rows.values("delivery_id", "source_id")), "DO NOTHING")
+        wake()
+        return rows.update(retrying=True)
 
 
-def _read(source: Source, now: datetime, batch: int) -> None:
-    def set_aside(delivery: Opened) -> None:
-        facts = replace(delivery.message.facts, effect=None, problem="payment")
-        _store(source, [delivery._replace(message=replace(delivery.message, facts=facts))], now)
+def _read(source: Source, now: datetime, batch: int) -> int:
+    def with_problem(one: Opened) -> None:
+        facts = replace(one.message.facts, effect=None, problem="payment")
+        _store(source, [one._replace(message=replace(one.message, facts=facts))], now)
 
     with projection.writing(source):
-        if ids := list(Unread.objects.filter(source=source).order_by("pk").values_list("pk", flat=True)[:batch]):
-            opened = list(open_deliveries(source, ids))
-            isolated(opened, lambda some: _store(source, some, now), set_aside)
-            _count(source, opened)
-            Unread.objects.filter(delivery_id__any=ids).delete()
+        ids = list(Unread.objects.filter(source=source).order_by("pk").values_list("pk", flat=True)[:batch])
+        if deliveries := list(_a_batch(open_deliveries(source, ids), batch)):
+            if opened := [one for delivery in deliveries for one in delivery.events]:
+                isolating.isolated(opened, lambda some: _store(source, some, now), with_problem)
+            retried = _set_aside(source, deliveries)
+            _count(source, [delivery for delivery in deliveries if delivery.id not in retried])
+            Unread.objects.filter(delivery_id__any=[pk for pk in ids if pk <= deliveries[-1].id]).delete()
+    return len(deliveries)
 
 
-def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: Reading | None = None) -> None:
-    seen = _seen(source, [delivery.message for delivery in opened])
+def _a_batch(deliveries: Iterable[Contents], most: int) -> Iterator[Contents]:
+    """It ends early at enough events, and after an overrun, so that the other sources have their turn."""
+    events = size = 0
+    for delivery in deliveries:
+        yield delivery
+        events += len(delivery.messages)
+        size += sum(len(message.part) for message in delivery.messages if message.part)
+        if events >= most or size >= BATCH_BYTES or delivery.obstacle == Obstacle.OVERRAN:
+            return
+
+
+def _set_aside(source: Source, deliveries: Sequence[Contents]) -> set[int]:
+    """Mark those that were not read. Returns those that were marked before, and so are counted already."""
+    if not source.rules.isolated and type(source.rules).split is Provider.split:  # It never sets any aside.
+        return set()
+    earlier = SetAside.objects.filter(delivery_id__any=[delivery.id for delivery in deliveries])
+    if retried := set(earlier.values_list("pk", flat=True)):
+        earlier.delete()
+    unread = [delivery for delivery in deliveries if delivery.obstacle]
+    bulk.insert(SetAside, [{"delivery_id": one.id, "source_id": source.pk, "obstacle": one.obstacle} for one in unread])
+    return retried
+
+
+def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: AnyReading | None = None) -> None:
+    seen = _seen(source, [one.message for one in opened])
     event_ids = iter(bulk.next_ids(Event, len(opened)))
+    chosen = promoted and (promoted.delivery_id, promoted.position, promoted.duplicate)
     new: dict[int, Opened] = {}
-    readings = []
-    for delivery in opened:
-        message = delivery.message
-        event_id, duplicate = seen.find(message) or (0, None)
-        if not duplicate or (promoted and (promoted.pk, promoted.duplicate) == (delivery.id, duplicate)):
+    first, further = [], []
+    for one in opened:
+        event_id, duplicate = seen.find(one.message) or (0, None)
+        if not duplicate or chosen == (one.id, one.position, duplicate):
             event_id, duplicate = next(event_ids), None
-            seen.add(event_id, message.fingerprint, message.event_id)
-            new[event_id] = delivery
-        readings.append({"delivery_id": delivery.id, "event_id": event_id, "duplicate": duplicate})
-    (bulk.upsert if promoted else bulk.insert)(Reading, readings)
+            seen.add(event_id, one.message.fingerprint, one.message.event_id)
+            new[event_id] = one
+        reading = {"delivery_id": one.id, "event_id": event_id, "duplicate": duplicate}
+        if one.position:
+            further.append(reading | {"position": one.position})
+        else:
+            first.append(reading)
+    (bulk.upsert if promoted else bulk.insert)(Reading, first)
+    again = "(delivery_id, position) DO UPDATE SET event_id = excluded.event_id, duplicate = excluded.duplicate"
+    bulk.insert(FurtherReading, further, again)
     arrivals = [PlacedEvent(pk, one.message.facts, one.received_at, needs_key=True) for pk, one in new.items()]
     events = [
         {
@@ -125,6 +151,7 @@ def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: Re
             "received_at": delivery.received_at,
             "fingerprint": delivery.message.fingerprint,
             "provider_event_id": delivery.message.event_id,
+            "part": delivery.message.part and f"\\x{delivery.message.part.hex()}",
             **Event.columns(source, event.facts),
             **Event.placement(event),
         }
@@ -145,7 +172,7 @@ def _seen(source: Source, messages: Sequence[Message]) -> Seen:
     return seen
 
 
-def _count(source: Source, opened: Sequence[Opened]) -> None:
+def _count(source: Source, opened: Sequence[Contents]) -> None:
     hours = Counter(delivery.received_at.replace(minute=0, second=0, microsecond=0) for delivery in opened)
     bulk.insert(
         Tally,

@@ -10,6 +10,7 @@ from django.db.models import Q
 
 from ingest.actions import audit, projection, rebuilding
 from ingest.actions.audit import Actor
+from ingest.actions.opening import reopen
 from ingest.models.events import Event, Rebuild
 from ingest.models.sources import Source, newest_first
 from ingest.rules import content, identity
@@ -50,10 +51,12 @@ class Preview:
 
 def preview(source: Source, paths: Paths, scale: int | None) -> Preview:
     """Read a sample of the stored events in the new way. Nothing is written."""
-    dialect = source.rules.dialect(paths, scale, source.time_zone)
+    proposed = _with(source, paths, scale)
+    dialect, messages = proposed.dialect, reopen(proposed, list(_sampled(source, LATEST, LATEST_ODD)))
     result, before, after = Preview(), list[Entry](), list[Entry]()
     for event, payload in sample(source, LATEST, LATEST_ODD):
-        facts = source.rules.read(payload, event.delivery.headers, dialect)
+        message = messages.get(event.pk)
+        facts = message.facts if message and not message.error else event.facts  # As a rebuild would leave it.
         before.append(event.entry)
         after.append(replace(event.entry, facts=facts))
         if facts != event.facts:
@@ -74,18 +77,26 @@ def preview(source: Source, paths: Paths, scale: int | None) -> Preview:
 
 
 def preview_journal(source: Source, paths: Paths, scale: int | None) -> rebuilding.Preview:
+    return rebuilding.preview(_with(source, paths, scale), rebuilding.PREVIEW_BATCH)
+
+
+def _with(source: Source, paths: Paths, scale: int | None) -> Source:
     proposed = copy(source)
     proposed.field_paths, proposed.scale = paths, scale
-    return rebuilding.preview(proposed, rebuilding.PREVIEW_BATCH)
+    return proposed
 
 
 def sample(source: Source, latest: int, odd: int) -> Iterator[tuple[Event, dict[str, Any] | None]]:
     """The latest events, and the latest with a problem or an unknown type, each with its payload."""
+    chosen = Event.objects.filter(id__any=_sampled(source, latest, odd))
+    for event in chosen.select_related("delivery").order_by("-id").iterator(20):
+        yield event, content.payload(event.body)
+
+
+def _sampled(source: Source, latest: int, odd: int) -> set[int]:
     newest = newest_first(Event.objects.all(), source)[:latest]
     newest_odd = source.events.filter(Q(problem__isnull=False) | Q(known=False)).order_by("-received_at", "-id")[:odd]
-    chosen = {pk for events in (newest, newest_odd) for pk in events.values_list("id", flat=True)}
-    for event in Event.objects.filter(id__any=chosen).select_related("delivery").order_by("-id").iterator(20):
-        yield event, content.payload(bytes(event.delivery.body))
+    return {pk for events in (newest, newest_odd) for pk in events.values_list("id", flat=True)}
 
 
 def save(actor: Actor, source: Source, paths: Paths, scale: int | None) -> Rebuild:

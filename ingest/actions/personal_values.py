@@ -6,6 +6,7 @@ from django.db import connection
 from django.db.models import Model, Q, QuerySet
 from django.db.models.functions import Length
 
+from ingest.actions.opening import EVENT_BODY
 from ingest.models.deliveries import Delivery
 from ingest.models.events import Event
 from ingest.models.payments import Payment
@@ -13,6 +14,9 @@ from ingest.models.runs import Run
 from ingest.rules import content
 from ingest.rules.known_values import KnownValues
 from ingest.rules.masking import Reader, current_reader, personal_values
+from ingest.rules.messages import open_body
+from ingest.rules.providers.isolation import ProviderFault, guarded
+from ingest.rules.signatures import Verdict
 from ingest.scope import unscoped
 
 MOST_EVENTS = 20  # Of one payment.
@@ -29,7 +33,7 @@ def learn_about(subject: Model) -> None:
     known, event = current_reader().known, subject
     if isinstance(subject, Delivery):
         if payload := content.payload(bytes(subject.body)):
-            known.add(subject.source.rules.read(payload, subject.headers, subject.source.dialect).documents)
+            known.add(_documents_in(subject))
             known.add(personal_values(payload))
         event = subject.reading.event if hasattr(subject, "reading") else subject
     if isinstance(event, Event):
@@ -47,10 +51,22 @@ def expect_rows(rows: Iterable[Model]) -> None:
         _learn(Event.objects.filter(pk__any=failed), len(failed))
 
 
+def _documents_in(delivery: Delivery) -> list[str]:
+    """A delivery that a plug-in has hung on is not given to it again."""
+    if delivery.verdict == Verdict.ERROR or hasattr(delivery, "set_aside"):
+        return []
+    source, body = delivery.source, bytes(delivery.body)
+    try:
+        messages = guarded(open_body, source.rules, source.name, source.dialect, delivery.headers, body)
+    except ProviderFault:
+        return []
+    return [document for message in messages or () for document in message.facts.documents]
+
+
 def _learn(events: QuerySet[Event], most: int) -> None:
     known = current_reader().known
-    small = events.alias(size=Length("delivery__body")).filter(size__lte=LONGEST_BODY)
-    for facts, body in small.values_list("stored_facts", "delivery__body")[:most]:
+    small = events.alias(size=Length(EVENT_BODY)).filter(size__lte=LONGEST_BODY)
+    for facts, body in small.values_list("stored_facts", EVENT_BODY)[:most]:
         known.add([*facts.get("documents", ()), *personal_values(content.payload(bytes(body)))])
 
 

@@ -10,17 +10,17 @@ from django.db.models import Count, Max
 
 from ingest.actions import audit, projection
 from ingest.actions.audit import Actor
-from ingest.actions.inbox import BATCH, open_deliveries
+from ingest.actions.inbox import BATCH, read_again
+from ingest.actions.opening import reopen
 from ingest.actions.projection.isolating import isolated
 from ingest.actions.runs import handlers_wanting
-from ingest.actions.waking import wake
 from ingest.models import bulk
 from ingest.models.events import Event, Rebuild
 from ingest.models.runs import Handler
 from ingest.models.sources import Source
 from ingest.rules.batch import PlacedEvent
 from ingest.rules.changes import ChangeType, Origin
-from ingest.rules.duplicates import Message
+from ingest.rules.messages import Message
 from ingest.rules.money import ZERO
 
 PREVIEW_BATCH = 5000
@@ -54,7 +54,7 @@ def start(actor: Actor, source: Source) -> Rebuild:
             source=source, finished_at=None, defaults={**extent, "done": 0, "skipped": 0, "after_event_id": 0}
         )
         audit.record(actor, "source.rebuild", source, events=rebuild.total)
-        wake()
+        read_again(source)  # Which also wakes the worker.
     return rebuild
 
 
@@ -99,8 +99,7 @@ def _with_siblings(events: list[Event]) -> list[Event]:
 
 
 def _messages(source: Source, events: Sequence[Event]) -> dict[int, Message]:
-    event_ids = {event.delivery_id: event.pk for event in events}
-    return {event_ids[opened.id]: opened.message for opened in open_deliveries(source, list(event_ids))}
+    return reopen(source, [event.pk for event in events])
 
 
 def _reread(source: Source, events: list[Event], now: datetime) -> set[Event]:
@@ -115,7 +114,7 @@ def _reread(source: Source, events: list[Event], now: datetime) -> set[Event]:
         changed = [
             {"id": event.pk, **Event.columns(source, placed.facts), **Event.placement(placed)}
             for event, placed in zip(some, projection.project(source, arrivals, Origin.REBUILD, now), strict=True)
-            if replace(placed, needs_key=False) != event.entry or event.known != (event.type in source.rules.types)
+            if replace(placed, needs_key=False) != event.entry or event.known != source.rules.knows(event.type)
         ]
         bulk.update(Event, changed)
 

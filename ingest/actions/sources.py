@@ -1,9 +1,10 @@
 """Adding sources, rotating their secrets and changing their settings. The endpoint follows within 2 seconds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from ipaddress import ip_network
+from secrets import token_hex
 from typing import NamedTuple
 from zoneinfo import available_timezones
 
@@ -14,7 +15,7 @@ from ingest.actions import rebuilding
 from ingest.actions.audit import Actor, differences, record
 from ingest.actions.errors import ActionError
 from ingest.models.deliveries import Unread
-from ingest.models.sources import Secret, Source
+from ingest.models.sources import Secret, Source, TokenKey
 from ingest.providers import PROVIDERS
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -59,6 +60,8 @@ def add_source(actor: Actor, name: str, provider: str, secret: str | None, time_
     if other := Source.objects.filter(name__iexact=name).first():
         raise ActionError(_("There is already a source named %(name)s.") % {"name": other.name})
     source = Source.objects.create(name=name, provider=provider, time_zone=zone)
+    if source.rules.tokens:
+        TokenKey.objects.create(source=source, value=token_hex(32))
     record(actor, "source.add", source, provider=provider, time_zone=zone)
     if secret is not None:
         add_secret(actor, source, secret)
@@ -74,6 +77,7 @@ def add_secret(actor: Actor, source: Source, value: str) -> Secret:
         raise ActionError(_("A secret can have at most %(limit)d characters.") % {"limit": LONGEST_SECRET})
     if re.search("[\0\ud800-\udfff]", value):
         raise ActionError(_("The secret holds characters that are not text."))
+    _check(source.rules.check_secret, value)
     active = _locked(source).active_secrets()
     if same := [pk for pk, other in active.items() if other == value]:
         return source.secrets.get(pk=same[0])
@@ -171,3 +175,11 @@ def _network(text: str) -> str:
         raise ActionError(
             _("%(text)r is not an address or a network, such as 203.0.113.0/24.") % {"text": text}
         ) from None
+
+
+def _check(check: Callable[[str], object], value: str) -> None:
+    """Apply one of the provider's checks of what an admin typed."""
+    try:
+        check(value)
+    except ValueError as error:
+        raise ActionError(_(str(error))) from None

@@ -78,7 +78,7 @@ def _timed(posts: Iterable[Post]) -> Iterator[PastPost]:
 
 def _retried(history: History, provider: str, secret: str) -> Iterator[PastPost]:
     for at, post, _ in _timed(map(Post, history)):
-        for gap in [0, *GAPS[provider][:2]]:
+        for gap in [0, *GAPS[:2]]:
             at += timedelta(minutes=gap)
             yield PastPost(at, post, secret)
 

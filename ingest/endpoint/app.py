@@ -10,11 +10,13 @@ from django.conf import settings
 
 from ingest.endpoint.bodies import Bodies, Receive, Unfinished
 from ingest.endpoint.database import Database, Unavailable
+from ingest.endpoint.plugins import Plugins
 from ingest.endpoint.source_cache import SourceCache
 from ingest.endpoint.store import ROW_BYTES, Arrival, Store
 from ingest.rules import addresses
+from ingest.rules.providers.request import headers_of
 from ingest.rules.signatures import Verdict
-from ingest.rules.verification import allowance, kept_headers
+from ingest.rules.verification import allowance
 
 Scope = dict[str, Any]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
@@ -36,6 +38,7 @@ class Endpoint:
         self._sources = SourceCache(self._control)
         self._store = Store(self._control)
         self._bodies = Bodies()
+        self._plugins = Plugins()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"] if scope["type"] == "http" else ""
@@ -55,19 +58,30 @@ class Endpoint:
         await self._store.close()
         await self._sources.readings.finish()
         await self._control.close()
+        self._plugins.close()
 
-    async def _deliver(self, name: str, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _deliver(self, path: str, scope: Scope, receive: Receive, send: Send) -> None:
         received = self._clock()
-        headers = kept_headers(scope["headers"])
+        name, slash, suffix = path.partition("/")
+        headers = headers_of(scope["headers"])
         # The body comes first: a sender that is answered in the middle of it may see a reset and no answer.
         body = await self._bodies.read(receive, headers.get("content-length", ""))
         if not (verifier := await self._sources.verifier(name)):
+            return await _answer(send, HTTPStatus.NOT_FOUND)
+        if not verifier.provider.installed:  # Nothing is stored, since nothing says which headers are tokens.
+            raise Unavailable
+        if slash and slash + suffix not in verifier.provider.suffixes:
             return await _answer(send, HTTPStatus.NOT_FOUND)
         if scope["method"] != "POST":
             return await _answer(send, HTTPStatus.METHOD_NOT_ALLOWED, (b"allow", b"POST"))
         peer = scope["client"][0] if scope.get("client") else ""
         address = addresses.sender(peer, headers.get("x-forwarded-for", ""), self._proxies)
-        verdict, secret_id = verifier.verify(headers, body, address, received)
+        headers = verifier.keep(headers, scope.get("query_string", b"").decode("latin-1"), subject="")
+        if verifier.provider.isolated:
+            proof = await self._plugins.prove(verifier, headers, body)
+        else:
+            proof = verifier.prove(headers, body)
+        verdict = verifier.judge(proof, address, received)
         verified = verdict == Verdict.VERIFIED
         stored_headers = json.dumps(headers)
         arrival = Arrival(
@@ -77,12 +91,12 @@ class Endpoint:
             stored_headers,
             body,
             verdict.value,
-            secret_id or 0,
-            verifier.event_id(headers),
-            "" if verified else allowance(verdict, secret_id).value,
+            proof.secret_id or 0,
+            proof.event_id,
+            "" if verified else allowance(verdict, proof).value,
             len(body) + len(stored_headers) + ROW_BYTES,
         )
-        if not await self._store.commit(arrival):
+        if not await self._store.commit(arrival) or verdict == Verdict.ERROR:
             raise Unavailable
         return await _answer(send, HTTPStatus.OK if verified else HTTPStatus.UNAUTHORIZED)
 

@@ -4,16 +4,20 @@ import logging
 import time
 from ipaddress import ip_network
 
+from django.conf import settings
+
 from ingest.endpoint.batching import Batcher
 from ingest.endpoint.database import Connection, Database, Unavailable
 from ingest.models.encryption import WrongKey, decrypt
-from ingest.providers import PROVIDERS
+from ingest.rules.providers.registry import provider_named
 from ingest.rules.verification import Verifier
 
 REFRESH_SECONDS = 0.5  # Older than this, it is read again in the background.
 TRUST_SECONDS = 1.5  # Older than this, requests wait for the reading.
 SOURCES = """
-    SELECT name, id, provider, tolerance, allowed_networks, (
+    SELECT name, id, provider, tolerance, allowed_networks, options, (
+        SELECT value FROM ingest_tokenkey WHERE source_id = source.id
+    ), (
         SELECT json_agg(json_build_array(secret.id, secret.value) ORDER BY secret.id DESC)
         FROM ingest_secret AS secret WHERE secret.source_id = source.id AND secret.retired_at IS NULL
     )
@@ -59,11 +63,12 @@ async def _verifiers(connection: Connection) -> dict[str, Verifier]:
     return {
         name: Verifier(
             source_id,
-            PROVIDERS[provider],
+            provider_named(provider),
             {secret_id: decrypt(token) for secret_id, token in secrets or ()},
             tolerance,
             [ip_network(network) for network in networks],
+            options,
+            decrypt(token_key) if token_key else settings.SECRET_KEY,
         )
-        for name, source_id, provider, tolerance, networks, secrets in rows
-        if provider in PROVIDERS
+        for name, source_id, provider, tolerance, networks, options, token_key, secrets in rows
     }

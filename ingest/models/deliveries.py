@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from enum import StrEnum
 
 from django.db import models
 
@@ -74,6 +75,23 @@ class Unread(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["source", "delivery"], name="unread_source")]
+
+
+class Obstacle(StrEnum):
+    TOO_MANY = "too_many"  # It holds more events than one body may.
+    RAISED = "raised"  # The provider's code raised while splitting it.
+    OVERRAN = "overran"  # The provider's code hung on it, or died.
+
+
+class SetAside(models.Model):
+    """Marks a verified delivery that the inbox could not read, until someone has it tried again."""
+
+    delivery = models.OneToOneField(
+        Delivery, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="set_aside"
+    )
+    source = source_key(related_name="+")
+    obstacle = models.CharField(max_length=16)
+    retrying = models.BooleanField(default=False, db_default=False)  # It is marked unread again.
 
 
 class Tally(models.Model):

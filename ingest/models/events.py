@@ -62,7 +62,7 @@ class Events(models.QuerySet["Event"]):
 
 
 class Event(models.Model):
-    """One thing that happened, however often it was delivered. Its payload is its first delivery's body."""
+    """One thing that happened, however often it was delivered. Its payload is its first delivery's body, or part."""
 
     # Assigned once.
     source = source_key(related_name="events")
@@ -71,6 +71,7 @@ class Event(models.Model):
     fingerprint = models.UUIDField()  # A digest of the source's name and the content.
     provider_event_id = models.TextField(null=True, db_collation="C")
     movement_key = models.UUIDField(null=True)
+    part = models.BinaryField(null=True)  # Its own JSON, if the provider split the body.
     origin = origin_field()  # Its delivery's. A webhook that repeats an imported event becomes its delivery.
 
     # Read from the body, and again by a rebuild.
@@ -137,7 +138,7 @@ class Event(models.Model):
         """The columns that are read from the body."""
         return {
             "type": facts.type,
-            "known": facts.type in source.rules.types,
+            "known": source.rules.knows(facts.type),
             "provider_status": facts.provider_status or None,
             "problem": facts.problem or None,
             "external_id": facts.external_id or None,
@@ -145,9 +146,13 @@ class Event(models.Model):
             "stored_facts": facts.to_json(without=_IN_COLUMNS),
         }
 
+    @property
+    def body(self) -> bytes:
+        return bytes(self.delivery.body if self.part is None else self.part)
+
     @cached_property
     def payload(self) -> dict[str, Any] | None:
-        return content.payload(bytes(self.delivery.body))
+        return content.payload(self.body)
 
     def idempotency_key(self, handler: str) -> str:
         """It depends on no row's id, so it is the same even if the event is delivered again after a restore."""
@@ -158,16 +163,45 @@ DOUBTFUL = Q(duplicate__in=[Duplicate.OTHER_CONTENT.value, Duplicate.OTHER_ID.va
 
 
 class Reading(models.Model):
-    """Which event a verified delivery turned out to be."""
+    """Which event a verified delivery turned out to be: the first, if it holds several."""
 
     delivery = models.OneToOneField(Delivery, models.PROTECT, primary_key=True, db_constraint=False)
-    event = models.ForeignKey(Event, models.PROTECT, db_constraint=False, related_name="readings")
+    event = models.ForeignKey(Event, models.PROTECT, db_constraint=False, related_name="+")
     duplicate = word_field(Duplicate, null=True)
 
     scoped_by = "event"
 
     class Meta:
         indexes = [models.Index(fields=["delivery"], name="reading_doubtful", condition=DOUBTFUL)]
+
+
+class FurtherReading(models.Model):
+    """The same for its other events. They have a table of their own, so that an ordinary reading stays narrow."""
+
+    delivery = models.ForeignKey(Delivery, models.PROTECT, db_constraint=False, db_index=False, related_name="+")
+    position = models.SmallIntegerField()  # From 1.
+    event = models.ForeignKey(Event, models.PROTECT, db_constraint=False, related_name="+")
+    duplicate = word_field(Duplicate, null=True)
+
+    scoped_by = "delivery"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["delivery", "position"], name="further_reading_once")]
+        indexes = [models.Index(fields=["delivery"], name="further_reading_doubtful", condition=DOUBTFUL)]
+
+
+class AnyReading(models.Model):
+    """A view of both tables, to read from."""
+
+    delivery = models.ForeignKey(Delivery, models.DO_NOTHING, db_constraint=False, related_name="readings")
+    position = models.SmallIntegerField()
+    event = models.ForeignKey(Event, models.DO_NOTHING, db_constraint=False, related_name="readings")
+    duplicate = word_field(Duplicate, null=True)
+
+    scoped_by = "delivery"
+
+    class Meta:
+        managed = False
 
 
 class Rebuild(models.Model):

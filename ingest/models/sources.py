@@ -1,13 +1,14 @@
 from ipaddress import ip_network
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from ingest.models.encryption import EncryptedTextField
-from ingest.providers import PROVIDERS
 from ingest.rules.providers.base import Provider
 from ingest.rules.providers.fields import Dialect
+from ingest.rules.providers.registry import provider_named
 from ingest.rules.verification import Verifier
 
 Row = TypeVar("Row", bound=models.Model)
@@ -21,6 +22,7 @@ class Source(models.Model):
     time_zone = models.CharField(max_length=64)
     tolerance = models.PositiveIntegerField(default=300)  # Seconds.
     allowed_networks = ArrayField(models.CharField(max_length=64), default=list, blank=True)
+    options = models.JSONField(default=dict, db_default={}, blank=True)  # Those that its provider defines.
     silent_minutes = models.PositiveIntegerField(null=True, blank=True)  # Blank follows the installation; 0 never.
     field_paths = models.JSONField(default=dict, blank=True)  # Overrides of the provider's.
     scale = models.PositiveSmallIntegerField(null=True, blank=True)  # Overrides the provider's amount unit.
@@ -38,7 +40,7 @@ class Source(models.Model):
 
     @property
     def rules(self) -> Provider:
-        return PROVIDERS[self.provider]
+        return provider_named(self.provider)
 
     @property
     def dialect(self) -> Dialect:
@@ -54,7 +56,8 @@ class Source(models.Model):
 
     def verifier(self) -> Verifier:
         networks = [ip_network(network) for network in self.allowed_networks]
-        return Verifier(self.pk, self.rules, self.active_secrets(), self.tolerance, networks)
+        key = TokenKey.objects.filter(source=self).values_list("value", flat=True).first() or settings.SECRET_KEY
+        return Verifier(self.pk, self.rules, self.active_secrets(), self.tolerance, networks, self.options, key)
 
 
 class Secret(models.Model):
@@ -66,6 +69,16 @@ class Secret(models.Model):
 
     def __str__(self) -> str:
         return f"{self.source} #{self.pk}"
+
+
+class TokenKey(models.Model):
+    """Keys the digests of a source's tokens. It is random and stored encrypted, so they outlast a new secret key.
+
+    A source whose provider sends no token has none.
+    """
+
+    source = models.OneToOneField(Source, models.CASCADE, primary_key=True, related_name="+")
+    value = EncryptedTextField()
 
 
 def source_key(**options: Any) -> Any:

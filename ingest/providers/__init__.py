@@ -1,27 +1,52 @@
-"""Every module or package here that defines `provider` is one. So is one in `ingest.rules.providers`, as in 0.1.0."""
+"""All that a provider imports from Recibo. docs/writing-a-provider.md describes it. Each package here is one."""
 
-from importlib import import_module
-from importlib.util import find_spec
-from pkgutil import iter_modules
+from ingest.rules.content import encode
+from ingest.rules.content import payload as parse
+from ingest.rules.facts import RETURNS, Direction, Dispute, Effect, Facts, Kind, State
+from ingest.rules.providers.base import CANCELLED_WORDS, FAILED_WORDS, TEST, Provider
+from ingest.rules.providers.fields import Fields
+from ingest.rules.providers.presentation import N_, Instruction, Option, Route
+from ingest.rules.providers.reasons import PIX_REASONS, Advice, Reason
+from ingest.rules.providers.registry import PROVIDERS, documented_types, situations
+from ingest.rules.providers.request import Request
+from ingest.rules.providers.story import HEX, Body, Person, Situation, Story, with_check_digits
+from ingest.rules.signatures import Headers, Signature, Verdict, sign, well_formed
 
-from ingest.providers.story import Situation
-from ingest.rules import providers
-from ingest.rules.providers.base import Provider
-
-PROVIDERS: dict[str, Provider] = {}
-PROVIDERS.update(
-    (provider.name, provider)
-    for module in (*iter_modules(__path__, f"{__name__}."), *iter_modules(providers.__path__, f"{providers.__name__}."))
-    if (provider := getattr(import_module(module.name), "provider", None))
-)
-
-
-def documented_types() -> list[str]:
-    return [type for provider in PROVIDERS.values() for type in provider.types]
-
-
-def situations(name: str) -> list[Situation]:
-    """The histories that the simulator can make: the `SITUATIONS` of its package's `samples`, if it has any."""
-    package = import_module(type(PROVIDERS[name]).__module__)
-    has_samples = hasattr(package, "__path__") and find_spec(".samples", package.__name__)
-    return import_module(".samples", package.__name__).SITUATIONS if has_samples else []
+__all__ = [
+    "CANCELLED_WORDS",
+    "FAILED_WORDS",
+    "HEX",
+    "N_",
+    "PIX_REASONS",
+    "PROVIDERS",
+    "RETURNS",
+    "TEST",
+    "Advice",
+    "Body",
+    "Direction",
+    "Dispute",
+    "Effect",
+    "Facts",
+    "Fields",
+    "Headers",
+    "Instruction",
+    "Kind",
+    "Option",
+    "Person",
+    "Provider",
+    "Reason",
+    "Request",
+    "Route",
+    "Signature",
+    "Situation",
+    "State",
+    "Story",
+    "Verdict",
+    "documented_types",
+    "encode",
+    "parse",
+    "sign",
+    "situations",
+    "well_formed",
+    "with_check_digits",
+]

@@ -48,6 +48,13 @@ def dump(value: Any, indent: int | None = None, _depth: int = 0) -> str:
     return ends[0] + inner + f",{inner}".join(parts) + outer + ends[1]
 
 
+def encode(value: Any) -> bytes:
+    """The same, as a body with no spaces."""
+    if isinstance(value, dict):
+        return b"{%b}" % b",".join(b"%b:%b" % (encode(str(key)), encode(item)) for key, item in value.items())
+    return b"[%b]" % b",".join(map(encode, value)) if isinstance(value, list | tuple) else dump(value).encode()
+
+
 def canonical(value: Any) -> str:
     """Equal for equal content. Stored fingerprints depend on it, so it can never change."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"), default=_canonical_number)

@@ -3,43 +3,14 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from ingest.rules import content
-from ingest.rules.facts import RETURNS, Facts
-from ingest.rules.providers.base import Provider
-from ingest.rules.providers.fields import Dialect, Fields
-from ingest.rules.signatures import Headers
+from ingest.rules.facts import RETURNS
+from ingest.rules.messages import Message
 
 
 class Duplicate(StrEnum):
     PLAIN = "plain"
     OTHER_CONTENT = "other_content"  # A known Event-Id with other content.
     OTHER_ID = "other_id"  # Equal content under another Event-Id, on a return with no id of its own.
-
-
-@dataclass(frozen=True, slots=True)
-class Message:
-    """What a verified delivery holds."""
-
-    fingerprint: str
-    event_id: str | None  # The provider's.
-    facts: Facts
-    error: Exception | None = None
-
-
-def open_message(source: str, provider: Provider, dialect: Dialect, headers: Headers, body: bytes) -> Message:
-    """If the provider's code raises, the message keeps its type, and has the problem `payment` and that `error`."""
-    fingerprint, event_id, payload = "", None, None
-    try:
-        try:
-            payload = content.parse(body)
-            fingerprint = content.digest(source, "json", content.canonical(provider.content(payload)))
-        except ValueError:
-            fingerprint = content.digest(source, "bytes", body)
-        event_id = content.storable(provider.event_id(headers)) or None
-        return Message(fingerprint, event_id, provider.read(payload, headers, dialect))
-    except Exception as error:
-        facts = Facts(Fields(payload, dialect).text("type") if isinstance(payload, dict) else "", problem="payment")
-        return Message(fingerprint or content.digest(source, "bytes", body), event_id, facts, error)
 
 
 @dataclass

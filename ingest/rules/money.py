@@ -1,5 +1,6 @@
 """Money is an integer in a provider's unit or a Decimal in major units, never a float."""
 
+import re
 from decimal import Decimal
 
 ZERO = Decimal(0)
@@ -17,7 +18,18 @@ def whole(value: object) -> int | None:
     return value if type(value) is int and 0 <= value <= LARGEST else None
 
 
-def major(units: int, scale: int) -> Decimal:
+def fractional(value: object, scale: int) -> Decimal | None:
+    """An amount that may have a fraction, in quotes or not. None if it is negative, or finer than can be stored."""
+    if isinstance(value, float):  # Only from a test's own payload: a body's fractions are parsed as Decimal.
+        value = repr(value)
+    if type(value) is int or (isinstance(value, str) and re.fullmatch(r"[0-9]{1,20}(\.[0-9]{1,20})?", value)):
+        value = Decimal(value)
+    if not isinstance(value, Decimal) or not 0 <= value <= LARGEST:
+        return None
+    return abs(value) if value == value.quantize(Decimal(1).scaleb(scale - FINEST_SCALE)) else None
+
+
+def major(units: int | Decimal, scale: int) -> Decimal:
     """300000 at scale 4 is 30."""
     return Decimal(units).scaleb(-scale)
 

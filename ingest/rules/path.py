@@ -1,12 +1,13 @@
 """The way that a payment took through its lifecycle, among the ways that it could have taken."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import pairwise
 
 from ingest.rules.facts import OPEN, PAID, RANK, Entry, State
+from ingest.rules.providers.presentation import Route
 
 
 class Visit(StrEnum):
@@ -18,23 +19,6 @@ class Visit(StrEnum):
 
 
 @dataclass(frozen=True)
-class Route:
-    announced: tuple[State, ...] = ()  # Open states that every payment passes, with an event.
-    optional: tuple[State, ...] = ()
-    failure: State | None = State.FAILED
-    returns: bool = False
-
-
-ROUTES = {  # By the start of an event's type. Any other payment is drawn from the events that came.
-    ("pix.payout.", "pix.return."): Route((State.PROCESSING,), (State.QUEUED, State.HELD), returns=True),
-    ("pix.",): Route(optional=(State.CREATED,), failure=State.EXPIRED, returns=True),
-    ("outgoing_transfer.",): Route((State.CREATED, State.PROCESSING)),
-    ("collection_intent_",): Route((State.PROCESSING,)),
-    ("account_credited", "ledger_", "tef.transfer.received"): Route(failure=None),
-}
-
-
-@dataclass(frozen=True)
 class Step:
     state: State
     visit: Visit
@@ -42,12 +26,14 @@ class Step:
     stayed: timedelta | None = None
 
 
-def path_of(entries: Sequence[Entry], state: State, changed_at: datetime, now: datetime) -> list[Step]:
-    """Open steps in order, then endings, then the return."""
+def path_of(
+    entries: Sequence[Entry], routes: Mapping[tuple[str, ...], Route], state: State, changed_at: datetime, now: datetime
+) -> list[Step]:
+    """Open steps in order, then endings, then the return. With no route, only from the events that came."""
     # A collection's refund may have a payout's type, so returns choose the route only where nothing else came.
     leading = [entry for entry in entries if entry.facts.state or entry.facts.dispute] or entries
     route = next(
-        (route for starts, route in ROUTES.items() if any(entry.facts.type.startswith(starts) for entry in leading)),
+        (route for starts, route in routes.items() if any(entry.facts.type.startswith(starts) for entry in leading)),
         Route(),
     )
     reached: dict[State, datetime] = {}

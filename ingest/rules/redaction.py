@@ -9,10 +9,11 @@ from collections.abc import Collection, Iterable
 from ingest.rules.signatures import Headers
 
 HIDDEN = "[secret]"
+DIGESTED = "digest-of-token:"  # Starts what is stored in place of a token.
 SHOWN = 8  # Characters of a signature: enough to tell two apart.
 SHORTEST_SECRET = 6  # Hiding a shorter text wherever it stands would give it away.
 _SIGNATURE_NAME = re.compile("sign|hmac|digest")
-_CREDENTIAL_NAME = re.compile("secret|token|passw|api-?key")
+CREDENTIAL_NAME = re.compile("secret|token|passw|api-?key")
 _LONG_HEX = re.compile(rf"([0-9a-fA-F]{{{SHOWN}}})[0-9a-fA-F]{{56,}}")
 _INVISIBLE = re.compile("[\\x00-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u202a-\\u202e\\u2066-\\u2069]")  # Some reorder the text.
 _PART = re.compile(r"(\s*\w{1,8}=)?(.*)", re.DOTALL)
@@ -42,7 +43,7 @@ def without_secrets(body: bytes, secrets: Collection[str]) -> bytes:
 
 
 def _shown_value(name: str, value: str, secrets: Collection[str]) -> str:
-    if _CREDENTIAL_NAME.search(name):
+    if CREDENTIAL_NAME.search(name) or value.startswith(DIGESTED):
         return HIDDEN
     value = shown_text(value, secrets)
     return ",".join(map(_cut, value.split(","))) if _SIGNATURE_NAME.search(name) else value

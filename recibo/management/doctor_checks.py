@@ -19,8 +19,10 @@ from ingest.actions import secret_key
 from ingest.actions.errors import ActionError
 from ingest.models.deliveries import Delivery
 from ingest.models.runs import Handler
+from ingest.models.sources import Source
 from ingest.models.workers import Worker
-from ingest.rules.signatures import Signature, Verdict
+from ingest.rules.signatures import Verdict
+from ingest.rules.verification import Verifier
 from ingest.worker import jobs
 from recibo.embedded.folder import DataFolder
 from recibo.management.readiness import require_migrated, require_supported_server
@@ -133,12 +135,13 @@ def _why_unfit(client: Redis) -> str:
 
 def _offsets_from_providers() -> list[float]:
     """Only a delivery whose HMAC matched has a timestamp that can be believed."""
-    latest = Delivery.objects.select_related("source").defer("body").order_by("-received_at", "-id")
+    latest = Delivery.objects.order_by("-received_at", "-id")[:LATEST_DELIVERIES]
+    verifiers = {source.pk: Verifier(source.pk, source.rules, {}, 0) for source in Source.objects.all()}
     return [
-        delivery.received_at.timestamp() - int(signature.timestamp)
-        for delivery in latest[:LATEST_DELIVERIES]
+        delivery.received_at.timestamp() - int(timestamp)
+        for delivery in latest.iterator(20)
         if delivery.verdict in (Verdict.VERIFIED, Verdict.STALE)
-        and isinstance(signature := delivery.source.rules.signature(delivery.headers), Signature)
+        and (timestamp := verifiers[delivery.source_id].prove(delivery.headers, bytes(delivery.body)).timestamp)
     ]
 
 

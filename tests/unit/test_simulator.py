@@ -1,13 +1,12 @@
 from datetime import UTC, datetime, timedelta
-from random import Random
 
 import pytest
 
 from ingest.demo.simulator.histories import Teller
-from ingest.demo.simulator.posts import Disorder, Fault, Post
+from ingest.demo.simulator.posts import Fault, Post
 from ingest.providers import PROVIDERS, situations
-from ingest.providers.story import with_check_digits
-from ingest.rules import signatures
+from ingest.rules.providers.story import with_check_digits
+from ingest.rules.sending import verdict_on
 
 NOW = datetime(2026, 11, 3, 15, tzinfo=UTC)
 EVERY = [(provider, situation) for provider in PROVIDERS for situation in situations(provider)]
@@ -42,24 +41,13 @@ def test_documents_have_their_check_digits(document, heaviest):
 def test_every_fault_is_refused_and_no_good_post_is(provider):
     rules, [message, *_] = PROVIDERS[provider], Teller(provider, 1, NOW).draw(NOW)
 
+    secret = rules.secret_prefix + "ab" * 24
+
     def verdict(fault):
-        body, headers = Post(message, fault).signed(rules, "secret", 1_800_000_000)
-        signature = rules.signature({name.lower(): value for name, value in headers.items()})
-        return signatures.verify(signature, body, {1: "secret"}, 1_800_000_000, 300)[0]
+        body, headers = Post(message, fault).signed(rules, secret, 1_800_000_000)
+        return verdict_on(rules, body, headers, secret, 1_800_000_000)
 
     assert verdict(None) == "verified"
-    assert set(map(verdict, Fault)) - {"unsigned"} == {"mismatch", "stale", "missing", "malformed"}
-
-
-def test_disorder_repeats_and_reorders_and_loses_nothing():
-    teller = Teller("mono", 1, NOW)
-    histories = [teller.draw(NOW) for _ in range(30)]
-    clean = [message.event_id for history in histories for message in history]
-
-    def sent(*shares):
-        return [post.message.event_id for post in Disorder(*shares).posts(histories, Random(1)) if not post.fault]
-
-    assert sent(0, 0, 0) == sent(0, 0, 1) == clean
-    assert sorted(sent(1, 0, 0)) == sorted(clean * 2)
-    assert sent(0, 1, 0) != clean
-    assert sorted(sent(0, 1, 0)) == sorted(clean)
+    assert "verified" not in map(verdict, Fault)
+    if provider == "minhakonta":
+        assert set(map(verdict, Fault)) == {"mismatch", "stale", "missing", "malformed", "unsigned"}

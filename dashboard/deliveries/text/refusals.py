@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from dashboard.common import formats
 from ingest.models.sources import Source
-from ingest.providers.diagnosis import Cause, Finding
+from ingest.rules.diagnosis import Cause, Finding
 
 RETYPE = _("Add the secret again exactly as %(provider)s has it, then check the quarantine again.")
 UNTOUCHED = _(
@@ -104,6 +105,29 @@ WORDS = {
             "or repeats the header."
         ),
     ),
+    Cause.BAD_PROOF: (
+        _("The signature is not in %(provider)s's format"),
+        _("If the provider sent it, check that nothing in between rewrites the request. If not, it needs nothing."),
+    ),
+    Cause.TOKEN_MISSING: (
+        _("It came with no token in %(wanted)s"),
+        _(
+            "If %(provider)s sent it, the webhook was registered without the token, or a proxy dropped it. If not, "
+            "this is a scanner or a test, and needs nothing."
+        ),
+    ),
+    Cause.PROVIDER_SAYS: (_("It does not pass %(provider)s's check"), "%(sentence)s"),
+    Cause.PROVIDER_FAULT: (
+        _("The code for %(provider)s failed or hung on it"),
+        _(
+            "Nothing is known of whether it is genuine. The server's log has the cause. Once the provider's package "
+            "is mended, check the quarantine again."
+        ),
+    ),
+    Cause.NOT_INSTALLED: (
+        _("The provider %(provider)s is not installed"),
+        _("Install its package again and restart Recibo, then check the quarantine again."),
+    ),
     Cause.UNKNOWN: (
         _("No secret matches, and none of the usual mistakes explains it"),
         _(
@@ -130,6 +154,7 @@ def explain(finding: Finding, source: Source, header_names: Iterable[str]) -> Ex
         "tolerance": formats.duration(source.tolerance),
         "offset": formats.duration(details.get("seconds")),
         "address": details.get("address") or _("an unknown address"),
+        "sentence": gettext(details["sentence"]) if "sentence" in details else "",
         "wanted": ", ".join(details.get("wanted", ())),
         "came": ", ".join(name[:64] for name in header_names) or formats.UNKNOWN,
     }

@@ -22,7 +22,7 @@ def reply(trace: Trace) -> str:
     now_in = situation(payment, trace.now)
     with timezone.override(payment.source.time_zone):
         sentences = [wording(now_in, payment.direction).reply % figures(trace)]
-    if now_in == State.FAILED and (reason := reason_for(trace.reason)) and reason.public:
+    if now_in == State.FAILED and (reason := reason_for(trace.reason, trace.payment.source.rules)) and reason.public:
         sentences = [_("This payment could not be completed because %(reason)s.") % {"reason": reason.words}]
     if sibling and sibling.relation == Relation.PAID and now_in == State.CREATED:
         sentences = [_("Another attempt was paid."), _("Please do not pay again.")]

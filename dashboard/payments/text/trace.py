@@ -14,7 +14,7 @@ from dashboard.payments.text.wording import DISPUTES, situation
 from ingest.actions import outcomes
 from ingest.actions.disputes import assignment_of
 from ingest.models.disputes import Assignment
-from ingest.models.events import Event, Reading
+from ingest.models.events import AnyReading, Event
 from ingest.models.payments import Note, Outcome, Payment, row_ids_of
 from ingest.models.proposals import WAITING, Proposal
 from ingest.models.runs import GIVEN_UP, Run, RunStatus, of_payment
@@ -46,7 +46,7 @@ class Trace:
     def events(self) -> list[Event]:
         """The latest events, with their deliveries and runs. Those of a QR charge are the first to be left out."""
         ranked = sorted(self.entries, key=lambda entry: (entry.facts.effect != Effect.REQUEST, entry.id))
-        readings = Reading.objects.select_related("delivery").defer("delivery__body").order_by("delivery_id")
+        readings = AnyReading.objects.select_related("delivery").defer("delivery__body").order_by("delivery_id")
         events = Event.objects.filter(pk__in=[entry.id for entry in ranked[-MOST_EVENTS:]])
         loaded = events.annotate(deliveries=Count("readings")).prefetch_related(
             Prefetch("readings", readings[:MOST_DELIVERIES], to_attr="first_readings"),
@@ -111,7 +111,8 @@ class Trace:
         ]
         if self.payment.conflict == Conflict.OUTCOME_DENIED:  # Both endings are drawn, as in any other conflict.
             entries.append(self.outcomes[-1].recorded.entry(Direction(self.payment.direction)))
-        return path_of(entries, State(self.payment.state), self.payment.changed_at, self.now)
+        routes = self.payment.source.rules.routes
+        return path_of(entries, routes, State(self.payment.state), self.payment.changed_at, self.now)
 
     @cached_property
     def ids(self) -> list[tuple[str, str]]:

@@ -56,7 +56,8 @@ def figures(trace: Trace) -> dict[str, str]:
 
 def _state(trace: Trace) -> Finding:
     payment, sibling = trace.payment, trace.sibling
-    now_in, reason, given = situation(payment, trace.now), reason_for(trace.reason), trace.masker.text(trace.reason)
+    now_in, given = situation(payment, trace.now), trace.masker.text(trace.reason)
+    reason = reason_for(trace.reason, payment.source.rules)
     if reason:
         rejection = _("Rejected because %(reason)s (%(code)s).") % {"reason": reason.words, "code": given}
     elif given:
@@ -73,7 +74,7 @@ def _state(trace: Trace) -> Finding:
     if trace.waiting and now_in != State.CONFLICT:
         advice = ""  # Such as "It is safe to try again", while a colleague says that it was paid.
     if given and now_in not in (State.FAILED, State.CONFLICT, "paid_outside"):
-        why = _("Reason: %(reason)s.") % {"reason": reason_words(trace.reason, trace.masker.text)}
+        why = _("Reason: %(reason)s.") % {"reason": reason_words(trace.reason, trace.masker.text, payment.source.rules)}
         advice = f"{why} {advice}"
     tone = "warn" if now_in == "overdue" else badges.tone_of(payment.state)
     link = (reverse("payment", args=[sibling.payment.pk]), _("Open that payment")) if sibling else ()

@@ -6,11 +6,13 @@ from django.db.models import Count, F, OuterRef, Q, Subquery, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from dashboard.common.access import Permission, requires
 from dashboard.deliveries.text.signatures import steps
 from dashboard.sources.forms.sources import SecretForm
 from ingest.actions import archiving, quarantine, recovery, sources
+from ingest.actions.opening import reopen
 from ingest.actions.refusals import refusal_groups
 from ingest.models.deliveries import REFUSED, Delivery, Tally
 from ingest.models.sources import Source, newest_first
@@ -37,9 +39,11 @@ def source_list(request: HttpRequest) -> HttpResponse:
 @requires(Permission.READ)
 def source_page(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(Source, pk=pk)
+    url = (settings.RECIBO_WEBHOOK_URL or request.build_absolute_uri("/").rstrip("/")) + source.path
     context = {
-        "url": (settings.RECIBO_WEBHOOK_URL or request.build_absolute_uri("/").rstrip("/")) + source.path,
-        "registration": [f"sources/registration/{source.provider}.html", "sources/registration/any.html"],
+        "url": url,
+        "registration": [(_(step.text), step.code.replace("{url}", url)) for step in source.rules.registration],
+        "registration_note": source.rules.registration_note and _(source.rules.registration_note),
         "unused": archiving.is_unused(source),
         "secret_form": SecretForm(),
         "recoverable": recovery.is_worthwhile(source),
@@ -73,12 +77,13 @@ def _status(source: Source) -> dict[str, Any]:
 
 def _first_amount(source: Source) -> dict[str, Any] | None:
     """Read afresh, so that it follows a change of unit before the rebuild has."""
-    dialect = source.dialect
-    for event in newest_first(source.events.all(), source).reverse()[:SEARCHED_FOR_AN_AMOUNT]:
+    for event in newest_first(source.events.defer("part"), source).reverse()[:SEARCHED_FOR_AN_AMOUNT]:
         if event.facts.amount:
-            facts = source.rules.read(event.payload, event.delivery.headers, dialect)
-            if facts.amount:
-                return {"event": event, "facts": facts, "raw": str(int(facts.amount.scaleb(dialect.scale)))}
+            message = reopen(source, [event.pk])[event.pk]
+            if message.error or not source.rules.installed:
+                return None
+            if amount := message.facts.amount:
+                return {"event": event, "facts": message.facts, "raw": f"{amount.scaleb(source.dialect.scale):f}"}
     return None
 
 

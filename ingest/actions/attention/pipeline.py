@@ -12,7 +12,7 @@ from ingest.actions.attention.health import Condition, health_of
 from ingest.models.attention import Concern, Item
 from ingest.models.bulk import ExistsByRow
 from ingest.models.deliveries import Recovery
-from ingest.models.events import DOUBTFUL, Event, Reading
+from ingest.models.events import DOUBTFUL, AnyReading, Event
 from ingest.models.runs import UNFINISHED, Attempt, Handler, Run, RunStatus
 from ingest.models.sources import Source
 from ingest.models.workers import Worker
@@ -119,8 +119,8 @@ def unknown_types(now: datetime) -> Iterator[Cause]:
 
 
 def doubtful_duplicates(now: datetime) -> Iterator[Cause]:
-    by_source = Reading.objects.filter(DOUBTFUL).values_list("delivery__source")
-    for source, count, first, last in by_source.annotate(Count("pk"), Min("delivery__received_at"), Max("pk")):
+    by_source = AnyReading.objects.filter(DOUBTFUL).values_list("delivery__source")
+    for source, count, first, last in by_source.annotate(Count("pk"), Min("delivery__received_at"), Max("delivery")):
         yield Cause(str(source), first, str(last), source, details={"count": count})
 
 

@@ -31,7 +31,7 @@ _LOAD = {
         ["bigint[]"],
         _RUN.format("""
        event.type, event.external_id, event.fingerprint::text, event.provider_event_id, event.movement_key::text,
-       event.stored_facts::text, event.received_at, delivery.body,
+       event.stored_facts::text, event.received_at, COALESCE(event.part, delivery.body),
        payment.id, payment.kind, payment.direction, payment.state, payment.dispute, payment.flags,
        payment.external_id, payment.end_to_end_id, payment.currency,
        payment.amount, payment.fee, payment.returned, payment.net, payment.blocked, payment.deadline""")

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from random import Random
 
 from ingest.providers import situations
-from ingest.providers.story import Message, Situation, Story
+from ingest.rules.providers.story import Message, Situation, Story
 
 History = list[Message]
 # How busy each hour is, from midnight UTC, in a country some hours west of it.

@@ -1,6 +1,5 @@
 """Turns histories into requests, with what goes wrong on the way: duplicates, reordering and bad signatures."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum, auto
@@ -8,8 +7,9 @@ from random import Random
 from typing import NamedTuple
 
 from ingest.demo.simulator.histories import History
-from ingest.providers.story import Message
-from ingest.rules.providers.base import Provider
+from ingest.providers import Provider, Verdict, encode
+from ingest.rules.providers.story import Message
+from ingest.rules.sending import other_secret, signed, verdict_on
 
 
 class Fault(StrEnum):
@@ -27,25 +27,33 @@ class Post(NamedTuple):
     fault: Fault | None = None
 
     def signed(self, provider: Provider, secret: str, timestamp: int) -> tuple[bytes, dict[str, str]]:
-        """The body and headers of one attempt."""
-        body = json.dumps(self.message.body, ensure_ascii=False, separators=(",", ":")).encode()
-        match self.fault:
+        """The body and headers of one attempt, with "?name" for a query parameter.
+
+        A fault that the provider's scheme would not notice is replaced by a wrong secret.
+        """
+        body, headers = self._with(self.fault, provider, secret, timestamp)
+        if self.fault and verdict_on(provider, body, headers, secret, timestamp) == Verdict.VERIFIED:
+            body, headers = self._with(Fault.WRONG_SECRET, provider, secret, timestamp)
+        return body, {"Content-Type": "application/json", "User-Agent": "Recibo-Simulator", **headers}
+
+    def _with(self, fault: Fault | None, provider: Provider, secret: str, at: int) -> tuple[bytes, dict[str, str]]:
+        match fault:
             case Fault.WRONG_SECRET:
-                secret = secret[::-1] + "?"
+                secret = other_secret(provider, secret)
             case Fault.SLOW_CLOCK:
-                timestamp -= 3600
+                at -= 3600
             case Fault.MILLISECONDS:
-                timestamp *= 1000
-        headers = provider.sign(body, secret, timestamp, self.message.event_id)
-        match self.fault:
+                at *= 1000
+        body, headers = signed(provider, encode(self.message.body), secret, at, self.message.event_id)
+        proofs = [name for name in headers if name.lower().endswith("signature") or name in provider.tokens]
+        match fault:
             case Fault.FINAL_NEWLINE:
                 body += b"\n"
             case Fault.NO_SIGNATURE:
-                headers = {name: value for name, value in headers.items() if not name.endswith("Signature")}
+                headers = {name: value for name, value in headers.items() if name not in proofs}
             case Fault.GARBLED | Fault.UNSIGNED:
-                word = "unsigned" if self.fault == Fault.UNSIGNED else "sha256="
-                headers = {name: word if name.endswith("Signature") else value for name, value in headers.items()}
-        return body, {"Content-Type": "application/json", "User-Agent": "Recibo-Simulator", **headers}
+                headers |= dict.fromkeys(proofs, "unsigned" if fault == Fault.UNSIGNED else "sha256=")
+        return body, headers
 
 
 @dataclass(frozen=True)

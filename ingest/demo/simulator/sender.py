@@ -10,9 +10,10 @@ import httpx
 from ingest.actions.errors import ActionError
 from ingest.demo.simulator.posts import Post
 from ingest.models.sources import Source
+from ingest.rules.sending import apart
 
-# The providers' gaps between attempts, with each minute cut to a second.
-GAPS = {"minhakonta": [0.5, 2, 10, 30, 60, 120, 240], "mono": [(2**attempt - 1) / 2 for attempt in range(1, 10)]}
+# A provider's usual gaps between attempts, with each minute cut to a second.
+GAPS = [0.5, 2, 10, 30, 60, 120, 240]
 CONNECTIONS = 16
 SOURCE_LAG = 2  # Seconds that the endpoint may take to hear of a new source or secret.
 
@@ -44,7 +45,7 @@ class Sender:
         asyncio.run(connections())
 
     async def send(self, http: httpx.AsyncClient, post: Post) -> None:
-        gaps, waited = iter(GAPS[self.source.provider]), 0.0
+        gaps, waited = iter(GAPS), 0.0
         final = (200, 401) if post.fault else (200,)
         while (status := await self.attempt(http, post, time.time())) not in final:
             if status in (401, 404) and waited > SOURCE_LAG:
@@ -60,8 +61,10 @@ class Sender:
 
     async def attempt(self, http: httpx.AsyncClient, post: Post, now: float, secret: str = "") -> int | None:
         """The answer's status, if there is an answer."""
-        body, headers = post.signed(self.source.rules, secret or self.secret, int(now))
+        body, sent = post.signed(self.source.rules, secret or self.secret, int(now))
+        headers, query = apart(sent)
+        url = f"{self.source.path}?{query}" if query else self.source.path
         try:
-            return (await http.post(self.source.path, content=body, headers=headers)).status_code
+            return (await http.post(url, content=body, headers=headers)).status_code
         except httpx.TransportError:
             return None

@@ -3,10 +3,26 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from ingest.rules.facts import RETURNS, Direction, Dispute, Effect, Facts, Kind, State
-from ingest.rules.providers.base import CANCELLED_WORDS, FAILED_WORDS, Provider
-from ingest.rules.providers.fields import Fields
-from ingest.rules.signatures import Headers, Signature, Verdict, sign, well_formed
+from ingest.providers import (
+    CANCELLED_WORDS,
+    FAILED_WORDS,
+    PIX_REASONS,
+    RETURNS,
+    Direction,
+    Dispute,
+    Effect,
+    Facts,
+    Fields,
+    Headers,
+    Kind,
+    Provider,
+    Signature,
+    State,
+    Verdict,
+    sign,
+    well_formed,
+)
+from ingest.providers.minhakonta import wording
 
 
 class Type(NamedTuple):
@@ -64,6 +80,7 @@ KEYS = {
     "deadline": "defense_deadline",
     "result": "analysis_result",
 }
+PERSONAL = "counterparty_name payer_name recipient_name payer_document recipient_document recipient_key description"
 
 
 def _spellings(keys: str) -> tuple[str, ...]:
@@ -107,6 +124,15 @@ class MinhaKonta(Provider):
     external_id_pattern = r"[a-zA-Z0-9._:-]{1,128}"
     replays = True
     paid_once = (Kind.PAYOUT, Kind.COLLECTION)
+    personal = tuple(path for key in PERSONAL.split() for path in _spellings(key) if "." not in path)
+    reasons = PIX_REASONS
+    routes = wording.ROUTES
+    scheme = wording.SCHEME
+    registration = wording.registration(
+        [type for type in TYPES if type != "pix.payout.rejected"]
+    )  # It refuses that one.
+    registration_note = wording.REGISTRATION_NOTE
+    when_silent = wording.WHEN_SILENT
 
     def signature(self, headers: Headers) -> Signature | Verdict:
         if not (brand := _brand(headers)):

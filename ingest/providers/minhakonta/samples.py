@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from ingest.providers.story import HEX, Body, Person, Situation, Story, with_check_digits
+from ingest.providers import HEX, Body, Person, Situation, Story, with_check_digits
 
 GIVEN = "Ana Beatriz Bruno Camila Conceição Débora Eduardo Fábio Gabriela Heloísa João José Larissa Lúcia Márcio Otávio"
 FAMILY = (

@@ -5,10 +5,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ingest.rules.facts import Direction, Effect, Facts, Kind, State
-from ingest.rules.providers.base import CANCELLED_WORDS, FAILED_WORDS, Provider
-from ingest.rules.providers.fields import Fields
-from ingest.rules.signatures import Headers, Signature, Verdict, sign, well_formed
+from ingest.providers import (
+    CANCELLED_WORDS,
+    FAILED_WORDS,
+    Direction,
+    Effect,
+    Facts,
+    Fields,
+    Headers,
+    Kind,
+    Provider,
+    Signature,
+    State,
+    Verdict,
+    sign,
+    well_formed,
+)
+from ingest.providers.mono import wording
 
 
 class Type(NamedTuple):
@@ -119,6 +132,12 @@ class Mono(Provider):
     signature_headers = ("Mono-Signature",)
     secret_prefix = "whsec_"
     reverses = True
+    personal = (*PEOPLE, "payer_account", "target.creditor_account", "target.key_value", "query.value", "description")
+    reasons = wording.REASONS
+    routes = wording.ROUTES
+    scheme = wording.SCHEME
+    registration = wording.REGISTRATION
+    registration_note = wording.REGISTRATION_NOTE
 
     def signature(self, headers: Headers) -> Signature | Verdict:
         if "mono-signature" not in headers:

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from ingest.providers.story import Body, Situation, Story
+from ingest.providers import Body, Situation, Story
 
 GIVEN = "Andrés Ángela Camilo Catalina Daniela Esteban Jesús Juliana Luisa María Nicolás Sebastián Sofía Valentina"
 FAMILY = "Álvarez Cárdenas Castaño Gómez Gutiérrez Londoño Martínez Muñoz Ospina Peña Quintero Ramírez Restrepo Vargas"

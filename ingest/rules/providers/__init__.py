@@ -1,1 +1,1 @@
-"""What a provider must define, and how it reads fields. The providers themselves are in `ingest.providers`."""
+"""What a provider must define, and how one is found and run. Providers import it all from `ingest.providers`."""

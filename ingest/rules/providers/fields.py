@@ -12,6 +12,7 @@ from ingest.rules.content import storable
 
 Paths = Mapping[str, Sequence[str]]  # For each field, dotted paths from the top of the body. The first found wins.
 MOST_PEOPLE = 20
+FIRST_SECOND, LAST_SECOND = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (2000, 3000))
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Dialect:
     paths: Paths
     scale: int
     zone: tzinfo  # Of a time that states none.
+    major_units: bool = False
 
     @cached_property
     def keys(self) -> dict[str, list[tuple[str, list[str]]]]:
@@ -61,7 +63,8 @@ class Fields:
         """The first of these fields that is present. One that is no amount is a problem."""
         for name in names:
             if (value := self.raw(name)) is not None:
-                if (units := money.whole(value)) is None:
+                units = money.fractional(value, self.dialect.scale) if self.dialect.major_units else money.whole(value)
+                if units is None:
                     self.problems.append(name)
                     return None
                 return money.major(units, self.dialect.scale)
@@ -69,7 +72,11 @@ class Fields:
             self.problems.append(names[-1])
         return None
 
-    def time(self, name: str) -> datetime | None:
+    def time(self, name: str, unix: bool = False) -> datetime | None:
+        """From ISO 8601, or with `unix` from seconds or milliseconds since 1970."""
+        if unix and (number := money.whole(self.raw(name))) is not None:
+            seconds = number / 1000 if number >= LAST_SECOND else number
+            return datetime.fromtimestamp(seconds, UTC) if FIRST_SECOND <= seconds < LAST_SECOND else None
         if not isinstance(value := self.raw(name), str):
             return None
         try:

@@ -5,7 +5,7 @@ from ipaddress import ip_network
 import pytest
 
 from ingest.providers import PROVIDERS
-from ingest.providers.diagnosis import Cause, Finding, OtherSecret, diagnose
+from ingest.rules.diagnosis import Cause, Finding, OtherSecret, diagnose
 from ingest.rules.verification import Verifier
 from tests.unit.rules.test_signatures import NOW, SECRET, both, claim, digest
 

@@ -5,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ingest.providers import PROVIDERS
-from ingest.providers.diagnosis import Cause, diagnose
+from ingest.rules.diagnosis import Cause, diagnose
+from ingest.rules.providers.request import headers_of
 from ingest.rules.redaction import shown_headers
-from ingest.rules.verification import Verifier, kept_headers
+from ingest.rules.verification import Verifier
 
 NOW = 1_800_000_000
 SECRET = "whsec_example"
@@ -79,7 +80,7 @@ def test_any_brand_will_do_beside_a_proxys_own_signature(brand):
         (b"X-%s-Signature" % brand, f"sha256={digest()}".encode()),
         (b"X-%s-Timestamp" % brand, b"%d" % NOW),
     ]
-    assert verdict("minhakonta", kept_headers(raw)) == "verified"
+    assert verdict("minhakonta", headers_of(raw)) == "verified"
 
 
 NAMES = [b"Mono-Signature", b"X-MinhaKonta-Signature", b"X-MinhaKonta-Timestamp", b"X-A-Signature", b"X-A-Timestamp"]
@@ -93,7 +94,9 @@ bodies = st.binary() | st.text('{}[]":,\\u0d8e1.-\r\n ').map(str.encode)
 @seeded
 @given(raw_headers, bodies, st.booleans())
 def test_arbitrary_requests_are_refused_and_diagnosed_with_no_exception(provider, raw, body, well_formed):
-    headers = kept_headers(raw) | (claim(provider, NOW, digest(body, secret="other")) if well_formed else {})
+    headers = verifier(provider).keep(headers_of(raw)) | (
+        claim(provider, NOW, digest(body, secret="other")) if well_formed else {}
+    )
     assert verdict(provider, headers, body) in ("mismatch", "missing", "malformed", "unsigned")
     causes = [finding.cause for finding in diagnose(verifier(provider), [], headers, body, None, NOW)]
     assert causes and Cause.RECOVERABLE not in causes

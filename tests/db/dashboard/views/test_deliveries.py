@@ -9,7 +9,7 @@ from ingest.actions import sources
 from ingest.actions.audit import Actor
 from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Delivery, Unread
-from ingest.providers.diagnosis import Cause, Finding
+from ingest.rules.diagnosis import Cause, Finding
 from tests.db.dashboard.arrivals import BODY, arrive
 from tests.db.dashboard.routes import token_client_of
 from tests.harness import wire

@@ -6,15 +6,19 @@ A finding's details hold no secret and no signature.
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from itertools import product
 from typing import Any
 
-from ingest.providers import PROVIDERS
 from ingest.rules import content
-from ingest.rules.signatures import Headers, Signature, Verdict, matches
-from ingest.rules.verification import Verifier
+from ingest.rules.providers.base import Provider
+from ingest.rules.providers.isolation import ProviderFault, guarded
+from ingest.rules.providers.registry import PROVIDERS
+from ingest.rules.providers.request import Request
+from ingest.rules.signatures import Headers, Signature, Verdict
+from ingest.rules.verification import Verifier, prove
 
 SECOND_DIGITS = 11  # At most, for three thousand years.
 MILLISECOND_DIGITS = 13
@@ -45,6 +49,11 @@ class Cause(StrEnum):
     UNSIGNED = auto()
     BAD_TIMESTAMP = auto()
     BAD_SIGNATURE = auto()
+    BAD_PROOF = auto()
+    TOKEN_MISSING = auto()
+    PROVIDER_SAYS = auto()
+    PROVIDER_FAULT = auto()
+    NOT_INSTALLED = auto()
     UNKNOWN = auto()
 
 
@@ -73,37 +82,62 @@ def diagnose(
     received: float,
 ) -> list[Finding]:
     """Everything that stands between this delivery and `verified` today. There is always at least one finding."""
+    if not verifier.provider.installed:
+        return [Finding(Cause.NOT_INSTALLED)]
     findings = [] if verifier.admits(address) else [Finding(Cause.ADDRESS, {"address": address})]
-    signature = verifier.provider.signature(headers)
-    if isinstance(signature, Verdict):
-        return [*findings, _format(verifier, headers, signature)]
-    timing = _timing(signature, received, verifier.tolerance)
-    if any(matches(signature, secret, body) for secret in verifier.secrets.values()):
-        return findings + timing or [Finding(Cause.RECOVERABLE)]
-    if mistakes := _mistakes(verifier, others, signature, body):
-        return findings + mistakes + [finding for finding in timing if finding not in mistakes]
+    try:
+        findings += guarded(_examine, verifier.provider, verifier, others, verifier.request(headers, body), received)
+    except ProviderFault:
+        findings.append(Finding(Cause.PROVIDER_FAULT))
+    return findings or [Finding(Cause.RECOVERABLE)]
+
+
+def _examine(
+    provider: Provider, verifier: Verifier, others: Sequence[OtherSecret], request: Request, received: float
+) -> list[Finding]:
+    proof = prove(provider, request, verifier.secrets)
+    timing = _timing(proof.timestamp, received, verifier.tolerance)
+    if proof.verdict == Verdict.VERIFIED:
+        return timing
+    if proof.verdict == Verdict.MISMATCH and (mistakes := _mistakes(verifier, others, request)):
+        return mistakes + [finding for finding in timing if finding not in mistakes]
+    if proof.verdict in (Verdict.MISSING, Verdict.MALFORMED) and (other := _other_provider(provider, request)):
+        return [Finding(Cause.OTHER_PROVIDER, {"other": other.label})]
+    if sentence := provider.diagnose(request, proof.verdict):
+        return [Finding(Cause.PROVIDER_SAYS, {"sentence": str(sentence)})]
+    if proof.verdict != Verdict.MISMATCH:
+        return [_format(provider, request.headers, proof.verdict)]
     # Nothing vouches for this timestamp, so it says nothing of any clock.
     units = [finding for finding in timing if finding.cause == Cause.MILLISECONDS]
-    return [*findings, Finding(Cause.UNKNOWN if verifier.secrets else Cause.NO_SECRET), *units]
+    return [Finding(Cause.UNKNOWN if verifier.secrets else Cause.NO_SECRET), *units]
 
 
-def _format(verifier: Verifier, headers: Headers, verdict: Verdict) -> Finding:
-    provider = verifier.provider
+def _other_provider(provider: Provider, request: Request) -> Provider | None:
+    """Plug-ins are not asked, so that a fault in one cannot reach another provider's pages."""
+    for other in PROVIDERS.values():
+        if other is not provider and not other.isolated:
+            verdict = prove(other, Request(request.headers, request.body), {}).verdict
+            if verdict in (Verdict.MISMATCH, Verdict.UNSIGNED):
+                return other
+    return None
+
+
+def _format(provider: Provider, headers: Headers, verdict: Verdict) -> Finding:
     if verdict == Verdict.UNSIGNED:
         return Finding(Cause.UNSIGNED)
-    for other in PROVIDERS.values():
-        claimed = other.signature(headers)
-        if other is not provider and (isinstance(claimed, Signature) or claimed == Verdict.UNSIGNED):
-            return Finding(Cause.OTHER_PROVIDER, {"other": other.label})
     # Each header is known by its last word, since the brand in its name may vary.
     absent = [
         wanted
         for wanted in provider.signature_headers
-        if (verdict == Verdict.MISSING and wanted == provider.signature_headers[0])
-        or not any(name.endswith(wanted[wanted.rfind("-") :].lower()) for name in headers)
+        if (verdict == Verdict.MISSING and wanted == provider.signature_headers[0] and wanted.lower() not in headers)
+        or not any(name.endswith(wanted[max(wanted.rfind("-"), 0) :].lower()) for name in headers)
     ]
     if absent:
         return Finding(Cause.HEADER_MISSING, {"wanted": absent})
+    if absent := [wanted for wanted in provider.tokens if wanted.lower() not in headers]:
+        return Finding(Cause.TOKEN_MISSING, {"wanted": absent})
+    if type(provider).verify is not Provider.verify:
+        return Finding(Cause.BAD_PROOF)
     has_digest = any(
         name.endswith("signature") and re.search(r"=[0-9a-fA-F]{64}\s*(,|$)", value) for name, value in headers.items()
     )
@@ -116,32 +150,39 @@ def _format(verifier: Verifier, headers: Headers, verdict: Verdict) -> Finding:
     return Finding(Cause.BAD_TIMESTAMP if has_digest and not has_timestamp else Cause.BAD_SIGNATURE)
 
 
-def _timing(signature: Signature, received: float, tolerance: int) -> list[Finding]:
-    late = received - int(signature.timestamp)
-    if abs(late) <= tolerance:
+def _timing(timestamp: str, received: float, tolerance: int) -> list[Finding]:
+    if not timestamp or abs(late := received - int(timestamp)) <= tolerance:
         return []
-    if len(signature.timestamp) == MILLISECOND_DIGITS:
+    if len(timestamp) == MILLISECOND_DIGITS:
         return [Finding(Cause.MILLISECONDS)]
-    if len(signature.timestamp) > SECOND_DIGITS:
+    if len(timestamp) > SECOND_DIGITS:
         return [Finding(Cause.BAD_TIMESTAMP)]
     return [Finding(Cause.CLOCK_BEHIND if late > 0 else Cause.CLOCK_AHEAD, {"seconds": round(abs(late))})]
 
 
-def _mistakes(verifier: Verifier, others: Sequence[OtherSecret], signature: Signature, body: bytes) -> list[Finding]:
-    """The first change of secret, timestamp or body under which the HMAC matches."""
+def _mistakes(verifier: Verifier, others: Sequence[OtherSecret], request: Request) -> list[Finding]:
+    """The first change of secret, timestamp or body under which it passes."""
+    provider, signature = verifier.provider, request.signature
+
+    def passes(request: Request, secret: str) -> bool:
+        with suppress(Exception):  # A scheme may have no use for another provider's secret.
+            return provider.verify(request, secret) == Verdict.VERIFIED
+        return False
+
     for other in sorted(others, key=lambda other: other.source_id != verifier.source_id):
-        if matches(signature, other.value, body):
+        if passes(request, other.value):
             cause = Cause.RETIRED_SECRET if other.source_id == verifier.source_id else Cause.OTHER_SOURCE
             return [Finding(cause, {"secret": other.id, "other": other.source})]
     for secret_id, secret in verifier.secrets.items():
-        for causes, variant in _secrets(secret, verifier.provider.secret_prefix):
-            if matches(signature, variant, body):
+        for causes, variant in _secrets(secret, provider.secret_prefix):
+            if passes(request, variant):
                 return [Finding(cause, {"secret": secret_id}) for cause in causes]
-        in_seconds = replace(signature, timestamp=signature.timestamp[:-3])
-        if len(signature.timestamp) == MILLISECOND_DIGITS and matches(in_seconds, secret, body):
-            return [Finding(Cause.MILLISECONDS)]
-    for cause, original in _bodies(body):
-        if any(matches(signature, secret, original) for secret in verifier.secrets.values()):
+        if isinstance(signature, Signature) and len(signature.timestamp) == MILLISECOND_DIGITS:
+            in_seconds = replace(signature, timestamp=signature.timestamp[:-3])
+            if passes(replace(request, signature=in_seconds), secret):
+                return [Finding(Cause.MILLISECONDS)]
+    for cause, original in _bodies(request.body) if provider.covers is None else ():
+        if any(passes(replace(request, body=original), secret) for secret in verifier.secrets.values()):
             return [Finding(cause)]
     return []
 
