@@ -119,6 +119,7 @@ class Migration(migrations.Migration):
                     ("malformed", "malformed"),
                     ("unsigned", "unsigned"),
                     ("blocked", "blocked"),
+                    ("error", "error"),
                 ],
                 max_length=16,
                 null=True,

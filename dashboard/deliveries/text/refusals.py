@@ -106,7 +106,7 @@ WORDS = {
         ),
     ),
     Cause.BAD_PROOF: (
-        _("The signature is not in %(provider)s's format"),
+        _("It holds no signature or token that %(provider)s would send"),
         _("If the provider sent it, check that nothing in between rewrites the request. If not, it needs nothing."),
     ),
     Cause.TOKEN_MISSING: (

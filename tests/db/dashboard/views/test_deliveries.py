@@ -25,6 +25,7 @@ def source(db):
 
 def test_every_cause_has_a_cure(source):
     details = {"secret": 1, "other": "branch", "seconds": 3600, "wanted": ["X-A"], "address": "192.0.2.1"}
+    details["sentence"] = "Its checksum leaves out the amount."
     explained = [explain(Finding(cause, details), source, ["host"]) for cause in Cause]
     assert len({one.cause for one in explained}) == len(Cause) and all(one.cure for one in explained)
 
