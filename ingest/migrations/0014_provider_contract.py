@@ -3,12 +3,11 @@ from django.db import migrations, models
 
 import ingest.models.encryption
 
-# A body holds at most 1,000 events, so the id is unique.
 ANY_READING = """
 CREATE VIEW ingest_anyreading AS
-SELECT delivery_id * 1024 AS id, delivery_id, 0::smallint AS position, event_id, duplicate FROM ingest_reading
+SELECT delivery_id AS id, delivery_id, 0::smallint AS position, event_id, duplicate FROM ingest_reading
 UNION ALL
-SELECT delivery_id * 1024 + position, delivery_id, position, event_id, duplicate FROM ingest_furtherreading
+SELECT -id, delivery_id, position, event_id, duplicate FROM ingest_furtherreading
 """
 
 

@@ -26,7 +26,7 @@ def test_a_new_source_gives_its_url_and_the_providers_steps(admin, settings):
     settings.RECIBO_WEBHOOK_URL = "https://hooks.example.com"
     page = admin.post("/sources/new/", {"name": "pix", "provider": "minhakonta", "secret": wire.SECRET}, follow=True)
     assert "Waiting for the first delivery" in page.text and wire.SECRET not in page.text
-    request = json.loads(unescape(re.search(r'id="request".*?>(.*?)</pre>', page.text, re.DOTALL)[1]))
+    request = json.loads(unescape(re.search(r'id="step-2".*?>(.*?)</pre>', page.text, re.DOTALL)[1]))
     assert request["url"] == "https://hooks.example.com/webhooks/pix" and len(request["events"]) == 20
 
     page = admin.post("/sources/new/", {"name": "colombia", "provider": "mono"}, follow=True)
