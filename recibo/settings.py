@@ -6,11 +6,11 @@ from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-import dj_database_url
 from django.contrib.messages import constants as messages
 from django.http.request import split_domain_port
 from django.utils.translation import gettext_lazy
 
+from recibo import database_url
 from recibo.environment import factor, flag, networks, one_of, origin, positive, read, some_of, web_address, words
 
 # Recibo's own settings. docs/configuration.md describes each.
@@ -55,16 +55,9 @@ RECIBO_NOTIFY_LANGUAGE = read("RECIBO_NOTIFY_LANGUAGE", one_of("en", "pt-br", "e
 
 # Storage
 
-DATABASES: dict[str, Any] = {"default": read("DATABASE_URL", dj_database_url.parse)}
-DATABASES["default"]["ENGINE"] = "ingest.backend"
-DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
-DATABASES["default"]["OPTIONS"] = {
-    "connect_timeout": 5,
-    "keepalives_idle": 10,
-    "keepalives_interval": 5,
-    "tcp_user_timeout": 30_000,
-    **DATABASES["default"].get("OPTIONS", {}),
-}
+DATABASES: dict[str, Any] = {"default": read("DATABASE_URL", database_url.parse)}
+if _direct := read("RECIBO_DIRECT_DATABASE_URL", lambda url: url and database_url.parse(url), ""):
+    DATABASES["direct"] = _direct
 # Added by recibo.asgi. Workers and commands fork, so they keep plain connections.
 WEB_DATABASE_OPTIONS = {"pool": {"min_size": 1, "max_size": 8, "timeout": 10}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

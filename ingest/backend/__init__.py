@@ -1,1 +1,1 @@
-"""Django's PostgreSQL backend, which also keeps every statement within the present scope."""
+"""Django's PostgreSQL backend, extended for scopes, for poolers, and for migrations that stop nothing."""

@@ -2,10 +2,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from django.db.backends.postgresql import base, operations
+from django.db.backends.postgresql import operations
 
 from ingest import scope
-from ingest.backend import compiler
+from ingest.backend import compiler, pooling
 
 _TABLE = re.compile(r"\bingest_\w+")
 _UNQUOTED_TABLE = re.compile(r'(?<!")\bingest_\w+')  # The ORM quotes every name.
@@ -40,7 +40,7 @@ class DatabaseOperations(operations.DatabaseOperations):
     compiler_module = compiler.__name__
 
 
-class DatabaseWrapper(base.DatabaseWrapper):
+class DatabaseWrapper(pooling.DatabaseWrapper):
     ops_class = DatabaseOperations
 
     def __init__(self, *args: Any, **options: Any) -> None:

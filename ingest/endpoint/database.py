@@ -10,18 +10,26 @@ from typing import Any, TypeVar
 
 import psycopg
 from django.db import connections
+from psycopg.errors import ConnectionTimeout
+
+from ingest.backend.pooling import SERVER_PID, set_statements
 
 T = TypeVar("T")
 Connection = psycopg.AsyncConnection[Any]
 
-CONNECT_SECONDS = 3
+CONNECT_SECONDS = 3  # For each host.
 WORK_SECONDS = 6
-SESSION = f"""
-    SET statement_timeout = '{WORK_SECONDS - 1}s';
-    SET idle_in_transaction_session_timeout = '{WORK_SECONDS}s';
-    SET default_transaction_isolation = 'read committed';
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
-"""
+TIMEOUTS = {"statement_timeout": f"{WORK_SECONDS - 1}s", "idle_in_transaction_session_timeout": f"{WORK_SECONDS}s"}
+
+
+def _settings(local: bool) -> str:
+    durable = f"set_config('synchronous_commit', 'on', {local}) WHERE current_setting('synchronous_commit') = 'off'"
+    return f"{set_statements(TIMEOUTS, local)} SELECT {durable}"
+
+
+# What is set once on a direct connection, and what each transaction sets behind a pooler.
+SESSION = f"SET default_transaction_isolation = 'read committed'; {_settings(local=False)}"
+TRANSACTION = f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {_settings(local=True)}"
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +47,7 @@ class Database:
         self.purpose = purpose
         self._connection: Connection | None = None
         self._lock = asyncio.Lock()
+        self._pooled = False
         self._cut = False
         self._trouble = ""
 
@@ -73,15 +82,19 @@ class Database:
                 if self._cut or not self._connection.closed:
                     raise
                 await self.close()
-        async with asyncio.timeout(CONNECT_SECONDS):
-            self._connection = await psycopg.AsyncConnection.connect(autocommit=True, **_parameters())
-        await self._watched(self._connection, lambda connection: connection.execute(SESSION))
+        self._connection = await psycopg.AsyncConnection.connect(autocommit=True, **_parameters())
+        self._pooled = False
+        self._pooled = await self._watched(self._connection, _set_up)
         return await self._watched(self._connection, work)
 
     async def _watched(self, connection: Connection, work: Callable[[Connection], Awaitable[T]]) -> T:
         watchdog = asyncio.get_running_loop().call_later(WORK_SECONDS, self._hang_up, connection)
         try:
-            return await work(connection)
+            if not self._pooled:
+                return await work(connection)
+            async with connection.transaction():
+                await connection.execute(TRANSACTION)
+                return await work(connection)
         finally:
             watchdog.cancel()
 
@@ -93,7 +106,7 @@ class Database:
 
     def _report(self, error: Exception, state: str) -> None:
         """Once for each kind of trouble. The server's own words can quote a delivery, so only their class is given."""
-        if self._cut or isinstance(error, TimeoutError):
+        if self._cut or isinstance(error, ConnectionTimeout):
             trouble = "PostgreSQL does not answer"
         else:
             trouble = f"{type(error).__name__}, SQLSTATE {state}" if state else str(error).partition("\n")[0]
@@ -102,8 +115,18 @@ class Database:
         self._trouble = trouble
 
 
+async def _set_up(connection: Connection) -> bool:
+    """Returns whether it leads to a pooler."""
+    [(pid,)] = await (await connection.execute(SERVER_PID)).fetchall()
+    if pooled := bool(pid != connection.info.backend_pid):
+        connection.prepare_threshold = None
+    else:
+        await connection.execute(SESSION)
+    return pooled
+
+
 def _parameters() -> dict[str, Any]:
     parameters = connections["default"].get_connection_params()
     for django_only in ("context", "cursor_factory", "prepare_threshold"):
         parameters.pop(django_only, None)
-    return {"application_name": "recibo endpoint", **parameters}
+    return {"application_name": "recibo endpoint", **parameters, "connect_timeout": CONNECT_SECONDS}

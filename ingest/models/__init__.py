@@ -1,4 +1,4 @@
-"""Django finds the models here, and `planning` connects itself. Import each from its own module."""
+"""Django finds the models here. Import each from its own module."""
 
 from ingest.models import (  # noqa: F401
     attention,
@@ -13,7 +13,6 @@ from ingest.models import (  # noqa: F401
     installation,
     payments,
     people,
-    planning,
     proposals,
     reconciliations,
     reprocessings,

@@ -3,15 +3,7 @@
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.backends.signals import connection_created
 from django.db.models import Model, QuerySet
-from django.dispatch import receiver
-
-
-@receiver(connection_created)
-def price_pages_for_an_ssd(connection: Any, **_: Any) -> None:
-    """At the default, 4, a list filtered by a source that fell silent walks every newer row rather than its index."""
-    connection.connection.execute("SET random_page_cost = 1.1")
 
 
 def read_in_index_order(rows: QuerySet[Any, Any]) -> list[Any]:

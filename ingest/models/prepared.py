@@ -1,6 +1,7 @@
 """Statements that run hundreds of times a second, where planning would take longer than running."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 from typing import Any
 from weakref import WeakSet
 
@@ -18,7 +19,12 @@ class Prepared:
     """It runs in one round trip, so a frozen client never holds its locks. `first` is SQL to run before it."""
 
     def __init__(self, name: str, types: Sequence[str], sql: str, first: str = "") -> None:
-        self.preparation = f"PREPARE {name} ({', '.join(types)}) AS {sql}"
+        definition = f"({', '.join(types)}) AS {sql}"
+        name += f"_{sha256(definition.encode()).hexdigest()[:8]}"  # Two versions may share a pooler's connections.
+        self.preparation = (
+            f"DO $once$ BEGIN IF NOT EXISTS (SELECT FROM pg_prepared_statements WHERE name = '{name}') THEN"
+            f" EXECUTE $statement$ PREPARE {name} {definition} $statement$; END IF; END $once$;"
+        ).replace("%", "%%")
         self.execution = f"EXECUTE {name} ({', '.join(['%s'] * len(types))})"
         self.first = first
         self.connections: WeakSet[Any] = WeakSet()
@@ -32,10 +38,11 @@ class Prepared:
 
     def _run(self, statement: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
         with connection.cursor() as cursor:
-            if connection.connection not in self.connections:
-                cursor.execute(self.preparation)
+            # Through a pooler any call may reach a server connection that has not prepared it yet.
+            preparation = "" if connection.connection in self.connections else self.preparation
+            cursor.execute(f"{preparation} {INDEXES_ONLY} {self.first} {statement}", values)
+            if preparation and not connection.pooled:  # type: ignore[attr-defined]
                 self.connections.add(connection.connection)
-            cursor.execute(f"{INDEXES_ONLY} {self.first} {statement}", values)
             while cursor.nextset():
                 pass
             return cursor.fetchall()
