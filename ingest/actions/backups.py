@@ -25,6 +25,7 @@ from psycopg.sql import SQL, Composed, Identifier
 from ingest.actions import secret_key
 from ingest.actions.audit import Actor, record
 from ingest.actions.errors import ActionError
+from ingest.backend import migrating
 from ingest.models.installation import Installation
 
 FORMAT = 1
@@ -112,6 +113,8 @@ def _write(file: IO[bytes], now: datetime) -> Manifest:
     with transaction.atomic(), zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         _query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         _query("SET LOCAL statement_timeout = 0; SET LOCAL DateStyle = ISO")
+        if migrating.steps_done(connection).exists():
+            raise ActionError("A migration is under way, or was interrupted. Let `recibo migrate` finish first.")
         columns = _columns()
         rows = {table: _write_table(archive, table, names) for table, names in columns.items()}
         manifest = Manifest(
@@ -156,12 +159,13 @@ def _require_empty(manifest: Manifest) -> None:
     for table in _columns().keys() - FILLED_BY_MIGRATING:
         if _query(SQL("SELECT 1 FROM {} LIMIT 1").format(Identifier(table))):
             raise ActionError(f"This database holds data, and restoring never overwrites any. {advice}")
-    if any(list(applied) not in manifest.migrations for applied in MigrationRecorder(connection).applied_migrations()):
+    applied = MigrationRecorder(connection).applied_migrations()
+    if any([app, name] not in manifest.migrations for app, name in applied if app != migrating.STEPS):
         raise ActionError(f"This database is migrated past the backup's version. {advice}")
 
 
 def _migrate(wanted: set[tuple[str, str]]) -> None:
-    executor = MigrationExecutor(connection)
+    executor = migrating.Executor(connection)
     leaves = executor.loader.graph.leaf_nodes()
     plan = [step for step in executor.migration_plan(leaves) if (step[0].app_label, step[0].name) in wanted]
     executor.migrate(leaves, plan)

@@ -4,6 +4,8 @@ from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import HashIndex
 from django.db import migrations, models
 
+from ingest.backend.operations import BuildIndex
+
 APPEND_ONLY = """
 CREATE FUNCTION refuse_journal_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -45,13 +47,23 @@ CREATE VIEW ingest_movement AS SELECT * FROM refuse_old_version() AS movement (
 
 
 class Migration(migrations.Migration):
+    atomic = False
     dependencies = [
         ("ingest", "0004_plain_names"),
     ]
 
     operations = [
-        migrations.RunSQL(FENCE_OFF_OLD_WORKERS, state_operations=[migrations.DeleteModel("Movement")]),
-        migrations.RunSQL(ADD_MISSING_BLOCKS),
+        # Two smaller indexes make room for the journal.
+        BuildIndex(
+            "event",
+            models.UniqueConstraint(
+                models.F("fingerprint"),
+                models.Func("provider_event_id", 0, function="hashtextextended", output_field=models.BigIntegerField()),
+                name="event_once",
+                nulls_distinct=False,
+            ),
+        ),
+        BuildIndex("event", HashIndex(fields=["provider_event_id"], name="event_provider_id")),
         migrations.AddField("outcome", "seen", models.JSONField(db_default={}, default=dict)),
         migrations.AddField("rebuild", "skipped", models.BigIntegerField(db_default=0, default=0)),
         migrations.AddField(
@@ -180,18 +192,7 @@ class Migration(migrations.Migration):
                 ("payment_ids", ArrayField(models.BigIntegerField(), default=list)),
             ],
         ),
-        # Two smaller indexes make room for the journal.
-        migrations.RemoveConstraint("event", "event_once"),
-        migrations.AddConstraint(
-            "event",
-            models.UniqueConstraint(
-                models.F("fingerprint"),
-                models.Func("provider_event_id", 0, function="hashtextextended", output_field=models.BigIntegerField()),
-                name="event_once",
-                nulls_distinct=False,
-            ),
-        ),
-        migrations.RemoveIndex("event", "event_provider_id"),
-        migrations.AddIndex("event", HashIndex(fields=["provider_event_id"], name="event_provider_id")),
         migrations.RunSQL(APPEND_ONLY, "DROP FUNCTION refuse_journal_change CASCADE"),
+        migrations.RunSQL(FENCE_OFF_OLD_WORKERS, state_operations=[migrations.DeleteModel("Movement")]),
+        migrations.RunSQL(ADD_MISSING_BLOCKS),
     ]

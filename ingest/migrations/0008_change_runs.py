@@ -1,31 +1,35 @@
+from typing import Any
+
 import django.db.models.deletion
+from django.contrib.postgres.operations import AddConstraintNotValid, ValidateConstraint
 from django.db import migrations, models
+
+from ingest.backend.operations import BuildIndex
+
+BATCH = 5000
+RETRYING = """
+UPDATE ingest_selectedrun AS own SET turn = 'retrying'
+WHERE id >= %s AND id < %s AND turn = 'failed' AND NOT EXISTS (
+    SELECT FROM ingest_selectedrun
+    WHERE event_id = own.event_id AND handler_id = own.handler_id AND attempts > own.attempts
+      AND turn IN ('released', 'succeeded', 'failed')
+)
+"""
+
+
+def count_failed_reruns_again(apps: Any, schema_editor: Any) -> None:
+    """A rerun that failed at first may have succeeded on a retry. The worker counts these again."""
+    with schema_editor.connection.cursor() as cursor:
+        (last,) = cursor.execute("SELECT coalesce(max(id), -1) FROM ingest_selectedrun").fetchone()
+        for first in range(0, last + 1, BATCH):
+            cursor.execute(RETRYING, [first, first + BATCH])
 
 
 class Migration(migrations.Migration):
+    atomic = False
     dependencies = [("ingest", "0007_workers")]
 
     operations = [
-        migrations.RemoveConstraint(
-            model_name="run",
-            name="run_once",
-        ),
-        migrations.RemoveConstraint(
-            model_name="selectedrun",
-            name="selected_once",
-        ),
-        migrations.RemoveIndex(
-            model_name="run",
-            name="run_unfinished",
-        ),
-        migrations.RemoveIndex(
-            model_name="run",
-            name="run_status",
-        ),
-        migrations.RemoveIndex(
-            model_name="selectedrun",
-            name="selected_turn",
-        ),
         migrations.AddField(
             model_name="handler",
             name="failing_since",
@@ -66,7 +70,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="run",
             name="early_attempt",
-            field=models.PositiveIntegerField(null=True),
+            field=models.IntegerField(null=True),
         ),
         migrations.AddField(
             model_name="run",
@@ -109,7 +113,7 @@ class Migration(migrations.Migration):
                 to="ingest.event",
             ),
         ),
-        migrations.AddIndex(
+        BuildIndex(
             model_name="run",
             index=models.Index(
                 condition=models.Q(("status__in", ["pending", "running", "retrying"]), ("event__isnull", False)),
@@ -117,7 +121,7 @@ class Migration(migrations.Migration):
                 name="run_unfinished",
             ),
         ),
-        migrations.AddIndex(
+        BuildIndex(
             model_name="run",
             index=models.Index(
                 condition=models.Q(("status", "succeeded"), _negated=True),
@@ -125,51 +129,53 @@ class Migration(migrations.Migration):
                 name="run_status",
             ),
         ),
-        migrations.AddIndex(
+        BuildIndex(
             model_name="run",
             index=models.Index(condition=models.Q(("event__isnull", False)), fields=["id"], name="run_of_event"),
         ),
-        migrations.AddIndex(
+        BuildIndex(
             model_name="selectedrun",
             index=models.Index(fields=["reprocessing", "turn", "handler", "event", "change"], name="selected_turn"),
         ),
-        migrations.AddConstraint(
+        BuildIndex(
             model_name="run",
-            constraint=models.UniqueConstraint(
+            index=models.UniqueConstraint(
                 condition=models.Q(("event__isnull", False)), fields=("event", "handler"), name="run_event_once"
             ),
         ),
-        migrations.AddConstraint(
+        BuildIndex(
             model_name="run",
-            constraint=models.UniqueConstraint(
+            index=models.UniqueConstraint(
                 condition=models.Q(("change__isnull", False)), fields=("change", "handler"), name="run_change_once"
             ),
         ),
-        migrations.AddConstraint(
+        AddConstraintNotValid(
             model_name="run",
             constraint=models.CheckConstraint(
                 condition=models.Q(("event__isnull", False), ("change__isnull", False), _connector="XOR"),
                 name="run_subject",
             ),
         ),
-        migrations.AddConstraint(
+        ValidateConstraint("run", "run_subject"),
+        BuildIndex(
             model_name="selectedrun",
-            constraint=models.UniqueConstraint(
+            index=models.UniqueConstraint(
                 condition=models.Q(("event__isnull", False)),
                 fields=("event", "handler", "reprocessing"),
                 name="selected_event_once",
             ),
         ),
-        migrations.AddConstraint(
+        BuildIndex(
             model_name="selectedrun",
-            constraint=models.UniqueConstraint(
+            index=models.UniqueConstraint(
                 condition=models.Q(("change__isnull", False)),
                 fields=("change", "handler", "reprocessing"),
                 name="selected_change_once",
             ),
         ),
-        migrations.RemoveIndex(model_name="run", name="run_given_up"),
-        migrations.AddIndex(
+        migrations.RemoveConstraint("run", "run_once"),
+        migrations.RemoveConstraint("selectedrun", "selected_once"),
+        BuildIndex(
             model_name="run",
             index=models.Index(
                 condition=models.Q(("handled_at", None), ("status", "failed")),
@@ -194,16 +200,5 @@ class Migration(migrations.Migration):
                 max_length=24,
             ),
         ),
-        migrations.RunSQL(
-            # A rerun that failed at first may have succeeded on a retry. The worker counts these again.
-            """
-            UPDATE ingest_selectedrun AS own SET turn = 'retrying'
-            WHERE turn = 'failed' AND NOT EXISTS (
-                SELECT FROM ingest_selectedrun
-                WHERE event_id = own.event_id AND handler_id = own.handler_id AND attempts > own.attempts
-                  AND turn IN ('released', 'succeeded', 'failed')
-            )
-            """,
-            migrations.RunSQL.noop,
-        ),
+        migrations.RunPython(count_failed_reruns_again),
     ]

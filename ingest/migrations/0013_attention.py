@@ -2,6 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+    atomic = False
     dependencies = [
         ("ingest", "0012_sources_and_search"),
     ]
@@ -25,6 +26,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="notification",
             name="recipient",
-            field=models.PositiveIntegerField(null=True),
+            field=models.IntegerField(null=True),
         ),
     ]

@@ -116,7 +116,7 @@ class Notification(models.Model):
     """One message for one recipient, kept until the channel takes it."""
 
     channel = models.CharField(max_length=64)  # A digest of its URL, which holds a secret.
-    recipient = models.PositiveIntegerField(null=True)  # Its place among those of the URL, if that names several.
+    recipient = models.IntegerField(null=True)  # Its place among those of the URL, if that names several.
     kind = models.CharField(max_length=24)
     news = word_field(News)
     title = models.TextField()

@@ -89,7 +89,7 @@ class Run(models.Model):
     due_at = models.DateTimeField(null=True)  # When it may start or, while it runs, when its lease ends.
     # The next two are null where they do not apply, which takes no room.
     held = models.BooleanField(null=True)  # Its `due_at` was put off to that of an earlier run of its payment.
-    early_attempt = models.PositiveIntegerField(null=True)  # The number of one brought forward. It uses no retry.
+    early_attempt = models.IntegerField(null=True)  # The number of one brought forward. It uses no retry.
     started_at = models.DateTimeField(null=True)  # Of the last attempt.
     error = models.TextField(default="", db_default="")  # Of the last attempt.
     cause = models.TextField(default="", db_default="")  # The same for errors that differ only in their values.
