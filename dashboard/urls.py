@@ -10,6 +10,7 @@ urlpatterns = [
     path("", include("dashboard.deliveries.urls")),
     path("", include("dashboard.destinations.urls")),
     path("", include("dashboard.events.urls")),
+    path("", include("dashboard.expectations.urls")),
     path("", include("dashboard.journal.urls")),
     path("", include("dashboard.overview.urls")),
     path("", include("dashboard.payments.urls")),

@@ -18,6 +18,7 @@ PAGES = {"item": "attention-item"} | {
         "delivery",
         "destination",
         "event",
+        "expectation",
         "payment",
         "reconciliation",
         "reprocessing",

@@ -87,8 +87,8 @@ def requires(permission: Permission) -> Callable[[View], View]:
     return decorate
 
 
-def requires_token(permission: Permission) -> Callable[[View], View]:
-    """For programs: takes `Authorization: Bearer <token>`, and never a session."""
+def requires_token(permission: Permission, to_change: Permission | None = None) -> Callable[[View], View]:
+    """For programs: takes `Authorization: Bearer <token>`, and never a session. `to_change` is for POST and DELETE."""
 
     def decorate(view: View) -> View:
         @csrf_exempt
@@ -101,9 +101,10 @@ def requires_token(permission: Permission) -> Callable[[View], View]:
                 detail = "Send a valid token as 'Authorization: Bearer <token>'."
                 return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
             role, scope = token.effective_role, token.effective_scope
-            if permission not in GRANTS[role]:
+            needed = to_change if to_change and request.method not in ("GET", "HEAD") else permission
+            if needed not in GRANTS[role]:
                 return JsonResponse({"detail": f"The role {role} does not allow this."}, status=403)
-            if permission not in granted(role, scope):
+            if needed not in granted(role, scope):
                 return JsonResponse({"detail": "Only a token that has every source may do this."}, status=403)
             request.token = token  # type: ignore[attr-defined]
             return answer_within(scope, lambda: view(request, *args, **kwargs))

@@ -58,6 +58,11 @@ BADGES: dict[str, tuple[Any, str]] = {
     "unsigned": (_("Unsigned"), "bad"),
     "blocked": (pgettext_lazy("verdict", "Blocked"), "bad"),
     "error": (pgettext_lazy("verdict", "Not checked"), "bad"),
+    # Origins
+    "webhook": (_("Webhook"), "neutral"),
+    "import": (pgettext_lazy("origin", "Imported"), "info"),
+    "lookup": (pgettext_lazy("origin", "Looked up"), "info"),
+    "hand": (_("Recorded by hand"), "info"),
     # Events and runs
     "pending": (_("Pending"), "info"),
     "done": (_("Done"), "ok"),

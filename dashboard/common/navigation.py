@@ -15,7 +15,15 @@ from ingest.models.attention import Item
 
 # A heading, and its pages by URL name, which also names the icon.
 SIDEBAR: list[tuple[Any, dict[str, Any]]] = [
-    ("", {"overview": _("Overview"), "attention": _("Attention"), "payments": _("Payments")}),
+    (
+        "",
+        {
+            "overview": _("Overview"),
+            "attention": _("Attention"),
+            "payments": _("Payments"),
+            "expectations": _("Expectations"),
+        },
+    ),
     (
         _("Finance"),
         {

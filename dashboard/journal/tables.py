@@ -45,7 +45,7 @@ class ChangeTable(Table):
         return format_html("{} {}", formats.day(value), late)
 
     def render_type(self, record: Change) -> str:
-        notes = [str(text.ORIGINS[record.origin])] if record.origin in (Origin.HAND, Origin.REBUILD) else []
+        notes = [str(text.ORIGINS[record.origin])] if record.origin not in (Origin.WEBHOOK, Origin.MIGRATION) else []
         if record.blocked:
             word = text.FIGURES["blocked" if record.blocked > 0 else "released"]
             notes.append(f"{word}: {formats.money(abs(record.blocked), record.currency)}")

@@ -6,7 +6,8 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from dashboard.common import badges
-from ingest.rules.changes import ChangeType, Origin
+from ingest.rules.changes import ChangeType
+from ingest.rules.origins import OF_DELIVERIES, Origin
 
 TYPES: dict[str, tuple[Any, str]] = {
     ChangeType.PENDING: (_("Pending"), "info"),
@@ -20,8 +21,7 @@ TYPES: dict[str, tuple[Any, str]] = {
 }
 TYPE_WORDS = {str(type): word for type, (word, _tone) in TYPES.items()}
 ORIGINS = {
-    Origin.WEBHOOK.value: _("Webhook"),
-    Origin.HAND.value: _("Recorded by hand"),
+    **dict(badges.choices(OF_DELIVERIES)),
     Origin.REBUILD.value: pgettext_lazy("origin", "Rebuild"),
     Origin.MIGRATION.value: _("Upgrade"),
 }

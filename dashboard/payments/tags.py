@@ -15,6 +15,7 @@ from ingest.models.events import Event
 from ingest.rules.disputes import USUAL_DEFENCE, Case
 from ingest.rules.facts import Effect, Facts, State
 from ingest.rules.masking import hide
+from ingest.rules.origins import Origin
 
 LATE = timedelta(minutes=5)
 EFFECTS: dict[Effect | None, Any] = {
@@ -64,6 +65,8 @@ def personal(text: str, masker: Masker) -> str:
 @register.filter
 def happening(facts: Facts) -> str:
     """What an event did to its payment."""
+    if facts.origin == Origin.HAND:
+        return str(_("Entered with no webhook"))
     if facts.effect == Effect.REQUEST:
         return str(REQUESTS.get(facts.state) or badges.word(facts.state or ""))
     return str(EFFECTS.get(facts.effect) or DISPUTES.get(facts.dispute or "") or badges.word(facts.state or ""))
@@ -72,4 +75,4 @@ def happening(facts: Facts) -> str:
 @register.filter
 def lateness(event: Event) -> timedelta | None:
     delay = event.received_at - event.entry.at
-    return delay if delay > LATE else None
+    return delay if delay > LATE and event.origin == Origin.WEBHOOK else None

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.payments.views import disputes, listing, outcomes, pages, receipts, search
+from dashboard.payments.views import by_hand, disputes, listing, outcomes, pages, receipts, search
 
 urlpatterns = [
     path("payments/export/", listing.export, name="payments-export"),
@@ -19,6 +19,8 @@ urlpatterns = [
     path("payments/<int:pk>/dispute/remove/", disputes.remove, name="dispute-remove"),
     path("payments/<int:pk>/dispute/archive/", disputes.archive, name="dispute-archive"),
     path("payments/proof/<int:pk>/", disputes.proof, name="proof"),
+    path("expectations/<int:pk>/record/", by_hand.from_expectation, name="expectation-record"),
+    path("reconciliations/lines/<int:pk>/record/", by_hand.from_line, name="reconciliation-record"),
     path("search/", search.search, name="search"),
     path("search/<slug:key>/", search.results, name="search-results"),
 ]

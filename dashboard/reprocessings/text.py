@@ -95,6 +95,8 @@ def left_out(reprocessing: Reprocessing) -> list[tuple[str, str]]:
         "handled": _("Handled elsewhere"),
         "retired": _("Of a retired handler"),
         "moved": _("Its handler has moved between events and changes"),
+        "not_webhooks": _("Imported, looked up or recorded by hand"),
+        "imported": _("Imported history"),
         "taken": _("Already in a running reprocessing"),
     }
     many = _("Over %(count)s") % {"count": formats.number(MOST_COUNTED)}

@@ -102,6 +102,13 @@ class OlderEventFilter(FilterSet):
 class OlderChangeFilter(OlderEventFilter):
     time_field = "at"
 
+    imported = ChoiceFilter(
+        label=_("Imported history"),
+        empty_label=_("Leave it out"),
+        choices=[("yes", _("Include it"))],
+        method=lambda changes, name, value: changes,  # `select_older` finds it in the selection.
+    )
+
 
 def given(filters: FilterSet) -> dict[str, str]:
     """The filters that are set, as they were written."""

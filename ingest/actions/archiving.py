@@ -33,7 +33,9 @@ def unarchive(actor: Actor, source: Source) -> None:
 
 def is_unused(source: Source) -> bool:
     has_deliveries = newest_first(source.deliveries.all(), source).values("pk").first()
-    return not (has_deliveries or Reconciliation.objects.filter(sources=source).exists())
+    return not (
+        has_deliveries or source.expectations.exists() or Reconciliation.objects.filter(sources=source).exists()
+    )
 
 
 def remove(actor: Actor, source: Source) -> None:

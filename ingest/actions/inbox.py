@@ -12,6 +12,7 @@ from django.db.models.functions import Greatest
 from django.utils.translation import gettext as _
 
 from ingest.actions import audit, projection
+from ingest.actions.adopting import adopt
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
 from ingest.actions.opening import BATCH_BYTES, Contents, Opened, open_deliveries
@@ -83,16 +84,22 @@ def read_again(source: Source, delivery_id: int | None = None) -> int:
         return rows.update(retrying=True)
 
 
-def _read(source: Source, now: datetime, batch: int) -> int:
+def store_events(source: Source, deliveries: Sequence[Contents], now: datetime) -> None:
+    """Call it as the source's writer."""
+
     def with_problem(one: Opened) -> None:
         facts = replace(one.message.facts, effect=None, problem="payment")
         _store(source, [one._replace(message=replace(one.message, facts=facts))], now)
 
+    if opened := [one for delivery in deliveries for one in delivery.events]:
+        isolating.isolated(opened, lambda some: _store(source, some, now), with_problem)
+
+
+def _read(source: Source, now: datetime, batch: int) -> int:
     with projection.writing(source):
         ids = list(Unread.objects.filter(source=source).order_by("pk").values_list("pk", flat=True)[:batch])
         if deliveries := list(_a_batch(open_deliveries(source, ids), batch)):
-            if opened := [one for delivery in deliveries for one in delivery.events]:
-                isolating.isolated(opened, lambda some: _store(source, some, now), with_problem)
+            store_events(source, deliveries, now)
             retried = _set_aside(source, deliveries)
             _count(source, [delivery for delivery in deliveries if delivery.id not in retried])
             Unread.objects.filter(delivery_id__any=[pk for pk in ids if pk <= deliveries[-1].id]).delete()
@@ -123,22 +130,26 @@ def _set_aside(source: Source, deliveries: Sequence[Contents]) -> set[int]:
 
 
 def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: AnyReading | None = None) -> None:
-    seen = _seen(source, [one.message for one in opened])
+    seen = seen_of(source, [one.message for one in opened])
     event_ids = iter(bulk.next_ids(Event, len(opened)))
     chosen = promoted and (promoted.delivery_id, promoted.position, promoted.duplicate)
     new: dict[int, Opened] = {}
-    first, further = [], []
+    first, further, adopted = [], [], dict[int, Opened]()
     for one in opened:
         event_id, duplicate = seen.find(one.message) or (0, None)
         if not duplicate or chosen == (one.id, one.position, duplicate):
             event_id, duplicate = next(event_ids), None
             seen.add(event_id, one.message.fingerprint, one.message.event_id)
             new[event_id] = one
+        elif seen.adopts(one.message, event_id, duplicate):
+            adopted[event_id], duplicate = one, None
         reading = {"delivery_id": one.id, "event_id": event_id, "duplicate": duplicate}
         if one.position:
             further.append(reading | {"position": one.position})
         else:
             first.append(reading)
+    if adopted:
+        adopt(source, adopted, now)
     (bulk.upsert if promoted else bulk.insert)(Reading, first)
     again = "(delivery_id, position) DO UPDATE SET event_id = excluded.event_id, duplicate = excluded.duplicate"
     bulk.insert(FurtherReading, further, again)
@@ -158,17 +169,22 @@ def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: An
         for delivery, event in zip(new.values(), projection.project(source, arrivals, Origin.WEBHOOK, now), strict=True)
     ]
     bulk.insert(Event, events)
-    create_runs(source, [(event.id, event.facts.type) for event in arrivals if event.facts.type], now)
+    webhooks = [event for event in arrivals if event.facts.origin == Origin.WEBHOOK]
+    create_runs(source, [(event.id, event.facts.type) for event in webhooks if event.facts.type], now)
 
 
-def _seen(source: Source, messages: Sequence[Message]) -> Seen:
+def seen_of(source: Source, messages: Sequence[Message]) -> Seen:
     same_content = Q(fingerprint__any={message.fingerprint for message in messages})  # A fingerprint names its source.
     same_id = Q(provider_event_id__any={message.event_id for message in messages} - {None})
-    rows = Event.objects.filter(same_content | same_id).values_list("id", "source", "fingerprint", "provider_event_id")
+    rows = Event.objects.filter(same_content | same_id).values_list(
+        "id", "source", "fingerprint", "provider_event_id", "origin"
+    )
     seen = Seen()
-    for pk, source_id, fingerprint, event_id in sorted(rows):
+    for pk, source_id, fingerprint, event_id, origin in sorted(rows):
         if source_id == source.id:
             seen.add(pk, str(fingerprint), event_id)
+            if origin == Origin.IMPORT:
+                seen.imported[pk] = event_id
     return seen
 
 

@@ -1,7 +1,8 @@
 """Has a source's provider read stored bytes. Bodies are fetched a few megabytes at a time, and none is kept."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -12,8 +13,11 @@ from django.db.models.functions import Coalesce, Length
 from ingest.models.deliveries import Delivery, Obstacle
 from ingest.models.events import Event
 from ingest.models.sources import Source
+from ingest.rules.by_hand import Entered
+from ingest.rules.content import digest
 from ingest.rules.facts import Facts
 from ingest.rules.messages import Message, open_body, open_part
+from ingest.rules.origins import Origin
 from ingest.rules.providers.isolation import CannotStart, Overrun, ProviderFault, guarded
 
 BATCH_BYTES = 8 * 2**20
@@ -21,6 +25,18 @@ MOST_OVERRUNS = 3  # When reading events again. Each costs seconds, so the rest 
 EVENT_BODY = Coalesce("part", "delivery__body")
 
 log = logging.getLogger(__name__)
+
+
+class Sealed(NamedTuple):
+    """A delivery that has yet to be opened."""
+
+    id: int
+    body: bytes
+    received_at: datetime
+    secret_id: int | None
+    headers: Mapping[str, str]
+    origin: str
+    quiet: bool | None
 
 
 class Opened(NamedTuple):
@@ -46,11 +62,19 @@ class Contents(NamedTuple):
 
 def open_deliveries(source: Source, ids: Sequence[int]) -> Iterator[Contents]:
     """In order of id."""
+    return open_bodies(source, _with_bodies(Delivery.objects.all(), ids, F("body"), *Sealed._fields[2:]))
+
+
+def open_bodies(source: Source, rows: Iterable[Sealed]) -> Iterator[Contents]:
+    """They need not be stored yet."""
     provider, dialect = source.rules, source.dialect
-    rows = _with_bodies(Delivery.objects.all(), ids, F("body"), "received_at", "secret_id", "headers")
-    for pk, body, received_at, secret_id, headers in rows:
+    for pk, body, received_at, secret_id, headers, origin, quiet in rows:
+        messages: list[Message] | None
         try:
-            messages = guarded(open_body, provider, source.name, dialect, headers, bytes(body))
+            if origin == Origin.HAND:
+                messages = [_by_hand(source, bytes(body))]
+            else:
+                messages = guarded(open_body, provider, source.name, dialect, headers, bytes(body))
             obstacle = Obstacle.TOO_MANY if messages is None else None
             error = next((message.error for message in messages or () if message.error), None)
         except CannotStart:
@@ -60,7 +84,7 @@ def open_deliveries(source: Source, ids: Sequence[int]) -> Iterator[Contents]:
             obstacle = Obstacle.OVERRAN if isinstance(fault, Overrun) else Obstacle.RAISED
         if error:
             log.error("The provider's code raised on a delivery", exc_info=error, extra={"delivery": pk})
-        yield Contents(pk, received_at, secret_id, messages or (), obstacle)
+        yield Contents(pk, received_at, secret_id, [_from(one, origin, quiet) for one in messages or ()], obstacle)
 
 
 def reopen(source: Source, event_ids: Sequence[int]) -> dict[int, Message]:
@@ -68,18 +92,34 @@ def reopen(source: Source, event_ids: Sequence[int]) -> dict[int, Message]:
     provider, dialect = source.rules, source.dialect
     messages: dict[int, Message] = {}
     overruns: list[Overrun] = []
-    for pk, body, headers in _with_bodies(Event.objects.all(), event_ids, EVENT_BODY, "delivery__headers"):
+    fields = ("delivery__headers", "delivery__origin", "delivery__quiet")
+    for pk, body, headers, origin, quiet in _with_bodies(Event.objects.all(), event_ids, EVENT_BODY, *fields):
+        if origin == Origin.HAND:
+            messages[pk] = _by_hand(source, bytes(body))
+            continue
         if len(overruns) >= MOST_OVERRUNS:
             messages[pk] = _failed(overruns[-1])
             continue
         try:
-            messages[pk] = guarded(open_part, provider, source.name, dialect, headers, bytes(body))
+            messages[pk] = _from(
+                guarded(open_part, provider, source.name, dialect, headers, bytes(body)), origin, quiet
+            )
         except ProviderFault as fault:
             messages[pk] = _failed(fault)
             overruns += [Overrun(fault)]
         if error := messages[pk].error:
             log.error("The provider's code raised on an event", exc_info=error, extra={"event": pk})
     return messages
+
+
+def _from(message: Message, origin: str, quiet: bool | None) -> Message:
+    if origin == message.facts.origin:
+        return message
+    return replace(message, facts=replace(message.facts, origin=origin, quiet=bool(quiet)))
+
+
+def _by_hand(source: Source, body: bytes) -> Message:
+    return Message(digest(source.name, Origin.HAND, body), None, Entered.of(body).facts)
 
 
 def _failed(fault: ProviderFault) -> Message:

@@ -15,6 +15,7 @@ from ingest.models.events import Event, Rebuild
 from ingest.models.sources import Source, newest_first
 from ingest.rules import content, identity
 from ingest.rules.facts import Entry, Facts
+from ingest.rules.origins import Origin
 from ingest.rules.providers.fields import Fields, Paths
 
 LATEST = 1000
@@ -55,7 +56,7 @@ def preview(source: Source, paths: Paths, scale: int | None) -> Preview:
     dialect, messages = proposed.dialect, reopen(proposed, list(_sampled(source, LATEST, LATEST_ODD)))
     result, before, after = Preview(), list[Entry](), list[Entry]()
     for event, payload in sample(source, LATEST, LATEST_ODD):
-        message = messages.get(event.pk)
+        message = None if event.origin == Origin.HAND else messages.get(event.pk)  # No override applies to it.
         facts = message.facts if message and not message.error else event.facts  # As a rebuild would leave it.
         before.append(event.entry)
         after.append(replace(event.entry, facts=facts))

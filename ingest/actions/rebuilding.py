@@ -31,6 +31,7 @@ class Preview:
     events: int
     tried: int = 0
     types: Counter[str] = field(default_factory=Counter)  # How many changes of each.
+    run_types: set[str] = field(default_factory=set)  # Of those that get runs, which imported history does not.
     net: dict[str, Decimal] = field(default_factory=dict)  # Their sum, by currency.
 
     @property
@@ -43,7 +44,7 @@ class Preview:
 
     @property
     def handlers(self) -> list[Handler]:
-        return handlers_wanting(list(self.types))
+        return handlers_wanting(self.run_types)
 
 
 def start(actor: Actor, source: Source) -> Rebuild:
@@ -85,7 +86,9 @@ def preview(source: Source, most: int | None = None) -> Preview:
         messages = _messages(source, some)
         result.tried += len(some)
         arrivals = [_as_read(event, messages[event.pk]) for event in some if not messages[event.pk].error]
-        for posting in projection.preview(source, arrivals):
+        for posting, is_quiet in projection.preview(source, arrivals):
+            if not is_quiet:
+                result.run_types.add(posting.type)
             result.types[posting.type] += 1
             if posting.movement:
                 result.net[posting.place.currency] = result.net.get(posting.place.currency, ZERO) + posting.figures.net
@@ -114,7 +117,7 @@ def _reread(source: Source, events: list[Event], now: datetime) -> set[Event]:
         changed = [
             {"id": event.pk, **Event.columns(source, placed.facts), **Event.placement(placed)}
             for event, placed in zip(some, projection.project(source, arrivals, Origin.REBUILD, now), strict=True)
-            if replace(placed, needs_key=False) != event.entry or event.known != source.rules.knows(event.type)
+            if replace(placed, needs_key=False) != event.entry or event.known != Event.is_known(source, event.facts)
         ]
         bulk.update(Event, changed)
 

@@ -92,6 +92,11 @@ class Migration(migrations.Migration):
             name="expects_payouts_since",
             field=models.DateTimeField(blank=True, null=True),
         ),
+        migrations.AddField(
+            model_name="source",
+            name="has_payments_by_hand",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
         migrations.AlterField(
             model_name="change",
             name="origin",

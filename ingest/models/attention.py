@@ -15,6 +15,7 @@ LIVE = Q(closed_at=None)
 class Concern(StrEnum):
     """The kinds of item, most urgent first."""
 
+    UNANNOUNCED = auto()
     NO_WORKER = auto()
     NO_JOBS = auto()
     REFUSED = auto()
@@ -25,6 +26,7 @@ class Concern(StrEnum):
     REVERSAL = auto()
     CONFLICT = auto()
     APPROVAL = auto()
+    UNEXPECTED = auto()
     BACKLOG = auto()
     FAILING = auto()
     FAILURES = auto()
@@ -33,6 +35,7 @@ class Concern(StrEnum):
     QUEUED = auto()
     HELD = auto()
     PROCESSING = auto()
+    OVERDUE = auto()
     UNCONFIRMED = auto()
     UNKNOWN_NET = auto()
     DIFFERENCES = auto()

@@ -16,6 +16,7 @@ from ingest.rules import content
 from ingest.rules.batch import PlacedEvent
 from ingest.rules.duplicates import Duplicate
 from ingest.rules.facts import Facts
+from ingest.rules.origins import Origin
 
 FEW_FAILURES = 10_000
 _EVENT_ID_HASH = models.Func("provider_event_id", 0, function="hashtextextended", output_field=models.BigIntegerField())
@@ -138,13 +139,17 @@ class Event(models.Model):
         """The columns that are read from the body."""
         return {
             "type": facts.type,
-            "known": source.rules.knows(facts.type),
+            "known": Event.is_known(source, facts),
             "provider_status": facts.provider_status or None,
             "problem": facts.problem or None,
             "external_id": facts.external_id or None,
             "origin": stored_origin(facts.origin),
             "stored_facts": facts.to_json(without=_IN_COLUMNS),
         }
+
+    @staticmethod
+    def is_known(source: Source, facts: Facts) -> bool:
+        return facts.origin == Origin.HAND or source.rules.knows(facts.type)
 
     @property
     def body(self) -> bytes:

@@ -17,7 +17,7 @@ class Attribution(NamedTuple):
 
 
 def attribute(batch: PaymentBatch, plan: Plan, postings: Sequence[Posting], cause: Origin) -> dict[str, Attribution]:
-    """By key. `cause` is what made the batch: deliveries of that origin, a rebuild, or an outcome by hand."""
+    """By key. `cause` is a rebuild, an outcome by hand, or else `webhook` for deliveries of any origin."""
     is_live = cause == Origin.WEBHOOK and all(event.facts.origin == cause for event in plan.events.values())
     if is_live or cause == Origin.HAND:
         return dict.fromkeys((posting.key for posting in postings), Attribution(cause, False))
@@ -31,7 +31,7 @@ def attribute(batch: PaymentBatch, plan: Plan, postings: Sequence[Posting], caus
 
     def attributed(posting: Posting) -> Attribution:
         told = announcing[posting.key] or arriving[posting.payment_id] or everything
-        best = max(told, key=lambda facts: (not facts.quiet, TRUST[facts.origin]))
-        return Attribution(cause if cause == Origin.REBUILD else best.origin, best.quiet)
+        best = max(told, key=lambda facts: (facts.origin != Origin.HAND, not facts.quiet, TRUST[facts.origin]))
+        return Attribution(cause if cause == Origin.REBUILD else best.origin, all(facts.quiet for facts in told))
 
     return {posting.key: attributed(posting) for posting in postings}

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from ingest.rules.facts import RETURNS
 from ingest.rules.messages import Message
+from ingest.rules.origins import Origin
 
 
 class Duplicate(StrEnum):
@@ -19,11 +20,21 @@ class Seen:
 
     by_content: dict[str, dict[str | None, int]] = field(default_factory=dict)
     by_id: dict[str, int] = field(default_factory=dict)
+    imported: dict[int, str | None] = field(default_factory=dict)  # Those that no webhook told, with their Event-Ids.
 
     def add(self, event: int, fingerprint: str, event_id: str | None) -> None:
         self.by_content.setdefault(fingerprint, {})[event_id] = event
         if event_id:
             self.by_id.setdefault(event_id, event)
+
+    def adopts(self, message: Message, event: int, duplicate: Duplicate) -> bool:
+        """Whether this is the first webhook to repeat an imported event. If so, the event is now that webhook's."""
+        if event not in self.imported or message.facts.origin != Origin.WEBHOOK:
+            return False
+        if duplicate == Duplicate.OTHER_CONTENT or (duplicate == Duplicate.OTHER_ID and self.imported[event]):
+            return False
+        self.add(event, message.fingerprint, self.imported.pop(event) or message.event_id)
+        return True
 
     def find(self, message: Message) -> tuple[int, Duplicate] | None:
         if equal := self.by_content.get(message.fingerprint):

@@ -14,6 +14,8 @@ SHOWN = 8  # Characters of a signature: enough to tell two apart.
 SHORTEST_SECRET = 6  # Hiding a shorter text wherever it stands would give it away.
 _SIGNATURE_NAME = re.compile("sign|hmac|digest")
 CREDENTIAL_NAME = re.compile("secret|token|passw|api-?key")
+_SESSION_NAME = re.compile("authorization|cookie")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _LONG_HEX = re.compile(rf"([0-9a-fA-F]{{{SHOWN}}})[0-9a-fA-F]{{56,}}")
 _INVISIBLE = re.compile("[\\x00-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u202a-\\u202e\\u2066-\\u2069]")  # Some reorder the text.
 _PART = re.compile(r"(\s*\w{1,8}=)?(.*)", re.DOTALL)
@@ -40,6 +42,20 @@ def without_secrets(body: bytes, secrets: Collection[str]) -> bytes:
     for secret in secrets:
         body = body.replace(secret.encode(), HIDDEN.encode())
     return body
+
+
+def without_credentials(headers: Headers, tokens: Collection[str], secrets: Collection[str]) -> dict[str, str]:
+    """Headers from another system's log, as they may be stored. `tokens` names those that the provider has for one."""
+    named = {name.lower().removeprefix("?") for name in tokens}
+    kept = {}
+    for given, value in headers.items():
+        name = given.strip().lower()
+        is_credential = name in named or name[:1] in "?:" or CREDENTIAL_NAME.search(name) or _SESSION_NAME.search(name)
+        # A proxy's log may repeat the URL, with a token that has been replaced since.
+        holds_one = any(secret in value for secret in secrets) or any(f"{one}=" in value for one in named)
+        if not (is_credential or holds_one):
+            kept[_UNSTORABLE.sub("\ufffd", name)] = _UNSTORABLE.sub("\ufffd", value)
+    return kept
 
 
 def _shown_value(name: str, value: str, secrets: Collection[str]) -> str:

@@ -15,6 +15,7 @@ from dashboard.common.masking import revealable
 from dashboard.reconciliations.difference_forms import ExplanationForm, FindForm, LinkForm, SeenNoteForm
 from dashboard.reconciliations.tables import link_to
 from dashboard.reconciliations.text import wording
+from ingest.actions import by_hand
 from ingest.actions.errors import ActionError
 from ingest.actions.reconciliation import explanations, manual_matches
 from ingest.actions.reconciliation.candidates import Likeness, candidates_for, suggestions_for
@@ -61,6 +62,7 @@ def line(request: HttpRequest, pk: int) -> HttpResponse:
         "history": [(one, wording.standing(one.standing)) for one in history_of(found)],
         "explanations": notes,
         "form": form,
+        "recordable": (found.external_id or found.end_to_end_id) and any(map(by_hand.is_allowed, sources)),
     }
     return render(request, "reconciliations/line.html", context)
 

@@ -48,7 +48,7 @@ class Few:
 class Many:
     """A kind with a cause for each payment. There may be thousands, so SQL picks out the new and changed ones."""
 
-    find: Callable[[datetime], QuerySet[Payment]]
+    find: Callable[[datetime], QuerySet[Any]]
     due_at: Expression | F = field(default=F("changed_at"))
     mark: Expression | F | Subquery = field(default=Value(""))
     overdue: bool = False  # Its cause is an event that has not come, which may only be waiting to be read.

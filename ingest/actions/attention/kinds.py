@@ -8,7 +8,7 @@ from django.db.models import F
 from django.utils.translation import gettext_lazy as _
 
 from ingest.actions import books
-from ingest.actions.attention import money, pipeline, reconciling
+from ingest.actions.attention import expecting, money, pipeline, reconciling
 from ingest.actions.attention.causes import Few, Many
 from ingest.actions.attention.health import Condition
 from ingest.models.attention import Concern
@@ -27,6 +27,14 @@ class Kind:
 
 
 KINDS = {
+    Concern.UNANNOUNCED: Kind(
+        Many(expecting.unannounced, F("started_at"), money.mark_of("settled_at")),
+        _("Payout that nobody announced"),
+        _(
+            "Your code did not ask for it, so the provider's API key may be stolen. Find out who did now. "
+            "If nobody of yours did, revoke the key and call the provider."
+        ),
+    ),
     Concern.NO_WORKER: Kind(
         Few(pipeline.no_worker, must_last=True),
         _("No live worker"),
@@ -83,6 +91,11 @@ KINDS = {
         _("Outcome waiting for approval"),
         _("It contradicts the provider. Someone other than its author has to approve or decline it."),
     ),
+    Concern.UNEXPECTED: Kind(
+        expecting.ManyExpectations(expecting.differing, F("payment__changed_at")),
+        _("Payment differs from its expectation"),
+        _("It settled with another amount or direction than your code announced. Find out which is right."),
+    ),
     Concern.BACKLOG: Kind(
         Few(pipeline.old_backlog),
         _("Old backlog"),
@@ -126,6 +139,11 @@ KINDS = {
         Many(money.processing, overdue=True),
         _("Payout processing too long"),
         _("Do not resend. Its last webhook may be lost: ask the provider for a replay, or record the outcome."),
+    ),
+    Concern.OVERDUE: Kind(
+        expecting.ManyExpectations(expecting.overdue, F("due_at"), overdue=True),
+        _("Expected payment is overdue"),
+        _("Do not resend: its webhook may be lost. Ask the provider, then record it or cancel the expectation."),
     ),
     Concern.UNCONFIRMED: Kind(
         Many(money.unconfirmed),

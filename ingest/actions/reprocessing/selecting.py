@@ -17,6 +17,7 @@ from ingest.models.events import Event
 from ingest.models.reprocessings import Reprocessing, SelectedRun, Stage, Turn
 from ingest.models.runs import GIVEN_UP, OF_CHANGES, OF_EVENTS, UNFINISHED, Handler, Run, RunStatus
 from ingest.rules.handling import Subject
+from ingest.rules.origins import Origin
 from ingest.scope import unscoped
 
 MOST_COUNTED = 10_000  # Of the runs that are left out for one reason. Nearly all runs ever made have succeeded.
@@ -56,14 +57,26 @@ def select_older(
     ids: list[Any]
     if older.model is Event:
         same_subject, ids = Q(event=OuterRef("pk")), [F("pk"), no_id]
+        why, barred = "not_webhooks", Q(origin__isnull=False)
     else:
         same_subject, ids = Q(change=OuterRef("pk")), [no_id, F("pk")]
+        why, barred = "imported", Q(pk__in=[]) if selection.get("imported") else _imported()
     lacking = older.filter(~ExistsByRow(handler.runs.filter(same_subject)), type__any=types).exclude(type="")
+    left_out = {why: lacking.filter(barred)[: MOST_COUNTED + 1].count()}
+    lacking = lacking.exclude(barred)
     taken = _taken(same_subject, handler)
     rows = lacking.filter(~taken).values_list(
         *ids, Value(handler.pk), Cast(Value(None), BigIntegerField()), no_text, Value(0), no_time
     )
-    return _freeze(rows, {**selection, "handler": handler.name}, {"taken": lacking.filter(taken).count()}, now)
+    left_out["taken"] = lacking.filter(taken).count()
+    return _freeze(rows, {**selection, "handler": handler.name}, left_out, now)
+
+
+def _imported() -> Q:
+    """Imported changes, and what a rebuild posted for a payment that is known from an import alone."""
+    heard = Event.objects.filter(Q(origin=Origin.WEBHOOK) | Q(origin__ne=Origin.IMPORT), payment=OuterRef("payment"))
+    imported = Event.objects.filter(payment=OuterRef("payment"), origin=Origin.IMPORT)
+    return Q(origin=Origin.IMPORT) | Q(ExistsByRow(imported), ~ExistsByRow(heard), origin=Origin.REBUILD)
 
 
 @unscoped()

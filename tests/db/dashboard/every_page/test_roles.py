@@ -25,6 +25,8 @@ NEEDS = {
     r"(users|tokens)/.*|statement/closings/N/reopen/": "manage",
     r"api/v1/statement|(reconciliations|statement)/.*": "reconcile",
     r"journal/(totals/|N/)?": "read",
+    r"expectations/N/(cancel|record)/": "record",
+    r"expectations/(N/)?|api/v1/expectations/N": "read",
     r"audit/.*": "audit",
     r"payments/N/outcome/(decision/)?": "record",
     r"payments/(N/receipt|N/dispute(/\w+)?|proof/N)/": "read",
