@@ -2,7 +2,7 @@
 
 from ingest.rules.content import encode
 from ingest.rules.content import payload as parse
-from ingest.rules.facts import RETURNS, Direction, Dispute, Effect, Facts, Kind, State
+from ingest.rules.facts import PAID_OUTSIDE, RETURNS, Direction, Dispute, Effect, Facts, Kind, State
 from ingest.rules.providers.base import CANCELLED_WORDS, FAILED_WORDS, TEST, Provider
 from ingest.rules.providers.fields import Fields
 from ingest.rules.providers.presentation import N_, Instruction, Option, Route
@@ -17,6 +17,7 @@ __all__ = [
     "FAILED_WORDS",
     "HEX",
     "N_",
+    "PAID_OUTSIDE",
     "PIX_REASONS",
     "PROVIDERS",
     "RETURNS",

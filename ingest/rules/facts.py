@@ -123,7 +123,7 @@ class Facts:
     reopens: bool = False  # Of an open step: it overrules an earlier cancellation or expiry.
     undoes: bool = False  # Of a failure: it reverses the settlement, whatever their times.
     concedes: bool = False  # Of a return: if a dispute is undecided, this is its loss.
-    # Of a return, a dispute or a note: what it repeats of the settlement, in case that event never comes.
+    # Of a return or a dispute: what it repeats of the settlement, in case that event never comes.
     original_amount: Decimal | None = None
     original_fee: Decimal | None = None
     original_at: datetime | None = None

@@ -26,6 +26,9 @@ class Loader:
         # A merged row that its ids bring back takes its changes out of its successor's sum.
         empty = self.row_ids - {event.row_id for event in batch.stored.values()}
         self._events(set(Payment.objects.filter(merged__id__any=empty).values_list("id", flat=True)))
+        if source.rules.returns_by_request:  # Which payment such a return joins depends on all the request's answers.
+            requests = self._digests({event.facts.answers for event in batch.events} - {""})
+            self._events(set(Payment.objects.filter(answers__any=requests).values_list("id", flat=True)))
         self._events(self._owners(event.facts.answers for event in (*arrivals, *batch.stored.values())))
         self._events(self._answers_with_another_external_id())
         rows = Payment.with_merged.filter(Q(id__any=self.row_ids) | Q(merged_into_id__any=self.row_ids))

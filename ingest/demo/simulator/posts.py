@@ -29,10 +29,16 @@ class Post(NamedTuple):
     def signed(self, provider: Provider, secret: str, timestamp: int) -> tuple[bytes, dict[str, str]]:
         """The body and headers of one attempt, with "?name" for a query parameter.
 
-        A fault that the provider's scheme would not notice is replaced by a wrong secret.
+        A fault that the provider's scheme would not notice, or could not sign, is replaced by a wrong secret.
         """
-        body, headers = self._with(self.fault, provider, secret, timestamp)
-        if self.fault and verdict_on(provider, body, headers, secret, timestamp) == Verdict.VERIFIED:
+        try:
+            body, headers = self._with(self.fault, provider, secret, timestamp)
+            is_unfit = self.fault and verdict_on(provider, body, headers, secret, timestamp) == Verdict.VERIFIED
+        except ValueError:
+            if self.fault != Fault.MILLISECONDS:  # As seconds, they are past the last year that a date can hold.
+                raise
+            is_unfit = True
+        if is_unfit:
             body, headers = self._with(Fault.WRONG_SECRET, provider, secret, timestamp)
         return body, {"Content-Type": "application/json", "User-Agent": "Recibo-Simulator", **headers}
 

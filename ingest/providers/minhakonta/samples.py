@@ -3,29 +3,13 @@
 from datetime import timedelta
 from typing import Any
 
-from ingest.providers import HEX, Body, Person, Situation, Story, with_check_digits
+from ingest.providers import HEX, Body, Situation, Story
 
-GIVEN = "Ana Beatriz Bruno Camila Conceição Débora Eduardo Fábio Gabriela Heloísa João José Larissa Lúcia Márcio Otávio"
-FAMILY = (
-    "Almeida Araújo Barbosa Cardoso Conrado Ferreira Gonçalves Guimarães Lima Magalhães Oliveira Rocha Simões Souza"
-)
-TRADES = ("Padaria", "Auto Peças", "Farmácia", "Transportes", "Confecções", "Mercadinho")
 BANKS = {"00000000": "Banco do Brasil", "60701190": "Itaú Unibanco", "18236120": "Nu Pagamentos", "00360305": "Caixa"}
 OWN_ISPB = "04838403"
 ACCOUNTS = (20417, 20418)
 FEE = 3_500
 REJECTIONS = ("AB03", "AB03", "AB09", "AC03", "AC03", "AC06", "BE01")
-
-
-def person(story: Story) -> Person:
-    if story.dice.random() < 0.15:
-        name = f"{story.dice.choice(TRADES)} {story.dice.choice(FAMILY.split())} Ltda"
-        return Person(name, with_check_digits(story.digits(8) + "0001", 9))
-    return Person(story.name(GIVEN.split(), FAMILY.split()), with_check_digits(story.digits(9), 11))
-
-
-def _e2e(story: Story, letter: str, ispb: str) -> str:
-    return f"{letter}{ispb}{story.at:%Y%m%d%H%M}{story.token(11)}"
 
 
 def _say(story: Story, type: str, status: str, about: Body, **more: Any) -> None:
@@ -36,7 +20,7 @@ def _say(story: Story, type: str, status: str, about: Body, **more: Any) -> None
 
 def _send(story: Story, **given: Any) -> Body:
     """A payout that has reached `processing`."""
-    payee = person(story)
+    payee = story.brazilian()
     pix = {
         "transaction_id": "PIXOUT" + story.token(20, HEX),
         "external_id": story.reference("saque"),
@@ -49,7 +33,7 @@ def _send(story: Story, **given: Any) -> Body:
     if story.dice.random() < 0.3:
         _say(story, "pix.payout.queued", "queued", pix)
         story.wait(seconds=6)
-    pix["end_to_end_id"] = _e2e(story, "E", OWN_ISPB)
+    pix["end_to_end_id"] = story.end_to_end_id("E", OWN_ISPB)
     _say(story, "pix.payout.processing", "processing", pix)
     story.wait(seconds=story.dice.choice([3, 5, 5, 8, 12]))
     return pix
@@ -65,7 +49,7 @@ def _return(story: Story, pix: Body, amount: int) -> None:
     back = {
         "original_end_to_end_id": pix["end_to_end_id"],
         "external_id": pix["external_id"],
-        "return_e2e_id": _e2e(story, "D", story.dice.choice(list(BANKS))),
+        "return_e2e_id": story.end_to_end_id("D", story.dice.choice(list(BANKS))),
         "refunded_amount": amount,
         "return_reason": story.dice.choice(["MD06", "MD06", "BE08"]),
     }
@@ -130,7 +114,7 @@ def payout_partly_returned(story: Story) -> None:
 
 
 def return_of_an_unseen_payout(story: Story) -> None:
-    pix = {"end_to_end_id": _e2e(story, "E", OWN_ISPB), "external_id": story.reference("saque")}
+    pix = {"end_to_end_id": story.end_to_end_id("E", OWN_ISPB), "external_id": story.reference("saque")}
     _return(story, pix, story.price(1_800_000, 10_000))
 
 
@@ -161,11 +145,11 @@ def _ask(story: Story) -> Body:
 
 def _pay(story: Story, qr: Body) -> Body:
     story.wait(seconds=25)
-    payer, ispb = person(story), story.dice.choice(list(BANKS))
+    payer, ispb = story.brazilian(), story.dice.choice(list(BANKS))
     pix = {
         **qr,
         "transaction_id": "PIXIN" + story.token(20, HEX),
-        "end_to_end_id": _e2e(story, "E", ispb),
+        "end_to_end_id": story.end_to_end_id("E", ispb),
         "counterparty_name": payer.name,
         "payer_document": payer.document,
         "payer_bank_name": BANKS[ispb],
@@ -223,7 +207,7 @@ def dispute_lost(story: Story) -> None:
     claim = _dispute(story)
     story.wait(hours=40)
     _say(story, "pix.infraction.resolved", "CLOSED", claim, analysis_result="AGREED")
-    _say(story, "pix.refund.completed", "settled", claim, return_e2e_id=_e2e(story, "D", OWN_ISPB))
+    _say(story, "pix.refund.completed", "settled", claim, return_e2e_id=story.end_to_end_id("D", OWN_ISPB))
 
 
 def refund_unconfirmed(story: Story) -> None:

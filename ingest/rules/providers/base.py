@@ -80,6 +80,7 @@ class Provider:
     major_units = False  # Its amounts may have a fraction.
     signs_ids = False  # An event's id is signed, so equal content under two ids is two events.
     reverses = False  # Whether a later ending replaces an earlier one.
+    returns_by_request = False  # A return may name only the request for money, in `answers`, and not its payment.
     paid_once: tuple[Kind, ...] = (Kind.PAYOUT,)  # Kinds that should settle once under an external_id.
 
     def split(self, payload: dict[str, Any]) -> Sequence[dict[str, Any]]:

@@ -10,6 +10,11 @@ from uuid import UUID
 
 ALPHANUMERIC = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"
+GIVEN = "Ana Beatriz Bruno Camila Conceição Débora Eduardo Fábio Gabriela Heloísa João José Larissa Lúcia Márcio Otávio"
+FAMILY = (
+    "Almeida Araújo Barbosa Cardoso Conrado Ferreira Gonçalves Guimarães Lima Magalhães Oliveira Rocha Simões Souza"
+)
+TRADES = ("Padaria", "Auto Peças", "Farmácia", "Transportes", "Confecções", "Mercadinho")
 Body = dict[str, Any]
 
 
@@ -52,6 +57,17 @@ class Story:
 
     def name(self, given: Sequence[str], family: Sequence[str]) -> str:
         return " ".join([self.dice.choice(given), *self.dice.sample(family, 2)])
+
+    def brazilian(self) -> Person:
+        """A person with a CPF, or now and then a company with a CNPJ."""
+        if self.dice.random() < 0.15:
+            name = f"{self.dice.choice(TRADES)} {self.dice.choice(FAMILY.split())} Ltda"
+            return Person(name, with_check_digits(self.digits(8) + "0001", 9))
+        return Person(self.name(GIVEN.split(), FAMILY.split()), with_check_digits(self.digits(9), 11))
+
+    def end_to_end_id(self, letter: str = "E", ispb: str = "00000000") -> str:
+        """Of a PIX, or with "D" of a return."""
+        return f"{letter}{ispb}{self.at:%Y%m%d%H%M}{self.token(11)}"
 
     def price(self, typical: int, step: int) -> int:
         """A multiple of `step`: mostly near `typical`, and now and then many times that."""
