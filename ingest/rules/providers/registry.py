@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import UserDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from functools import cached_property, partial
 from importlib import import_module
@@ -12,7 +12,10 @@ from pkgutil import iter_modules
 from typing import Any
 
 from ingest.rules.facts import Kind, State
+from ingest.rules.money import FINEST_SCALE
 from ingest.rules.providers.base import Provider
+from ingest.rules.providers.presentation import Instruction, Option, Route
+from ingest.rules.providers.reasons import Reason
 from ingest.rules.providers.story import Situation
 
 GROUP = "recibo.providers"
@@ -34,7 +37,9 @@ class Registry(UserDict[str, Provider]):
         for origin, load, built_in in _candidates():
             try:
                 if (loaded := load()) is not None:
-                    provider = _checked(loaded() if isinstance(loaded, type) else loaded, found)
+                    provider = checked(loaded() if isinstance(loaded, type) else loaded)
+                    if provider.name in found:
+                        raise ValueError(f"the name {provider.name} is taken")
                     provider.isolated = not built_in
                     found[provider.name] = provider
             except (Exception, SystemExit) as error:
@@ -83,23 +88,31 @@ def _defined_in(module: str) -> Any:
     return getattr(import_module(module), "provider", None)
 
 
-def _checked(provider: Any, found: dict[str, Provider]) -> Provider:
+def checked(provider: Any) -> Provider:
     """Pages and the endpoint read every provider's attributes, so a wrong one would break them for all."""
     if not isinstance(provider, Provider):
         raise TypeError("it is not a Provider")
     if not NAME.fullmatch(provider.name):
         raise ValueError("a name has up to 32 letters without accents, digits, - and _")
-    if provider.name in found:
-        raise ValueError(f"the name {provider.name} is taken")
-    for name in ("label", "currency", "secret_prefix"):
+    for name in ("label", "currency", "secret_prefix", "scheme", "registration_note", "when_silent"):
         if not isinstance(getattr(provider, name), str):
             raise TypeError(f"{name} must be a text")
     lists = {name: getattr(provider, name) for name in ("signature_headers", "tokens", "suffixes", "types", "personal")}
+    lists["the keys of reasons"] = provider.reasons
     for name, texts in {**lists, **provider.dialect().paths}.items():
         if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
             raise TypeError(f"{name} must be a list of texts")
-    if not all(isinstance(reason.words, str) for reason in provider.reasons.values()):
-        raise TypeError("reasons must be Reasons")
+    kinds: dict[type, Iterable[object]] = {
+        Reason: provider.reasons.values(),
+        Route: provider.routes.values(),
+        Option: provider.options.values(),
+        Instruction: provider.registration,
+    }
+    for kind, values in kinds.items():
+        if not all(isinstance(value, kind) for value in values):
+            raise TypeError(f"something stands in place of a {kind.__name__}")
+    if provider.scale not in range(FINEST_SCALE + 1):
+        raise ValueError(f"scale must be from 0 to {FINEST_SCALE}")
     if not all(Kind(kind) and State(state) and wait > timedelta() for (kind, state), wait in provider.patience.items()):
         raise ValueError("patience must be positive")
     return provider

@@ -1,0 +1,1 @@
+"""The checks behind `ingest.testing.check_provider`."""
