@@ -13,7 +13,7 @@ Tucano = guide["Tucano"]
 
 
 class Moody(Tucano):
-    """Takes a token, and misbehaves in the way that a body asks for: `{"verify": "spin"}`, or "split", or "describe"."""
+    """Takes a token, and misbehaves as a body asks: `{"verify": "spin"}`, or "split", or "describe"."""
 
     name = label = "moody"
     tokens = ("?key", "Authorization")

@@ -5,9 +5,11 @@ import json
 import re
 from decimal import Decimal, InvalidOperation
 from typing import Any, NoReturn
+from uuid import uuid4
 
 DEEPEST = 100  # Whatever walks a payload may recurse.
 LONGEST_TEXT = 255  # A btree index refuses long values.
+_MARK = uuid4().hex  # Around a Decimal, which `json` can write only as a string. No body can guess it.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -50,9 +52,8 @@ def dump(value: Any, indent: int | None = None, _depth: int = 0) -> str:
 
 def encode(value: Any) -> bytes:
     """The same, as a body with no spaces."""
-    if isinstance(value, dict):
-        return b"{%b}" % b",".join(b"%b:%b" % (encode(str(key)), encode(item)) for key, item in value.items())
-    return b"[%b]" % b",".join(map(encode, value)) if isinstance(value, list | tuple) else dump(value).encode()
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_marked)
+    return text.replace(f'"{_MARK}', "").replace(f'{_MARK}"', "").encode(errors="backslashreplace")
 
 
 def canonical(value: Any) -> str:
@@ -71,6 +72,12 @@ def storable(text: str) -> str:
     """Outside text as PostgreSQL can store and index it. Different texts stay different."""
     text = _UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
     return text if len(text) <= LONGEST_TEXT else f"{text[: LONGEST_TEXT - 37]}…{digest(text)}"
+
+
+def _marked(number: object) -> str:
+    if not isinstance(number, Decimal):
+        raise TypeError(f"{type(number).__name__} is not JSON")
+    return f"{_MARK}{number}{_MARK}"
 
 
 def _integer(text: str) -> int | Decimal:

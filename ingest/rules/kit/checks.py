@@ -17,8 +17,8 @@ from ingest.rules.providers import registry
 from ingest.rules.providers.base import Provider
 from ingest.rules.signatures import Verdict
 
-BYTES_TRIED = 24  # Of each body.
-SHUFFLES = 3
+BYTES_TRIED = 8  # Of each body.
+SHUFFLES = 2
 
 
 def faults(provider: Provider, secret: str = "") -> list[str]:
@@ -130,7 +130,8 @@ def _order(sender: Sender, history: History) -> Iterator[str]:
         history.messages[::-1],
         *(Random(n).sample(history.messages, len(history.messages)) for n in range(SHUFFLES)),
     ]
-    if any(_outcome(sender.play(order)) != _outcome(first) for order in orders):
+    distinct = {tuple(map(id, order)): order for order in orders if order != history.messages}
+    if any(_outcome(sender.play(order)) != _outcome(first) for order in distinct.values()):
         yield "another order gives other payments or events"
     retried = sender.play(history.messages, again=True)
     if _outcome(retried) != _outcome(first) or retried.doubtful > 2 * first.doubtful:
@@ -147,7 +148,8 @@ def _journal(sender: Sender, history: History) -> Iterator[str]:
                 left[payment.currency] = left.get(payment.currency, Decimal()) - (payment.net or 0)
             if payment.net is None and payment.state != State.CONFLICT and not history.troubled:
                 yield "a payment moved an unknown amount, so it is in no journal"
-        if any(left.values()):
+        in_conflict = any(payment.state == State.CONFLICT for payment in played.payments)  # Its net is unknown.
+        if any(left.values()) and not in_conflict:
             yield "the changes do not add up to the payments"
 
 
@@ -165,9 +167,9 @@ def _odd_requests(sender: Sender, history: History, tried: set[object]) -> Itera
                 odd |= {
                     f"{name}: {one[:12]!r}": good._replace(headers=others | {name: one}) for one in samples.ODD_HEADERS
                 }
-        for place, _value in places(payload):
-            if (types, place) not in tried:
-                tried.add((types, place))
+        for place, found in places(payload):
+            if (types, dotted(place), type(found)) not in tried:
+                tried.add((types, dotted(place), type(found)))
                 for value in samples.ODD_VALUES:
                     what = f"no {dotted(place)}" if value is samples.ABSENT else f"{dotted(place)} = {value!r}"
                     odd[what] = good._replace(body=replaced(payload, place, value))

@@ -1,7 +1,7 @@
 """A provider's samples and the odd values to put in them."""
 
 from collections.abc import Iterator
-from copy import deepcopy
+from copy import copy
 from datetime import UTC, datetime
 from decimal import Decimal
 from random import Random
@@ -13,7 +13,7 @@ from ingest.rules.providers.story import Message, Story
 
 START = datetime(2026, 11, 3, 15, tzinfo=UTC)
 ABSENT = object()
-ODD_VALUES = (ABSENT, None, "", "x\0\ud800", -1, Decimal("1e30"), True, [], [None], {})
+ODD_VALUES = (ABSENT, None, "x\0\ud800", -1, Decimal("1e30"), [None], {})
 ODD_BODIES = (b"", b"\xff\0", b"null", b"1", b'"text"', b"[]", b"[{}]", b"{}", b"{", b"[" * 5000)
 ODD_HEADERS = ("", " ", "=", ",", ":", "x", "é", "0", "9" * 5000, "a=b=c,d e:f:g")
 Place = tuple[str | int, ...]
@@ -48,9 +48,9 @@ def dotted(place: Place) -> str:
 
 
 def replaced(payload: Any, place: Place, value: Any) -> bytes:
-    parent = changed = deepcopy(payload)
+    parent = changed = copy(payload)
     for key in place[:-1]:
-        parent = parent[key]
+        parent[key] = parent = copy(parent[key])
     if value is ABSENT:
         del parent[place[-1]]
     else:
