@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ingest.actions.runs import patterns
 from ingest.models.workers import HEARTBEAT, SILENCE, Worker
 
 REMEMBERED = timedelta(days=1)
@@ -23,6 +24,8 @@ def beat(worker: Worker, now: datetime) -> None:
         worker.save()
     replaced = Q(host=worker.host, seen_at__lt=min(worker.started_at, now - SILENCE))
     Worker.objects.filter(replaced | Q(seen_at__lt=now - REMEMBERED)).delete()
+    if worker.patterns:
+        patterns.follow_workers(now)
 
 
 def due_for_probe() -> QuerySet[Worker]:

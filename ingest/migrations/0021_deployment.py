@@ -1,7 +1,6 @@
-from django.db import migrations
+from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
     dependencies = [("ingest", "0020_growth")]
-
-    operations = []
+    operations = [migrations.AddField("worker", "patterns", models.JSONField(null=True))]

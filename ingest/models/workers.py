@@ -21,6 +21,7 @@ class Worker(models.Model):
     host = models.TextField()
     pid = models.PositiveIntegerField()
     handlers = ArrayField(models.TextField())  # Those in its modules. Every worker forwards to every destination.
+    patterns = models.JSONField(null=True)  # Of each of those, by its name: its subject and its patterns.
     processes = models.JSONField(null=True)  # The id of each, by its role.
     queues = models.JSONField(default=list)  # Each with its one RQ worker: name, pid, state, waiting, jobs_done.
     reaches_redis = models.BooleanField(default=True)

@@ -19,6 +19,7 @@ from django.utils import timezone
 
 from ingest import handlers
 from ingest.actions.runs.loading import Claim
+from ingest.actions.runs.patterns import is_for_other_code
 from ingest.actions.runs.recording import Result
 from ingest.actions.runs.registry import MOVED
 from ingest.models.encryption import decrypt
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from ingest.actions.forwarding.sending import Sender
 
 OTHER_CODE_WAIT = 15  # Seconds until a run is offered again, after a worker with other code for its handler took it.
+OTHER_PATTERNS = "Interrupted: only another worker's code for the handler takes this type. It is left for that worker."
 
 
 def serve(pipe: Connection) -> None:
@@ -60,7 +62,9 @@ def attempt(claim: Claim) -> Result:
         if claim.encrypted_url:
             secrets = [decrypt(secret) for secret in claim.encrypted_secrets]
             return _sender().forward(given, at, decrypt(claim.encrypted_url), secrets, timezone.now())
-        _, function = handlers._registry[claim.handler]
+        definition, function = handlers._registry[claim.handler]
+        if is_for_other_code(definition, given.type):
+            return Result(AttemptOutcome.INTERRUPTED, OTHER_PATTERNS, retry_after=OTHER_CODE_WAIT)
         if inspect.isawaitable(returned := function(given)):
             asyncio.run(_awaited(returned))
     except BaseException as raised:

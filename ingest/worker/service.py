@@ -10,10 +10,11 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from threading import Event
 
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 from django.utils import timezone
 
 from ingest.actions import workers
@@ -68,7 +69,7 @@ class Part:
         self.main(stopping)
 
 
-def work(require_ready: Callable[[], None]) -> None:
+def work(require_ready: Callable[[], None], heartbeat_file: Path | None = None) -> None:
     """Work until SIGTERM or SIGINT. Raises ImproperlyConfigured if REDIS_URL or the handlers cannot be used.
 
     `require_ready` is called as soon as PostgreSQL answers, and raises if the database is not fit to work on.
@@ -77,12 +78,14 @@ def work(require_ready: Callable[[], None]) -> None:
         scheduler = jobs.Scheduler(name := secrets.token_hex(4))
         definitions = discover() if settings.RECIBO_HANDLERS else []
         row = Worker(name=name, host=socket.gethostname(), pid=os.getpid(), handlers=[one.name for one in definitions])
+        row.patterns = {one.name: [one.subject, one.patterns] for one in definitions}
         stack.callback(_sign_off, row)
         while True:
             with outlasting_postgresql("The worker"):
                 require_ready()
-                register(definitions)  # Before any delivery is read, or its event would miss its runs.
-                workers.sign_on(row, timezone.now())
+                with transaction.atomic():
+                    register(definitions)  # Before any delivery is read, or its event would miss its runs.
+                    workers.sign_on(row, timezone.now())
                 break
         logger.info("The worker has started.", extra={"handlers": len(definitions)})
 
@@ -95,13 +98,15 @@ def work(require_ready: Callable[[], None]) -> None:
         stack.callback(stop_together, parts)
         for part in parts:
             part.start()
-        supervise(parts, partial(_beat, row, parts))
+        supervise(parts, partial(_beat, row, parts, heartbeat_file))
 
 
-def _beat(row: Worker, parts: list[Part]) -> None:
+def _beat(row: Worker, parts: list[Part], file: Path | None) -> None:
     processes = {part.role: part.process.pid for part in parts if part.process}
     if processes != row.processes or not row.seen_at <= timezone.now() < row.seen_at + HEARTBEAT:
         row.processes = processes
+        if file:
+            file.touch()
         with outlasting_postgresql("The heartbeat"):
             workers.beat(row, timezone.now())
 
