@@ -1,5 +1,6 @@
 """The key that encrypts stored secrets: noticing a wrong one, changing it, and going on after it is lost."""
 
+import time
 from collections.abc import Callable
 from datetime import datetime
 
@@ -25,8 +26,9 @@ LOST_URL = "https://lost-with-the-key.invalid/"
 OTHER_CONNECTIONS = """
 SELECT count(*) FROM pg_stat_activity
 WHERE datname = current_database() AND usename = session_user AND backend_type = 'client backend'
-  AND pid <> pg_backend_pid()
+  AND pid <> pg_backend_pid() AND (state IS DISTINCT FROM 'idle' OR state_change > %s)
 """
+WATCH = 25 * settings.RECIBO_TIME_SCALE  # Seconds in which even an idle web server asks the database something.
 
 
 def fingerprint(key: str) -> str:
@@ -101,8 +103,13 @@ def _rewrite(change: Callable[[str], str], new_key: str) -> None:
 def _require_alone() -> None:
     """A process that kept running would go on encrypting with the old key."""
     with connection.cursor() as cursor:
+        since = "-infinity"
+        if connection.pooled:  # type: ignore[attr-defined]
+            # A pooler keeps idle connections open with no client, so only those that get used count.
+            (since,) = cursor.execute("SELECT clock_timestamp()").fetchone()
+            time.sleep(WATCH)
         cursor.execute("SELECT pg_stat_clear_snapshot()")
-        cursor.execute(OTHER_CONNECTIONS)
+        cursor.execute(OTHER_CONNECTIONS, [since])
         if others := cursor.fetchone()[0]:
             raise ActionError(
                 f"Recibo is still running: its database has other connections ({others}). "

@@ -24,6 +24,7 @@ Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 Header = tuple[bytes, bytes]
 
 PREFIX = "/webhooks/"
+PROBE = "x-recibo-doctor"
 CLOSE = (b"connection", b"close")  # What is left of the request's body is not worth reading.
 
 
@@ -67,7 +68,7 @@ class Endpoint:
         # The body comes first: a sender that is answered in the middle of it may see a reset and no answer.
         body = await self._bodies.read(receive, headers.get("content-length", ""))
         if not (verifier := await self._sources.verifier(name)):
-            return await _answer(send, HTTPStatus.NOT_FOUND)
+            return await _answer(send, HTTPStatus.NOT_FOUND, *_probed(headers))
         if not verifier.provider.installed:  # Nothing is stored, since nothing says which headers are tokens.
             raise Unavailable
         if slash and slash + suffix not in verifier.provider.suffixes:
@@ -107,6 +108,13 @@ class Endpoint:
         if not await self._store.ready():
             raise Unavailable
         return await _answer(send, HTTPStatus.OK, (b"cache-control", b"no-store"))
+
+
+def _probed(headers: Mapping[str, str]) -> list[Header]:
+    """`recibo doctor` sends several headers of one value, and learns how many of the others the front passed on."""
+    if PROBE not in headers:
+        return []
+    return [(PROBE.encode(), b"%d" % (list(headers.values()).count(headers[PROBE]) - 1))]
 
 
 async def _answer(send: Send, status: HTTPStatus, *headers: Header) -> None:

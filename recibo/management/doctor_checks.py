@@ -4,7 +4,7 @@ import shutil
 import statistics
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from django.db.migrations.loader import MigrationLoader
 from redis import Redis, RedisError, ResponseError
 from rq.suspension import is_suspended
 
-from ingest.actions import secret_key
+from ingest.actions import backlog, secret_key
 from ingest.actions.errors import ActionError
 from ingest.models.deliveries import Delivery
 from ingest.models.runs import Handler
@@ -25,6 +25,7 @@ from ingest.rules.signatures import Verdict
 from ingest.rules.verification import Verifier
 from ingest.worker import jobs
 from recibo.embedded.folder import DataFolder
+from recibo.management import trials
 from recibo.management.readiness import require_migrated, require_supported_server
 
 CLOCK_TOLERANCE = 5  # Seconds between this machine and PostgreSQL's.
@@ -94,6 +95,10 @@ def workers(now: datetime) -> str:
             f"None has these handlers, so their runs wait: {lacking}. "
             "Add their modules to RECIBO_HANDLERS, or retire them on the Handlers page."
         )
+    oldest = backlog.measure(now).oldest_unread_at
+    late = now - timedelta(minutes=settings.RECIBO_BACKLOG_MINUTES)
+    if oldest and oldest < late and min(worker.started_at for worker in alive) < late:
+        raise ActionError(f"They run, but a delivery of {oldest:%Y-%m-%d %H:%M} UTC is still unread. See their log.")
     return f"{len(alive)} running"
 
 
@@ -119,7 +124,8 @@ def disk(now: datetime) -> str:
 
 
 CHECKS: dict[str, Callable[[datetime], str]] = {
-    check.__name__: check for check in (database, migrations, key, redis, workers, clock, disk)
+    check.__name__: check
+    for check in (database, migrations, key, trials.work, trials.waking, redis, workers, clock, disk)
 }
 
 

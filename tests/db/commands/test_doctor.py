@@ -8,7 +8,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from ingest.actions.errors import ActionError
-from ingest.models.deliveries import Delivery
+from ingest.models.deliveries import Delivery, Unread
 from ingest.models.runs import Handler
 from ingest.models.sources import Source
 from ingest.models.workers import Worker
@@ -75,3 +75,14 @@ def test_a_nearly_full_disk_fails(db, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     with pytest.raises(ActionError, match=r"Only 0\.50 GB is free"):
         doctor_checks.disk(timezone.now())
+
+
+def test_workers_that_beat_and_read_nothing_fail(db):
+    now, source = timezone.now(), Source.objects.create(name="mono", provider="mono", time_zone="UTC")
+    then = now - timedelta(hours=1)
+    Worker.objects.create(name="w", host="h", pid=1, handlers=[], started_at=then, seen_at=now)
+    assert doctor_checks.workers(now) == "1 running"
+    delivery = Delivery.objects.create(source=source, received_at=then, headers={}, body=b"{}", verdict="verified")
+    Unread.objects.create(delivery=delivery, source=source)
+    with pytest.raises(ActionError, match="still unread"):
+        doctor_checks.workers(now)

@@ -1,4 +1,3 @@
-from ingest.models.workers import Worker
 from recibo.embedded.servers import database_url
 from tests.harness.waiting import wait_for
 
@@ -12,10 +11,10 @@ def doctor(installation, **env):
 
 def test_it_passes_a_sound_installation_and_names_each_cure(isolated_installation):
     installation = isolated_installation
-    installation.start_worker()
-    wait_for("the worker", Worker.objects.exists)
+    installation.start_worker("--heartbeat-file", heartbeat := installation.folder / "heartbeat")
+    wait_for("the worker", heartbeat.exists)
     status, found = doctor(installation)
-    assert list(found) == ["database", "migrations", "key", "redis", "workers", "clock", "disk"]
+    assert list(found) == ["database", "migrations", "key", "work", "waking", "redis", "workers", "clock", "disk"]
     assert (status, {text.split()[0] for text in found.values()}) == (0, {"ok"}), found
 
     installation.worker.stop()

@@ -1,6 +1,7 @@
 """The shipped configuration in real HAProxy. Only its addresses, files, user and patience are changed."""
 
 import os
+import re
 import shutil
 import socket
 import ssl
@@ -15,9 +16,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from ingest.actions import inbox, sources
 from ingest.actions.audit import Actor
+from ingest.actions.errors import ActionError
 from ingest.models.deliveries import Delivery
 from ingest.models.events import Event
 from recibo.embedded.children import Child
+from recibo.management import trials
 from tests.harness import wire
 from tests.harness.waiting import free_port
 from tests.histories import mono, pix
@@ -58,6 +61,7 @@ def front(installation, changes):
         config = config.replace(shipped, here)
     haproxy = Child("haproxy", [HAPROXY, "-db", "-f", installation.file("haproxy.cfg", config)], installation.folder)
     context = ssl.create_default_context(cafile=pem)
+    installation.front_url = f"https://localhost:{port}"
 
     def listens():
         with socket.socket() as probe:
@@ -113,3 +117,23 @@ def test_slow_senders_are_cut_off_before_they_reach_recibo(installation):
         for unfinished in (request[:30], request[:-1]):  # In its headers, and in its body.
             with connect() as connection:
                 assert raw.status(connection, unfinished) == 408
+
+
+def test_doctor_tells_a_front_that_passes_names_with_a_space_from_one_that_drops_them(
+    installation, settings, monkeypatch
+):
+    sources.add_source(Actor.cli(), "konta", "minhakonta", wire.SECRET)
+    installation.start_web()
+    monkeypatch.setenv("SSL_CERT_FILE", str(installation.folder / "front.pem"))
+    with front(installation, {}):
+        settings.RECIBO_WEBHOOK_URL = installation.front_url
+        assert "passes on headers with a space" in trials.front(datetime.now(UTC))
+    with pytest.raises(ActionError, match="cannot be reached from here"):
+        trials.front(datetime.now(UTC))
+
+    option = "    option accept-invalid-http-request\n"
+    with front(installation, {option: f'{option}    http-request del-header "x-minha konta-" -m beg\n'}):
+        public = {"RECIBO_WEBHOOK_URL": installation.front_url, "SSL_CERT_FILE": os.environ["SSL_CERT_FILE"]}
+        dropping = installation.cli("doctor", "--front", check=False, env=public)
+    assert re.search("FAIL front .* does not pass on X-Minha Konta-Signature", dropping.stdout)
+    assert not Delivery.objects.exists()

@@ -113,7 +113,7 @@ def test_from_the_embedded_servers_to_a_deployment_on_the_oldest_postgresql(embe
     assert deployed.send("konta", pix("pix.payout.confirmed", 2)) == 200
     deployed.drain()
     assert len(deployed.list("payments")) == 2
-    assert deployed.cli("doctor", check=False).stdout.count("ok   ") == 7
+    assert deployed.cli("doctor", check=False).stdout.count("ok   ") == 9
     deployed.cli("check", "--deploy", "--fail-level", "WARNING")
     assert not (deployed.folder / "unused").exists()
 
