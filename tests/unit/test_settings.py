@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from recibo import environment
+from recibo import database_url, environment
 from recibo.embedded import children
 
 ROOT = Path(__file__).parents[2]
@@ -34,6 +34,8 @@ def test_production_settings_pass_the_deployment_checks():
         (environment.positive, "0"),
         (environment.flag, "maybe"),
         (ZoneInfo, "Brasil"),
+        (database_url.parse, "postgresql://db1:5432,/recibo"),
+        (database_url.parse, "postgresql://db1:port,db2/recibo"),
         (environment.one_of("en", "pt-br"), "fr"),
     ],
 )
@@ -59,3 +61,24 @@ def test_the_manual_gives_each_default_as_it_is():
     manual = (ROOT / "docs/configuration.md").read_text()
     assert defaults
     assert {name for name, default in defaults if f"| `{name}` | `{default}` |" not in manual} <= INTERNAL
+
+
+@pytest.mark.parametrize(
+    ("hosts", "host", "port"),
+    [
+        ("db1:5432,db2:5433", "db1,db2", "5432,5433"),
+        ("db1,db2", "db1,db2", ","),
+        ("db1,db2:6432", "db1,db2", "6432,6432"),
+        ("[fd00::1]:5432,10.0.0.2:5432", "fd00::1,10.0.0.2", "5432,5432"),
+        ("%2Frun%2FA:5432,db2", "/run/A,db2", "5432,"),
+    ],
+)
+def test_a_database_may_have_several_hosts(hosts, host, port):
+    found = database_url.parse(f"postgresql://ana:a,b%40c@{hosts}/books?sslmode=require")
+    assert [found[name] for name in ("HOST", "PORT", "PASSWORD", "NAME")] == [host, port, "a,b@c", "books"]
+    assert found["OPTIONS"].items() >= {"sslmode": "require", "target_session_attrs": "read-write"}.items()
+
+
+def test_a_comma_in_a_password_is_no_list_of_hosts():
+    found = database_url.parse("postgresql://ana:a,b@db:5432/books")
+    assert (found["HOST"], found["PASSWORD"], "target_session_attrs" in found["OPTIONS"]) == ("db", "a,b", False)

@@ -45,10 +45,10 @@ def books(event):
 
 
 class Traffic:
-    def __init__(self, installation, seed=1, pause=0.05):
+    def __init__(self, installation, seed=1, pause=0.05, source=None):
         installation.handlers(HANDLERS)
         self.installation, self.pause = installation, pause
-        self.source = sources.add_source(Actor.cli(), "pix", "minhakonta", wire.SECRET)
+        self.source = source or sources.add_source(Actor.cli(), "pix", "minhakonta", wire.SECRET)
         self.urls = [installation.url]
         self.acknowledged = {}  # By a header that is new in every attempt.
         self.answers = []  # Every attempt's status; None if the connection failed, "late" if it timed out.
@@ -104,6 +104,21 @@ class Traffic:
 
     def audit(self):
         """Every acknowledged delivery is there, each event once, each payment as in a clean run, each run ended."""
+        bodies, events = self.audit_events()
+        assert list(Run.objects.values_list("status", flat=True)) == ["succeeded"] * (
+            len(events) + self.source.changes.count()
+        )
+        calls = (self.installation.folder / "calls").read_text().split()
+        assert set(calls) == {event.idempotency_key("books") for event in events}
+        assert len(calls) <= sum(Run.objects.filter(change=None).values_list("attempts", flat=True))
+        self.audit_wallet()
+
+        clean = histories.make_source("clean")
+        histories.receive(clean, *bodies)
+        assert histories.picture(self.source) == histories.picture(clean)
+
+    def audit_events(self):
+        """Stop when all is done. Gives the stored bodies and their events."""
         self.installation.drain()
         self.installation.stop()
         connection.close()  # PostgreSQL may have been restarted.
@@ -114,18 +129,7 @@ class Traffic:
         events = list(self.source.events.all())
         assert {delivery.reading.event_id for delivery in deliveries} == {event.id for event in events}
         assert len(events) == len(set(stored.values()))
-
-        assert list(Run.objects.values_list("status", flat=True)) == ["succeeded"] * (
-            len(events) + self.source.changes.count()
-        )
-        calls = (self.installation.folder / "calls").read_text().split()
-        assert set(calls) == {event.idempotency_key("books") for event in events}
-        assert len(calls) <= sum(Run.objects.filter(change=None).values_list("attempts", flat=True))
-        self.audit_wallet()
-
-        clean = histories.make_source("clean")
-        histories.receive(clean, *stored.values())
-        assert histories.picture(self.source) == histories.picture(clean)
+        return list(stored.values()), events
 
     def audit_wallet(self):
         """A wallet that posts each key once got each payment's changes in order, and equals the payments."""
