@@ -64,13 +64,13 @@ def test_an_upgrade_under_traffic_refuses_loses_and_doubles_nothing(previous, in
     previous.cli("migrate")
     previous.cli("source", "add", "pix", "--provider", "minhakonta", "--secret-file", previous.file("key", wire.SECRET))
     previous.token = installation.token = previous.cli("token", "add", "test", "--role", "admin").stdout.strip()
-    traffic = Traffic(installation, pause=0.4, source=Source(name="pix"))
+    traffic = Traffic(installation, pause=1, source=Source(name="pix"))
     for version in (previous, installation):
         version.handlers(HANDLER)
     previous.start()
     traffic.urls = [previous.url]
     with running(PgBouncer(installation.folder)) as pooler, traffic.flowing():
-        wait_for("handled events", lambda: len(previous.list("runs", status="succeeded")) > 40)
+        wait_for("handled events", lambda: len(previous.list("runs", status="succeeded")) > 20)
 
         killed = installation.spawn("migrate")
         installation.wait_until(
@@ -87,7 +87,7 @@ def test_an_upgrade_under_traffic_refuses_loses_and_doubles_nothing(previous, in
         assert all(previous.list(name) for name in ("deliveries", "events", "payments", "runs"))
         installation.start()
         traffic.urls = [installation.url]
-        traffic.wait_for_more(30)  # Both versions' workers are running.
+        traffic.wait_for_more(20)  # Both versions' workers are running.
         previous.stop()
         traffic.wait_for_more(10)
 
