@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ingest.actions.runs import patterns
+from ingest.actions import patterns
 from ingest.models.workers import HEARTBEAT, SILENCE, Worker
 
 REMEMBERED = timedelta(days=1)

@@ -18,8 +18,8 @@ from django.db import connections
 from django.utils import timezone
 
 from ingest import handlers
+from ingest.actions.patterns import is_for_other_code
 from ingest.actions.runs.loading import Claim
-from ingest.actions.runs.patterns import is_for_other_code
 from ingest.actions.runs.recording import Result
 from ingest.actions.runs.registry import MOVED
 from ingest.models.encryption import decrypt
