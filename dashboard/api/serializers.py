@@ -26,6 +26,7 @@ from ingest.rules import money
 from ingest.rules.changes import ChangeType, Origin
 from ingest.rules.facts import Direction, Dispute, Flag, Kind, State
 from ingest.rules.masking import mask_text
+from ingest.rules.origins import OF_DELIVERIES
 from ingest.rules.signatures import Verdict
 
 
@@ -57,7 +58,8 @@ class RowOfSource(serializers.Serializer):
 
 
 class DeliverySerializer(RowOfSource):
-    verdict = one_of(Verdict)
+    origin = one_of(OF_DELIVERIES)
+    verdict = one_of(Verdict, allow_null=True)
     first_verdict = CharField(help_text="Empty unless a recovery changed the verdict.")
     event_id = IntegerField(source="reading.event_id", allow_null=True, help_text="Null if refused or not yet read.")
     event_ids = SerializerMethodField(help_text="All its events. `event_id` is the first.")
@@ -69,6 +71,7 @@ class DeliverySerializer(RowOfSource):
 
 
 class EventSerializer(RowOfSource):
+    origin = one_of(OF_DELIVERIES)
     type = MaskedField(help_text="Empty if the event is unreadable.")
     status = one_of(Status)
     provider_status = MaskedField(allow_null=True)

@@ -11,13 +11,18 @@ from django.utils.translation import ngettext
 
 from dashboard.common import badges, formats
 from dashboard.common.links import naming, rows_url
+from dashboard.expectations.text import answer
 from ingest.actions.attention.kinds import KINDS, Kind
 from ingest.models.attention import Concern, Item, Items
+from ingest.models.expectations import Expectation
 from ingest.models.payments import Payment
+from ingest.rules.expectations import Status
 from ingest.rules.masking import mask_text
 from ingest.rules.verification import Allowance
 
 _GRAVE = (
+    Concern.UNANNOUNCED,
+    Concern.UNEXPECTED,
     Concern.NO_WORKER,
     Concern.REFUSED,
     Concern.RECOVERABLE,
@@ -50,12 +55,21 @@ def with_subjects(items: Items) -> Items:
 
 def rows_of(items: Iterable[Item], now: datetime) -> list[Row]:
     near = now + timedelta(hours=settings.RECIBO_DEADLINE_HOURS)
+    items = list(items)
+    keys = [int(item.key) for item in items if item.kind in (Concern.OVERDUE, Concern.UNEXPECTED)]
+    expected = Expectation.objects.select_related("source", "payment").in_bulk(keys)
+
+    def about(item: Item) -> tuple[str, str, str]:
+        if item.kind in (Concern.OVERDUE, Concern.UNEXPECTED):
+            return _of_expectation(expected[int(item.key)], now)
+        return _of_payment(item, item.payment) if item.payment else _of_pipeline(item, now)
+
     return [
         Row(
             item,
             KINDS[Concern(item.kind)],
             TONES[Concern(item.kind)],
-            *(_of_payment(item, item.payment) if item.payment else _of_pipeline(item, now)),
+            *about(item),
             clock=_clock(item, now),
             pressing=item.kind == Concern.DISPUTE and not item.closed_at and item.due_at <= near,
             snoozed=bool(item.snoozed_until and item.snoozed_until > now),
@@ -74,6 +88,13 @@ def _clock(item: Item, now: datetime) -> str:
     if item.kind != Concern.DISPUTE:
         return _("For %(time)s") % time
     return (_("%(time)s left") if item.due_at > now else _("%(time)s overdue")) % time
+
+
+def _of_expectation(expectation: Expectation, now: datetime) -> tuple[str, str, str]:
+    detail = answer(expectation, now).headline
+    if expectation.stored_status == Status.WAITING:
+        detail = f"{formats.money(expectation.amount, expectation.currency)}. {detail}"
+    return mask_text(expectation.external_id), reverse("expectation", args=[expectation.pk]), detail
 
 
 def _of_payment(item: Item, payment: Payment) -> tuple[str, str, str]:

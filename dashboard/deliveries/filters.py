@@ -7,6 +7,7 @@ from dashboard.common import badges
 from dashboard.common.filters import FilterSet, IdFilter, SourceFilter
 from ingest.models.deliveries import RECOVERED, REFUSED, Delivery
 from ingest.models.events import DOUBTFUL, AnyReading
+from ingest.rules.origins import OF_DELIVERIES
 from ingest.rules.signatures import Verdict
 
 YES = [("1", _("Yes"))]
@@ -17,6 +18,7 @@ class DeliveryFilter(FilterSet):
 
     source = SourceFilter()
     verdict = ChoiceFilter(label=_("Verdict"), choices=badges.choices(Verdict))
+    origin = ChoiceFilter(label=_("Origin"), choices=badges.choices(OF_DELIVERIES))
     refused = ChoiceFilter(label=_("Refused"), choices=YES, method="only", widget=forms.HiddenInput)
     doubtful = ChoiceFilter(label=_("Doubtful duplicate"), choices=YES, method="only", widget=forms.HiddenInput)
     recovered = ChoiceFilter(label=_("Recovered"), choices=YES, method="only", widget=forms.HiddenInput)

@@ -16,7 +16,7 @@ class DeliveryTable(Table):
     id = IdColumn(_("Delivery"), orderable=True)
     received_at = TimeColumn(_("Received"), orderable=True)
     source = TextColumn(_("Source"), accessor="source__name")
-    verdict = BadgeColumn(_("Verdict"), attrs={"td": {"class": "badges"}})
+    verdict = BadgeColumn(_("Verdict"), empty_values=(), attrs={"td": {"class": "badges"}})
     event = IdColumn(_("Event"), accessor="reading__event_id", url="event")
     type = TextColumn(_("Type"), accessor="reading__event__type")
     external_id = CopyColumn(_("External id"), accessor="reading__event__external_id")
@@ -31,4 +31,4 @@ class DeliveryTable(Table):
             notes.append(badges.badge("duplicate", gettext("Duplicate"), "neutral"))
         elif reading and reading.duplicate:
             notes.append(badges.badge("doubtful", gettext("Doubtful duplicate"), "warn"))
-        return format_html(" ".join(["{}"] * (len(notes) + 1)), badges.badge(record.verdict), *notes)
+        return format_html(" ".join(["{}"] * (len(notes) + 1)), badges.badge(record.verdict or record.origin), *notes)

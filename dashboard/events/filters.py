@@ -10,6 +10,7 @@ from ingest.models.events import Event, Events, Status
 from ingest.models.payments import Payment
 from ingest.models.planning import stored_values
 from ingest.providers import documented_types
+from ingest.rules.origins import OF_DELIVERIES
 
 TROUBLES = {
     "problem": (_("A field cannot be read"), Q(problem__isnull=False)),
@@ -26,6 +27,7 @@ class EventFilter(FilterSet):
     status = ChoiceFilter(label=_("Status"), choices=badges.choices(Status), method="in_status")
     provider_status = CharFilter(label=_("Provider status"), method="by_provider_status")
     source = SourceFilter()
+    origin = ChoiceFilter(label=_("Origin"), choices=badges.choices(OF_DELIVERIES))
     trouble = ChoiceFilter(
         label=_("Trouble"), choices=[(code, label) for code, (label, _test) in TROUBLES.items()], method="in_trouble"
     )

@@ -1,10 +1,11 @@
-from django.utils.html import format_html
+from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 from django_tables2 import Column
 
 from dashboard.common.badges import badge
 from dashboard.common.tables import CopyColumn, IdColumn, Table, TextColumn, TimeColumn
 from ingest.models.events import Event
+from ingest.rules.origins import Origin
 
 
 class EventTable(Table):
@@ -22,7 +23,9 @@ class EventTable(Table):
     received_at = TimeColumn(_("Received"), orderable=True)
 
     def render_status(self, value: str, record: Event) -> str:
+        shown = [badge(value)]
         if record.type and (record.problem or not record.known):
-            trouble = _("Problem") if record.problem else _("Unknown type")
-            return format_html("{} {}", badge(value), badge("trouble", str(trouble), "warn"))
-        return badge(value)
+            shown.append(badge("trouble", str(_("Problem") if record.problem else _("Unknown type")), "warn"))
+        if record.origin != Origin.WEBHOOK:
+            shown.append(badge(record.origin))
+        return format_html_join(" ", "{}", ([one] for one in shown))

@@ -16,6 +16,7 @@ from dashboard.payments.text.trace import Trace
 from dashboard.payments.text.wording import SIBLINGS, situation, wording
 from ingest.rules.facts import MIRRORS, PAID, Dispute, Flag, State
 from ingest.rules.lifecycle import Conflict
+from ingest.rules.origins import Origin
 
 CONFLICTS: dict[str, Any] = {
     Conflict.OUTCOME_OUTDATED: gettext_lazy("A rebuild has since changed the amounts that it rested on."),
@@ -202,8 +203,12 @@ def _remarks(trace: Trace) -> Iterator[Finding]:
     yield from (Finding("warn", *remarks[Flag(flag)]) for flag in payment.flags if flag in remarks)
     if Flag.RECORDED_BY_HAND in payment.flags and payment.state != State.CONFLICT:
         since = (
-            _("A webhook has since confirmed it.") if is_confirmed(trace) else _("Only handlers of changes were told.")
+            _("The provider has since confirmed it.")
+            if is_confirmed(trace)
+            else _("Only handlers of changes were told.")
         )
         yield Finding("info", _("This outcome was recorded by hand."), f"{who_recorded(trace)} {since}")
+    if all(entry.facts.origin == Origin.IMPORT for entry in trace.entries) and trace.entries:
+        yield Finding("info", _("It is known only from imported history."), _("No signature was checked."))
     if payment.kind in MIRRORS:
         yield Finding("neutral", _("It mirrors another movement."), _("It is left out of totals and reconciliations."))

@@ -16,6 +16,7 @@ from ingest.actions.opening import reopen
 from ingest.actions.refusals import refusal_groups
 from ingest.models.deliveries import REFUSED, Delivery, Tally
 from ingest.models.sources import Source, newest_first
+from ingest.rules.origins import Origin
 from ingest.rules.signatures import Verdict
 
 SEARCHED_FOR_AN_AMOUNT = 200  # Events.
@@ -23,7 +24,7 @@ SEARCHED_FOR_AN_AMOUNT = 200  # Events.
 
 @requires(Permission.READ)
 def source_list(request: HttpRequest) -> HttpResponse:
-    latest = newest_first(Delivery.objects.all(), OuterRef("pk"))[:1]
+    latest = newest_first(Delivery.objects.filter(origin=Origin.WEBHOOK), OuterRef("pk"))[:1]
     today = Tally.objects.filter(source=OuterRef("pk"), hour__gt=timezone.now() - timedelta(days=1))
     totals = today.values("source").annotate(total=Sum("deliveries")).values("total")
     rows = Source.objects.order_by(F("archived_at").desc(nulls_first=True), "name").annotate(
@@ -62,7 +63,7 @@ def quarantine_card(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _status(source: Source) -> dict[str, Any]:
-    latest = newest_first(Delivery.objects.defer("body"), source).first()
+    latest = newest_first(Delivery.objects.filter(origin=Origin.WEBHOOK).defer("body"), source).first()
     setting_up = not source.unit_confirmed_at
     secrets = sources.secrets_of(source, timezone.now())
     return {
@@ -78,7 +79,7 @@ def _status(source: Source) -> dict[str, Any]:
 def _first_amount(source: Source) -> dict[str, Any] | None:
     """Read afresh, so that it follows a change of unit before the rebuild has."""
     for event in newest_first(source.events.defer("part"), source).reverse()[:SEARCHED_FOR_AN_AMOUNT]:
-        if event.facts.amount:
+        if event.facts.amount and event.origin in (Origin.WEBHOOK, Origin.IMPORT):
             message = reopen(source, [event.pk])[event.pk]
             if message.error or not source.rules.installed:
                 return None
