@@ -172,7 +172,7 @@ def _body(given: Any) -> bytes:
     with suppress(ValueError, RecursionError):
         if isinstance(json.loads(body), dict | list):
             return body
-    raise ValueError("Its body is not a JSON object. It may have been cut short.")
+    raise ValueError("Its body is not a JSON object. It may have been cut short or edited.")
 
 
 def _headers(given: Any) -> dict[str, str]:

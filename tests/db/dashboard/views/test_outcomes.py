@@ -94,7 +94,7 @@ def test_a_webhook_that_agrees_gives_its_fee(source, finance):
     record(finance, url := url_of(source, HELD))
     receive(source, CONFIRMED | {"fee_amount": 15_000})
     page = words(finance.get(url))
-    assert "Fee R$1.50" in page and "A webhook has since confirmed it" in page
+    assert "Fee R$1.50" in page and "The provider has since confirmed it" in page
 
 
 @pytest.mark.parametrize(
