@@ -7,6 +7,7 @@ import zipfile
 from collections import Counter, deque
 from contextlib import contextmanager
 from datetime import timedelta
+from decimal import Decimal
 from html.parser import HTMLParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_network
@@ -16,7 +17,7 @@ from django.test import override_settings
 from django.urls import resolve
 from django.utils import timezone
 
-from ingest.actions import attention, disputes, notes, sources, tokens
+from ingest.actions import attention, disputes, evidence, expectations, notes, sources, tokens
 from ingest.actions.attention import triage
 from ingest.actions.audit import Actor
 from ingest.actions.forwarding import destinations
@@ -66,6 +67,10 @@ def plant(installation, text):
     notes.add(actor, Payment.objects.earliest("id"), text)
     disputes.attach(actor, Payment.objects.filter(dispute="open").earliest("id"), f"{text}.pdf", io.BytesIO(b"%PDF-"))
     tokens.add_token(actor, "erp", "finance")
+    terms = {"external_id": text, "direction": "in", "amount": Decimal(7), "due_at": now, "not_before": now}
+    expectations.announce(actor, by_name["mono"], now, **terms)
+    past = evidence.Evidence(json.dumps(pix("pix.charge.paid", 6, payer_document=text)).encode(), now, {"x-a": text})
+    evidence.take_in(by_name["minhakonta"], "import", [past], now, quiet=True)
     failed = Run.objects.filter(handler__name="fragile")
     control.start(actor, selecting.select_runs(failed.filter(pk=failed.earliest("id").pk), {}, now), text, now)
     installation.drain()

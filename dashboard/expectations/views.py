@@ -39,6 +39,7 @@ def expectation_page(request: HttpRequest, pk: int) -> HttpResponse:
         "expectation": expectation,
         "answer": answer,
         "status": text.status_badge(answer.status),
+        "strays": expectations.unread_news(expectation),
         "recordable": answer.status == Status.OVERDUE and by_hand.is_allowed(expectation.source),
     }
     return render(request, "expectations/detail.html", context)

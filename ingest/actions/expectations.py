@@ -10,6 +10,7 @@ from ingest.actions import audit, projection
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
 from ingest.actions.projection import expecting
+from ingest.models.events import Event
 from ingest.models.expectations import Expectation, UnannouncedPayout
 from ingest.models.sources import Source
 from ingest.rules import search_input
@@ -72,6 +73,12 @@ def expect_every_payout(actor: Actor, source: Source, wanted: bool, now: datetim
             source.save(update_fields=["expects_payouts_since"])
             UnannouncedPayout.objects.filter(source=source).delete()
             audit.record(actor, "source.expect_payouts" if wanted else "source.stop_expecting", source)
+
+
+def unread_news(expectation: Expectation) -> list[Event]:
+    """The latest events under its id that joined no payment. One of them may be the settlement that it waits for."""
+    events = Event.objects.filter(external_id=expectation.external_id, payment=None, source=expectation.source)
+    return list(events.order_by("-id")[:3]) if expectation.stored_status == Status.WAITING else []
 
 
 def unmet_with_id(text: str) -> QuerySet[Expectation]:

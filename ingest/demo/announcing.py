@@ -1,4 +1,4 @@
-"""The demo's expectations, one in each status, and a little history imported from before it began."""
+"""The demo's expectations, one overdue and one differing, and a little history imported from before it began."""
 
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -8,6 +8,7 @@ from django.db import transaction
 from ingest.actions import evidence, expectations
 from ingest.actions.audit import Actor
 from ingest.demo.simulator.histories import Teller
+from ingest.models.audit import Via
 from ingest.models.sources import Source
 from ingest.rules import content
 from ingest.rules.facts import Direction, Kind, State
@@ -25,8 +26,15 @@ def fill(source: Source, now: datetime) -> None:
         return
 
     def announce(external_id: str, direction: str, amount: Decimal, at: datetime, due: timedelta = DUE_AFTER) -> None:
-        terms = {"external_id": external_id, "direction": direction, "amount": amount, "due_at": at + due}
-        expectations.announce(Actor("erp", Actor.system().via), source, at, **terms)  # type: ignore[arg-type]
+        expectations.announce(
+            Actor("erp", Via.API),
+            source,
+            at,
+            external_id=external_id,
+            direction=direction,
+            amount=amount,
+            due_at=at + due,
+        )
 
     payouts = source.payments.filter(kind=Kind.PAYOUT, flags=[]).exclude(external_id=None).exclude(amount=None)
     ended = payouts.filter(state__in=[State.SETTLED, State.FAILED]).order_by("-started_at")[:ANNOUNCED]
@@ -35,8 +43,9 @@ def fill(source: Source, now: datetime) -> None:
     for payment in reversed(latest):
         assert payment.external_id and payment.amount
         announce(payment.external_id, Direction.OUT, payment.amount + 9 * (payment == mistyped), payment.started_at)
-    announce("saque-770214", Direction.OUT, Decimal("1250.00"), now - timedelta(minutes=50))
-    announce("pedido-770388", Direction.IN, Decimal("189.90"), now - timedelta(minutes=5), timedelta(days=2))
+    usual = latest[0].amount or Decimal(100)
+    announce(f"saque-7702{source.pk:02}", Direction.OUT, usual, now - timedelta(minutes=50))
+    announce(f"pedido-7703{source.pk:02}", Direction.IN, 2 * usual, now - timedelta(minutes=5), timedelta(days=2))
 
     teller = Teller(source.provider, "imported", now)
     histories = [teller.draw(now - IMPORTED_AGO - timedelta(days=day), troubled=False) for day in range(IMPORTED)]

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from ingest.actions.audit import Actor
 from ingest.actions.sources import add_secret, add_source
-from ingest.demo import ledger, past
+from ingest.demo import announcing, ledger, past
 from ingest.demo.simulator.histories import Teller
 from ingest.demo.simulator.posts import Disorder
 from ingest.demo.simulator.sender import Sender
@@ -39,6 +39,8 @@ def run(url: str, folder: Path) -> None:
     for source in sources:
         fill(source)
     _close_books(sources[0], folder)
+    for source in sources[:2]:
+        announcing.fill(source, timezone.now())
     dice = Random()
     for gap in count(FIRST_GAP):
         _trickle(dice.choices(sources, [2, 1])[0], url, dice)

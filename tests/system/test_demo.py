@@ -7,6 +7,7 @@ from ingest.actions.reconciliation.candidates import candidates_for
 from ingest.models.attention import Item
 from ingest.models.deliveries import Delivery
 from ingest.models.events import DOUBTFUL, Event, Reading
+from ingest.models.expectations import Expectation
 from ingest.models.payments import Payment
 from ingest.models.reconciliations import Reconciliation
 from ingest.models.runs import Run
@@ -47,7 +48,7 @@ def test_the_demo_fills_once_trickles_and_can_be_mended(installation):
     assert Payment.objects.datetimes("started_at", "day").count() >= 7
     assert Payment.objects.get(flags__contains=["incomplete"]).amount is None
     assert timedelta() < Payment.objects.get(dispute="open", flags=[]).deadline - timezone.now() < timedelta(days=1)
-    assert set(past.values_list("verdict", flat=True)) == {
+    assert set(past.filter(origin="webhook").values_list("verdict", flat=True)) == {
         "verified",
         "mismatch",
         "stale",
@@ -62,6 +63,9 @@ def test_the_demo_fills_once_trickles_and_can_be_mended(installation):
     assert Payment.objects.filter(flags__contains=["paid_twice"]).count() == 2
     assert Event.objects.filter(problem="amount").count() == 1
     assert Reading.objects.filter(DOUBTFUL).values("event").distinct().count() == 1  # Its delivery may come twice.
+
+    assert {"met", "differs", "waiting"} <= set(Expectation.objects.values_list("stored_status", flat=True))
+    assert Event.objects.filter(origin="import").exists() and not Run.objects.filter(event__origin="import").exists()
 
     wait_for("the reconciliation", Reconciliation.objects.filter(stage="finished").exists)
     outcomes = Reconciliation.objects.get().stored_totals["BRL"]["outcomes"]

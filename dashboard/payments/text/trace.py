@@ -15,12 +15,15 @@ from ingest.actions import outcomes
 from ingest.actions.disputes import assignment_of
 from ingest.models.disputes import Assignment
 from ingest.models.events import AnyReading, Event
+from ingest.models.expectations import Expectation, UnannouncedPayout
 from ingest.models.payments import Note, Outcome, Payment, row_ids_of
 from ingest.models.proposals import WAITING, Proposal
 from ingest.models.runs import GIVEN_UP, Run, RunStatus, of_payment
 from ingest.rules.disputes import USUAL_DEFENCE, Case, disputes_of
+from ingest.rules.expectations import Status
 from ingest.rules.facts import MIRRORS, PAID, RETURNS, UNDECIDED, Direction, Effect, Entry, Facts, Flag, State
 from ingest.rules.lifecycle import Conflict
+from ingest.rules.origins import Origin
 from ingest.rules.parties import COUNTERPARTY, Party, Side, values_by_path
 from ingest.rules.path import Step, path_of
 from ingest.rules.returns import Return, returns_of
@@ -109,6 +112,7 @@ class Trace:
             for entry in self.entries
             if self.payment.is_request or entry.facts.effect != Effect.REQUEST or entry.facts.state == State.CREATED
         ]
+        entries = [entry for entry in entries if entry.facts.origin != Origin.HAND]  # It is no step of the provider's.
         if self.payment.conflict == Conflict.OUTCOME_DENIED:  # Both endings are drawn, as in any other conflict.
             entries.append(self.outcomes[-1].recorded.entry(Direction(self.payment.direction)))
         routes = self.payment.source.rules.routes
@@ -176,6 +180,19 @@ class Trace:
         return list(others.select_related("source").order_by("-id")[:MOST_ATTEMPTS])
 
     @cached_property
+    def unmet(self) -> Expectation | None:
+        """The expectation from which it differs."""
+        if not (self.is_paid and self.payment.external_id):
+            return None
+        named = Expectation.objects.filter(external_id=self.payment.external_id, payment=self.payment)
+        return named.filter(stored_status=Status.DIFFERS).select_related("source", "payment").first()
+
+    @cached_property
+    def is_unannounced(self) -> bool:
+        marks = UnannouncedPayout.objects.filter(payment=self.payment)
+        return bool(self.payment.source.expects_payouts_since) and marks.exists()
+
+    @cached_property
     def outcomes(self) -> list[Outcome]:
         return list(self.payment.outcomes.select_related("author", "proposal__decided_by").order_by("id"))
 
@@ -217,7 +234,8 @@ class Trace:
             [(other.pk, other.state, other.amount) for other in self.attempts],
             [entry.id for entry in self.entries],
             list(self._runs().values_list("status", "handled_at")),
-            [row and row.pk for row in (*self.outcomes, self.waiting)],
+            [row and row.pk for row in (*self.outcomes, self.waiting, self.unmet)],
+            self.is_unannounced,
         ]
         return sha256(repr(parts).encode()).hexdigest()[:16]
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy, ngettext
 
 from dashboard.common import badges, formats
 from dashboard.common.links import rows_url
+from dashboard.expectations.text import answer
 from dashboard.payments.text.outcomes import denial, is_confirmed, who_recorded
 from dashboard.payments.text.reasons import PROVIDER, reason_for, reason_words
 from dashboard.payments.text.trace import Trace
@@ -94,6 +95,15 @@ def _trouble(trace: Trace) -> Iterator[Finding]:
         yield Finding(
             "warn", _("This is a test: no real money moved."), _("It comes from the provider's test environment.")
         )
+    if trace.is_unannounced:
+        yield Finding(
+            "bad",
+            _("Our own system did not announce this payout."),
+            _("Find out who asked for it. The provider's API key may be stolen."),
+        )
+    if trace.unmet:
+        link = reverse("expectation", args=[trace.unmet.pk])
+        yield Finding("bad", answer(trace.unmet, trace.now).headline, "", link, _("Open the expectation"))
     if trace.waiting:
         yield Finding(
             "warn",

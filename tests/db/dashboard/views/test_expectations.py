@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from ingest.actions import overrides
 from ingest.actions.audit import Actor
+from ingest.models.attention import Item
 from ingest.models.changes import Change
 from ingest.models.expectations import Expectation
 from ingest.models.reconciliations import Line
@@ -93,6 +94,7 @@ def test_overdue_and_differing_ones_need_attention_and_search_finds_them(source,
     receive(source, CONFIRMED | {"amount": 990_000})
     assert alerts(clock) == ["unexpected"]
     assert "We expected" in support.get("/attention/").text
+    assert "We expected" in support.post("/search/", {"q": "order-1"}, follow=True).text
     assert "Differs" in support.get("/expectations/").text
 
 
@@ -110,6 +112,7 @@ def test_a_payout_that_nobody_announced_is_first_in_the_queue(source, erp, admin
     assert admin.get("/attention/").context["sections"][0].concern == "unannounced"
     announce(erp)
     assert alerts(clock) == ["unannounced"]
+    assert "did not announce" in admin.get(f"/payments/{Item.objects.live().get().payment_id}/").text
 
 
 def record(client, address=None, **fields):
@@ -144,7 +147,7 @@ def test_a_payment_by_hand_survives_a_rebuild_and_its_webhook_counts_once(source
 
 def test_an_override_that_mends_its_webhook_joins_them(source, erp, finance):
     receive(source, pix("pix.charge.paid", amount=None, valor=1_000_000))
-    announce(erp, direction="in")
+    assert "joined no payment" in finance.get(f"/expectations/{announce(erp, direction='in').json()['id']}/").text
     record(finance)
     overrides.save(Actor.cli(), source, {"amount": ["valor"]}, None)
     rebuild(source, batch=1)
@@ -172,6 +175,7 @@ def test_a_refused_form_keeps_what_was_typed_and_stores_nothing(source, erp, fin
     assert "Record its outcome on its own page" in record(finance).text
 
 
+@pytest.mark.slow
 def test_a_ledger_row_with_only_an_end_to_end_id(source, finance):
     file = f"Data;E2E;Valor\n{timezone.localdate():%Y-%m-%d};{e2e()};-100,00\n"
     reconcile(file, source, save=True)
