@@ -12,6 +12,7 @@ urlpatterns = [
     path("", include("dashboard.events.urls")),
     path("", include("dashboard.expectations.urls")),
     path("", include("dashboard.journal.urls")),
+    path("", include("dashboard.lookups.urls")),
     path("", include("dashboard.overview.urls")),
     path("", include("dashboard.payments.urls")),
     path("", include("dashboard.reconciliations.urls")),

@@ -37,6 +37,8 @@ RECIBO_QUARANTINE_DAYS = read("RECIBO_QUARANTINE_DAYS", positive, "30")
 
 RECIBO_CONCURRENCY = read("RECIBO_CONCURRENCY", positive, "8")
 RECIBO_FORWARD_NETWORKS = read("RECIBO_FORWARD_NETWORKS", networks, "")
+RECIBO_SWEEP_DAYS = read("RECIBO_SWEEP_DAYS", positive, "3")
+RECIBO_SWEEP_PAGES = read("RECIBO_SWEEP_PAGES", positive, "200")
 
 RECIBO_QUEUED_MINUTES = read("RECIBO_QUEUED_MINUTES", positive, "120")
 RECIBO_PROCESSING_MINUTES = read("RECIBO_PROCESSING_MINUTES", positive, "30")
@@ -135,6 +137,7 @@ TEMPLATES = [
                 "attention": "dashboard.attention.tags",
                 "journal": "dashboard.journal.tags",
                 "lists": "dashboard.common.list_tags",
+                "lookups": "dashboard.lookups.tags",
                 "payments": "dashboard.payments.tags",
                 "reprocessings": "dashboard.reprocessings.tags",
             },

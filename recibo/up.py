@@ -21,6 +21,7 @@ HELP = "Run everything: PostgreSQL and Redis unless you name your own, migration
 RECIBO = [sys.executable, "-P", "-m", "recibo.cli"]
 # Real handlers would credit the made-up payments, and real people would be told of them.
 FORCED_IN_DEMO = {"RECIBO_HANDLERS": "ingest.demo.handlers", "RECIBO_NOTIFY": ""}
+STAND_IN = "127.0.0.1/32"  # Where the demo's stand-in for a provider's API listens.
 
 
 def main(arguments: list[str]) -> None:
@@ -68,6 +69,10 @@ def run(host: str, port: int, demo: bool) -> None:
         servers = stack.enter_context(folder.servers(demo))
         progress("Migrating the database")
         call_command("migrate", verbosity=0, skip_checks=True)
+        if demo:
+            from ingest.demo import provider_api  # It needs Django set up.
+
+            provider_api.disconnect()
         folder.admit_guests()
 
         progress("Starting the web server and the worker")
@@ -89,6 +94,7 @@ def configure(folder: DataFolder, followed: Mapping[str, str]) -> None:
     os.environ.update({name: value for name, value in defaults.items() if not os.environ.get(name)})
     if demo:
         os.environ.update(FORCED_IN_DEMO)
+        os.environ["RECIBO_FORWARD_NETWORKS"] = f"{os.environ.get('RECIBO_FORWARD_NETWORKS', '')} {STAND_IN}".strip()
         os.environ.setdefault("RECIBO_LOG_LEVEL", "ERROR")  # Its handler's failures would scroll the password away.
     if folder.keeps_key:
         os.environ["RECIBO_SECRET_KEY"] = folder.key()

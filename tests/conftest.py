@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.harness.browser",
     "tests.harness.door",
     "tests.costs",
+    "tests.asking",
 ]
 
 

@@ -13,6 +13,7 @@ from dashboard.common import badges, formats
 from dashboard.common.links import naming, rows_url
 from dashboard.expectations.text import answer
 from ingest.actions.attention.kinds import KINDS, Kind
+from ingest.actions.lookups.wording import describe
 from ingest.models.attention import Concern, Item, Items
 from ingest.models.expectations import Expectation
 from ingest.models.payments import Payment
@@ -31,6 +32,7 @@ _GRAVE = (
     Concern.PAID_TWICE,
     Concern.REVERSAL,
     Concern.CONFLICT,
+    Concern.ABSENT,
 )
 _MILD = (Concern.DOUBTFUL, Concern.UNREADABLE, Concern.UNKNOWN_TYPE)
 TONES = {concern: "bad" if concern in _GRAVE else "info" if concern in _MILD else "warn" for concern in Concern}
@@ -173,6 +175,9 @@ def _of_pipeline(item: Item, now: datetime) -> tuple[str, str, str]:
         case Concern.SILENT:
             detail = _("No verified delivery since %(time)s.") % {"time": formats.when(item.due_at)}
             return source, reverse("source", args=[item.source_id]), detail
+        case Concern.API if item.source:
+            detail = describe(item.source, details["trouble"], details["number"])
+            return source, reverse("source", args=[item.source_id], fragment="api"), detail
         case Concern.QUARANTINE:
             text = _("%(share)s of the room for well-formed refusals is used.")
             text = (

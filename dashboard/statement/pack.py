@@ -9,10 +9,13 @@ from django.utils.translation import gettext as _
 
 from dashboard.common.writers import Sheet
 from dashboard.journal.tables import journal_sheet
+from dashboard.lookups.text import checked
 from dashboard.reconciliations.text import wording
 from dashboard.statement import text
 from dashboard.statement.sheets import statement_sheet
+from ingest.actions import coverage
 from ingest.actions.closing import reconciliations_of
+from ingest.actions.lookups.wording import cannot_list
 from ingest.actions.reconciliation.differences import open_differences
 from ingest.actions.reconciliation.notes import Explanations
 from ingest.models.closings import Closing
@@ -40,6 +43,9 @@ def _about(closing: Closing) -> Iterator[tuple[str, Any]]:
     yield _("Reason"), closing.reason
     for sentence in text.loose_ends(closing.loose_ends).values() or [_("Nothing was still open.")]:
         yield _("Open at closing"), sentence
+    days = coverage.days_of(closing.source, closing.first_day, closing.through)
+    gaps = cannot_list(closing.source, coverage.gaps_of(closing.source, days))
+    yield _("Checked against the provider"), " ".join([*checked(closing.source, days), gaps]).strip()
     reopened = Closing.objects.filter(source=closing.source).exclude(reopened_at=None)
     for earlier in reopened.filter(first_day__lte=closing.through, through__gte=closing.first_day).order_by("id"):
         yield _("Closed earlier by"), f"{earlier.author}: {earlier.reason}"

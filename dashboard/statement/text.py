@@ -34,6 +34,16 @@ def _sentence(kind: LooseEnd, count: int) -> str:
             "%(count)s reconciled files disagree with their own totals or balances.",
             count,
         ),
+        LooseEnd.UNCHECKED: ngettext(
+            "%(count)s day has not been checked against the provider.",
+            "%(count)s days have not been checked against the provider.",
+            count,
+        ),
+        LooseEnd.ABSENT: ngettext(
+            "%(count)s payment of ours is unknown to the provider.",
+            "%(count)s payments of ours are unknown to the provider.",
+            count,
+        ),
         LooseEnd.UNKNOWN_NET: ngettext(
             "%(count)s payment has no known net.", "%(count)s payments have no known net.", count
         ),

@@ -22,7 +22,7 @@ from ingest.rules.terms import id_term
 
 
 def is_allowed(source: Source) -> bool:
-    return not hasattr(source, "api_access")
+    return not source.has_api
 
 
 def namesakes(external_id: str, sources: list[Source]) -> list[Payment]:

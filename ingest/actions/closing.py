@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from django.db.models import Max, Min, OuterRef, Q, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
-from ingest.actions import quarantine, recovery
+from ingest.actions import coverage, quarantine, recovery
 from ingest.actions.audit import Actor, record
 from ingest.actions.errors import ActionError
 from ingest.actions.projection import writing
@@ -32,6 +32,8 @@ class LooseEnd(StrEnum):
     UNRECONCILED = auto()
     DIFFERENCES = auto()
     DISAGREEING_FILES = auto()
+    UNCHECKED = auto()
+    ABSENT = auto()
     UNKNOWN_NET = auto()
     UNREAD = auto()
     UNREADABLE = auto()
@@ -63,10 +65,13 @@ def review(source: Source, through: date, now: datetime) -> Review:
     unreconciled = _unreconciled_days(source, first, through)
     unknown = unknown_on_open_days([source], date.min, through)
     first = min([first, *(day for _pk, day in unknown)])
+    days = coverage.days_of(source, first, through)
     counts = {
         LooseEnd.UNRECONCILED: len(unreconciled),
         LooseEnd.DIFFERENCES: open_differences(source).filter(day__lte=through).count(),
         LooseEnd.DISAGREEING_FILES: _disagreeing_files(source, first, through),
+        LooseEnd.UNCHECKED: sum(not day.checked_at for day in days) if source.has_api else 0,
+        LooseEnd.ABSENT: sum(day.absent for day in days),
         LooseEnd.UNKNOWN_NET: len({pk for pk, _day in unknown}),
         LooseEnd.UNREAD: Unread.objects.filter(
             source=source, delivery__received_at__lt=max(end, now - IN_FLIGHT)
@@ -125,7 +130,7 @@ def next_month_ends(now: datetime) -> list[tuple[Source, date | None]]:
     for source in Source.objects.annotate(first_day=Subquery(first_change)).order_by("name"):
         first = source.closed_through + DAY if source.closed_through else source.first_day
         end = first and first.replace(day=monthrange(first.year, first.month)[1])
-        ends.append((source, end if end and end < _today(source, now) else None))
+        ends.append((source, end if end and end < source.day_of(now) else None))
     return ends
 
 
@@ -146,14 +151,10 @@ def _require_closable(source: Source, through: date, now: datetime) -> None:
             _("%(source)s is already closed through %(day)s. Only an admin can reopen a day.")
             % {"source": source, "day": source.closed_through}
         )
-    if through >= _today(source, now):
+    if through >= source.day_of(now):
         raise ActionError(
             _("%(day)s has not ended in %(zone)s, so it cannot be closed.") % {"day": through, "zone": source.time_zone}
         )
-
-
-def _today(source: Source, now: datetime) -> date:
-    return now.astimezone(ZoneInfo(source.time_zone)).date()
 
 
 def _first_open_day(source: Source, through: date) -> date:

@@ -53,6 +53,12 @@ def read_unread(now: datetime, batch: int = BATCH, isolated: bool | None = None)
     return count
 
 
+def read_waiting(source: Source, now: datetime) -> None:
+    """Read one batch of this source."""
+    if Unread.objects.filter(source=source).exists():
+        _read(source, now, BATCH)
+
+
 def promote(actor: Actor, delivery_id: int, reason: str, now: datetime, position: int = 0) -> Event:
     """Turn a doubtful duplicate into an event. Its own retries become plain duplicates of that event."""
     if not reason.strip():

@@ -13,6 +13,7 @@ from django.db.models.functions import Coalesce, Length
 from ingest.models.deliveries import Delivery, Obstacle
 from ingest.models.events import Event
 from ingest.models.sources import Source
+from ingest.rules import looked_up
 from ingest.rules.by_hand import Entered
 from ingest.rules.content import digest
 from ingest.rules.facts import Facts
@@ -74,7 +75,8 @@ def open_bodies(source: Source, rows: Iterable[Sealed]) -> Iterator[Contents]:
             if origin == Origin.HAND:
                 messages = [_by_hand(source, bytes(body))]
             else:
-                messages = guarded(open_body, provider, source.name, dialect, headers, bytes(body))
+                opener = looked_up.open_row if origin == Origin.LOOKUP else open_body
+                messages = guarded(opener, provider, source.name, dialect, headers, bytes(body))
             obstacle = Obstacle.TOO_MANY if messages is None else None
             error = next((message.error for message in messages or () if message.error), None)
         except CannotStart:
@@ -92,18 +94,17 @@ def reopen(source: Source, event_ids: Sequence[int]) -> dict[int, Message]:
     provider, dialect = source.rules, source.dialect
     messages: dict[int, Message] = {}
     overruns: list[Overrun] = []
-    fields = ("delivery__headers", "delivery__origin", "delivery__quiet")
-    for pk, body, headers, origin, quiet in _with_bodies(Event.objects.all(), event_ids, EVENT_BODY, *fields):
+    fields = ("delivery__headers", "delivery__origin", "delivery__quiet", Length("part"))
+    for pk, body, headers, origin, quiet, has_part in _with_bodies(Event.objects.all(), event_ids, EVENT_BODY, *fields):
         if origin == Origin.HAND:
             messages[pk] = _by_hand(source, bytes(body))
             continue
         if len(overruns) >= MOST_OVERRUNS:
             messages[pk] = _failed(overruns[-1])
             continue
+        opener = open_part if origin != Origin.LOOKUP else looked_up.reopen_part if has_part else looked_up.reopen_row
         try:
-            messages[pk] = _from(
-                guarded(open_part, provider, source.name, dialect, headers, bytes(body)), origin, quiet
-            )
+            messages[pk] = _from(guarded(opener, provider, source.name, dialect, headers, bytes(body)), origin, quiet)
         except ProviderFault as fault:
             messages[pk] = _failed(fault)
             overruns += [Overrun(fault)]
@@ -126,7 +127,7 @@ def _failed(fault: ProviderFault) -> Message:
     return Message("", None, Facts(problem="payment"), fault)
 
 
-def _with_bodies(rows: QuerySet[Any], ids: Sequence[int], body: Any, *fields: str) -> Iterator[Any]:
+def _with_bodies(rows: QuerySet[Any], ids: Sequence[int], body: Any, *fields: Any) -> Iterator[Any]:
     rows = rows.order_by("id")
     sizes = dict(rows.filter(id__any=ids).values_list("id", Length(body)))
     groups: dict[int, list[int]] = {}

@@ -17,6 +17,7 @@ from ingest.actions.errors import ActionError
 from ingest.models.destinations import Destination
 from ingest.models.encryption import EncryptedTextField, decrypt, encrypt
 from ingest.models.installation import Installation
+from ingest.models.lookups import ApiAccess
 from ingest.models.runs import Handler
 from ingest.models.sources import Secret
 from ingest.rules.forwarding import new_secret
@@ -74,6 +75,7 @@ def adopt(old_key: str | None, now: datetime) -> None:
         _reencrypt(old_key, settings.SECRET_KEY)
         return
     Authenticator.objects.all().delete()
+    ApiAccess.objects.all().delete()
     Secret.objects.filter(retired_at=None).update(retired_at=now)
     Handler.objects.filter(destination__isnull=False, paused_at=None).update(paused_at=now)
     _rewrite(lambda _: encrypt(new_secret()), settings.SECRET_KEY)

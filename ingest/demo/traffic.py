@@ -16,6 +16,7 @@ from django.utils import timezone
 from ingest.actions.audit import Actor
 from ingest.actions.sources import add_secret, add_source
 from ingest.demo import announcing, ledger, past
+from ingest.demo.provider_api import DemoApi
 from ingest.demo.simulator.histories import Teller
 from ingest.demo.simulator.posts import Disorder
 from ingest.demo.simulator.sender import Sender
@@ -42,9 +43,12 @@ def run(url: str, folder: Path) -> None:
     for source in sources[:2]:
         announcing.fill(source, timezone.now())
     dice = Random()
-    for gap in count(FIRST_GAP):
-        _trickle(dice.choices(sources, [2, 1])[0], url, dice)
-        time.sleep(min(gap, LAST_GAP) * dice.uniform(0.5, 1.5))
+    with DemoApi(sources[0]) as api:
+        api.connect(sources[0].created_at + PAST, timezone.now())
+        for gap in count(FIRST_GAP):
+            _trickle(dice.choices(sources, [2, 1])[0], url, dice)
+            api.catch_up()
+            time.sleep(min(gap, LAST_GAP) * dice.uniform(0.5, 1.5))
 
 
 def fill(source: Source) -> None:

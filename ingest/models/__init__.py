@@ -11,6 +11,7 @@ from ingest.models import (  # noqa: F401
     events,
     expectations,
     installation,
+    lookups,
     payments,
     people,
     proposals,

@@ -149,7 +149,7 @@ class Event(models.Model):
 
     @staticmethod
     def is_known(source: Source, facts: Facts) -> bool:
-        return facts.origin == Origin.HAND or source.rules.knows(facts.type)
+        return facts.origin in (Origin.HAND, Origin.LOOKUP) or source.rules.knows(facts.type)
 
     @property
     def body(self) -> bytes:

@@ -1,5 +1,7 @@
+from datetime import date, datetime
 from ipaddress import ip_network
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
@@ -50,6 +52,14 @@ class Source(models.Model):
     @property
     def path(self) -> str:
         return f"/webhooks/{self.name}"
+
+    @property
+    def has_api(self) -> bool:
+        """Whether it has credentials for its provider's API."""
+        return hasattr(self, "api_access")
+
+    def day_of(self, moment: datetime) -> date:
+        return moment.astimezone(ZoneInfo(self.time_zone)).date()
 
     def active_secrets(self) -> dict[int, str]:
         """The values by id, newest first."""

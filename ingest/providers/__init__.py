@@ -3,7 +3,24 @@
 from ingest.rules.content import encode
 from ingest.rules.content import payload as parse
 from ingest.rules.facts import PAID_OUTSIDE, RETURNS, Direction, Dispute, Effect, Facts, Kind, State
+from ingest.rules.providers.api import (
+    CLIENT,
+    KEY,
+    Api,
+    Budget,
+    Credentials,
+    Gap,
+    Page,
+    Period,
+    Query,
+    Question,
+    Resource,
+    Row,
+    TokenRequest,
+    Unclear,
+)
 from ingest.rules.providers.base import CANCELLED_WORDS, FAILED_WORDS, TEST, Provider
+from ingest.rules.providers.call import Book, Call, Reply
 from ingest.rules.providers.fields import Fields
 from ingest.rules.providers.presentation import N_, Instruction, Option, Route
 from ingest.rules.providers.reasons import PIX_REASONS, Advice, Reason
@@ -14,8 +31,10 @@ from ingest.rules.signatures import Headers, Signature, Verdict, sign, well_form
 
 __all__ = [
     "CANCELLED_WORDS",
+    "CLIENT",
     "FAILED_WORDS",
     "HEX",
+    "KEY",
     "N_",
     "PAID_OUTSIDE",
     "PIX_REASONS",
@@ -23,25 +42,40 @@ __all__ = [
     "RETURNS",
     "TEST",
     "Advice",
+    "Api",
     "Body",
+    "Book",
+    "Budget",
+    "Call",
+    "Credentials",
     "Direction",
     "Dispute",
     "Effect",
     "Facts",
     "Fields",
+    "Gap",
     "Headers",
     "Instruction",
     "Kind",
     "Option",
+    "Page",
+    "Period",
     "Person",
     "Provider",
+    "Query",
+    "Question",
     "Reason",
+    "Reply",
     "Request",
+    "Resource",
     "Route",
+    "Row",
     "Signature",
     "Situation",
     "State",
     "Story",
+    "TokenRequest",
+    "Unclear",
     "Verdict",
     "documented_types",
     "encode",

@@ -30,10 +30,12 @@ from rq.timeouts import UnixSignalDeathPenalty
 from rq.worker import WorkerStatus
 
 from ingest.actions import rebuilding, recovery, workers
+from ingest.actions.lookups import asking, stepping, sweeping
 from ingest.actions.reconciliation import uploads
 from ingest.actions.reprocessing import scheduling
 from ingest.models.deliveries import Recovery
 from ingest.models.events import Rebuild
+from ingest.models.lookups import Lookup, Sweep
 from ingest.models.reconciliations import Reconciliation, Stage
 from ingest.models.workers import Worker
 from ingest.scope import limited_to
@@ -61,6 +63,8 @@ KINDS = {
     "reconciliation": Kind(
         lambda: Reconciliation.objects.filter(stage=Stage.QUEUED), uploads.make, "files", timeout=3600, silence=0
     ),
+    "lookup": Kind(lambda: stepping.due(Lookup), asking.step, "providers"),
+    "sweep": Kind(lambda: stepping.due(Sweep), sweeping.step, "providers"),
 }
 QUEUES = list(dict.fromkeys(kind.queue for kind in KINDS.values()))
 

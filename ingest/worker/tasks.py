@@ -11,6 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from ingest.actions import attention, books, inbox, notifications, quarantine
+from ingest.actions.lookups import automatic
 from ingest.actions.reconciliation.uploads import forget_files
 from ingest.actions.reprocessing.scheduling import discard_old_preview
 from ingest.worker.listening import OUTAGES, Listener, limit_silence, outlasting_postgresql
@@ -36,6 +37,8 @@ GROUPS = {
         Task(books.check_daily, every=60),
         Task(discard_old_preview, every=60),
         Task(forget_files, every=60),
+        Task(automatic.ask_what_is_due, every=15),
+        Task(automatic.forget_old, every=600),
     ],
 }
 

@@ -8,7 +8,7 @@ from django.db.models import F
 from django.utils.translation import gettext_lazy as _
 
 from ingest.actions import books
-from ingest.actions.attention import expecting, money, pipeline, reconciling
+from ingest.actions.attention import expecting, money, pipeline, providers, reconciling
 from ingest.actions.attention.causes import Few, Many
 from ingest.actions.attention.health import Condition
 from ingest.models.attention import Concern
@@ -86,6 +86,14 @@ KINDS = {
         _("Conflicting events"),
         _("Do not resend. Ask the provider what happened, and record the outcome on the payment's page."),
     ),
+    Concern.ABSENT: Kind(
+        Many(providers.absent),
+        _("Unknown to the provider"),
+        _(
+            "It settled by our records, but the provider's API does not know it. Check that the API's credentials are "
+            "of this account, and ask the provider. If it never happened, record that and replace the webhook's secret."
+        ),
+    ),
     Concern.APPROVAL: Kind(
         Many(money.awaiting_approval),
         _("Outcome waiting for approval"),
@@ -159,6 +167,12 @@ KINDS = {
         Few(reconciling.open_differences),
         _("Differences in the books"),
         _("Correct the books and reconcile again, link each row to its payment, or explain it."),
+    ),
+    Concern.API: Kind(
+        Few(providers.failing_apis),
+        _("Provider's API cannot be used"),
+        _("Missed webhooks go unnoticed meanwhile. Mend the cause, then test the credentials on the source's page."),
+        about_money=False,
     ),
     Concern.SILENT: Kind(
         Few(partial(pipeline.sources_that_are, Condition.SILENT)),

@@ -24,24 +24,15 @@ Answer = tuple[httpx.Response, str]  # With the start of its body.
 class Connection:
     """A connection to one address of one host name, kept open between requests."""
 
-    def __init__(self) -> None:
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         limits = httpx.Limits(max_connections=1, keepalive_expiry=KEEP_ALIVE)
         timeout = httpx.Timeout(None, connect=CONNECT)
-        self.client = httpx.Client(verify=_trusted(), timeout=timeout, limits=limits, trust_env=False)
+        self.client = httpx.Client(verify=tls or _trusted(), timeout=timeout, limits=limits, trust_env=False)
         self.socket: socket.socket | None = None
         self.cut_off = False
 
     def post(self, address: str, url: httpx.URL, headers: dict[str, str], body: str, seconds: float) -> Answer:
-        """Connects to the address that was checked, since a second DNS look-up could give another."""
-        self.client.cookies.clear()
-        request = self.client.build_request(
-            "POST",
-            url.copy_with(host=address),
-            content=body,
-            headers={**headers, "Host": url.netloc.decode()},
-            # The certificate must be for the name, not for the address.
-            extensions={"sni_hostname": url.raw_host.decode(), "trace": self._note_socket},
-        )
+        request = self._request("POST", address, url, headers, body)
         with self._deadline(seconds):
             response = self.client.send(request, stream=True)
         answer = b""
@@ -50,6 +41,34 @@ class Connection:
                 if len(answer := answer + part) > MOST_READ:
                     break
         return response, answer[:ANSWER_BYTES].decode(errors="replace")
+
+    def fetch(
+        self, address: str, url: httpx.URL, headers: dict[str, str], body: str | None, seconds: float, most: int
+    ) -> tuple[httpx.Response, bytes]:
+        """A GET, or with a body a POST. The whole answer must come in time. Reading stops once past `most` bytes."""
+        request, answer = self._request("GET" if body is None else "POST", address, url, headers, body), bytearray()
+        with self._deadline(seconds), closing(self.client.send(request, stream=True)) as response:
+            for part in response.iter_raw():
+                answer += part
+                if len(answer) > most:
+                    break
+        if self.cut_off:  # An answer of no stated length seems to end where it was cut.
+            raise httpx.ReadTimeout("the answer did not come in time")
+        return response, bytes(answer)
+
+    def _request(
+        self, method: str, address: str, url: httpx.URL, headers: dict[str, str], body: str | None
+    ) -> httpx.Request:
+        """It goes to the address that was checked, since a second DNS look-up could give another."""
+        self.client.cookies.clear()
+        return self.client.build_request(
+            method,
+            url.copy_with(host=address),
+            content=body,
+            headers={**headers, "Host": url.netloc.decode()},
+            # The certificate must be for the name, not for the address.
+            extensions={"sni_hostname": url.raw_host.decode(), "trace": self._note_socket},
+        )
 
     @contextmanager
     def _deadline(self, seconds: float) -> Iterator[None]:

@@ -24,6 +24,7 @@ from ingest.providers import (
     Verdict,
 )
 from ingest.providers.apipix import subjects
+from ingest.providers.apipix.api import PixApi
 
 
 class Type(NamedTuple):
@@ -84,6 +85,7 @@ class ApiPix(Provider):
     major_units = True
     paths = {name: keys.split() for name, keys in KEYS.items()}
     types = TYPES
+    api = PixApi()
     personal = ("pagador", "favorecido", "chave", "infoPagador", "descricao", "motivo")
     reasons = PIX_REASONS | REASONS
     routes = {("pix.send", "pix.sent"): Route(returns=True), ("pix.",): Route(failure=None, returns=True)}

@@ -18,6 +18,7 @@ from ingest.providers import (
     Verdict,
 )
 from ingest.providers.asaas import reading, refunds
+from ingest.providers.asaas.api import AsaasApi
 
 TOKEN = "asaas-access-token"
 
@@ -31,6 +32,7 @@ class Asaas(Provider):
     major_units = True
     paths = {name: keys.split() for name, keys in reading.KEYS.items()}
     types = reading.TYPES
+    api = AsaasApi()
     # Its links open pages that show the payer, and need no sign-in.
     personal = ("bankAccount", "creditCard", "description", "invoiceUrl", "bankSlipUrl", "transactionReceiptUrl")
     reasons = PIX_REASONS

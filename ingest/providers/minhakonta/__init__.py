@@ -23,6 +23,7 @@ from ingest.providers import (
     well_formed,
 )
 from ingest.providers.minhakonta import wording
+from ingest.providers.minhakonta.api import MinhaKontaApi
 
 
 class Type(NamedTuple):
@@ -120,6 +121,7 @@ class MinhaKonta(Provider):
     scale = 4
     paths = {name: _spellings(keys) for name, keys in KEYS.items()}
     types = TYPES
+    api = MinhaKontaApi()
     signature_headers = ("X-Minha Konta-Signature", "X-Minha Konta-Timestamp")
     external_id_pattern = r"[a-zA-Z0-9._:-]{1,128}"
     replays = True

@@ -22,6 +22,7 @@ from ingest.providers import (
     well_formed,
 )
 from ingest.providers.mono import wording
+from ingest.providers.mono.api import Banking
 
 
 class Type(NamedTuple):
@@ -129,6 +130,7 @@ class Mono(Provider):
         name: [f"event.data.{key}" for key in keys.split()] for name, keys in KEYS.items()
     }
     types = TYPES
+    api = Banking()
     signature_headers = ("Mono-Signature",)
     secret_prefix = "whsec_"
     reverses = True

@@ -25,6 +25,7 @@ from ingest.providers import (
     parse,
 )
 from ingest.providers.wompi import checksums
+from ingest.providers.wompi.api import WompiApi
 
 TRANSACTION = "transaction.updated"
 TYPES = (TRANSACTION, "payout.updated", "nequi_token.updated", "bancolombia_transfer_token.updated")
@@ -73,6 +74,7 @@ class Wompi(Provider):
         "batch": ["data.payout.id"],
     }
     types = TYPES
+    api = WompiApi()
     paid_once = (Kind.PAYOUT, Kind.COLLECTION)
     personal = (
         *("customer_email", "customer_data", "billing_data", "shipping_address", "payment_method"),

@@ -17,6 +17,7 @@ from ingest.providers import (
     Verdict,
 )
 from ingest.providers.woovi import reading, signatures
+from ingest.providers.woovi.api import WooviApi
 
 RSA, HMAC = "x-webhook-signature", "x-openpix-signature"
 REASONS = {
@@ -36,6 +37,7 @@ class Woovi(Provider):
     scale = 2
     paths = {name: keys.split() for name, keys in reading.KEYS.items()}
     types = reading.TYPES
+    api = WooviApi()
     returns_by_request = True
     personal = (
         *("payer", "customer", "destination", "destinationAlias", "debitParty", "creditParty"),

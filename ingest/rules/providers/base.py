@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from ingest.rules.content import storable
 from ingest.rules.facts import Facts, Kind, State
+from ingest.rules.providers.api import Api
 from ingest.rules.providers.fields import Dialect, Fields, Paths
 from ingest.rules.providers.presentation import N_, Instruction, Option, Route
 from ingest.rules.providers.reasons import Reason
@@ -107,6 +108,10 @@ class Provider:
     def describe(self, event: Facts, fields: Fields) -> Facts:
         """Add to an event of a known type what it says of its payment."""
         return event
+
+    # Asking
+
+    api: Api | None = None  # For look-ups and sweeps.
 
     # Showing
 

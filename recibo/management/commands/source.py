@@ -7,11 +7,12 @@ from django.core.management import BaseCommand, CommandParser
 from ingest.actions import sources
 from ingest.actions.audit import Actor
 from ingest.providers import PROVIDERS
+from recibo.management import source_api
 from recibo.management.secret_files import read_secret
 
 
 class Command(BaseCommand):
-    help = "Add a source, or another secret to one."
+    help = "Add a source, another secret to one, or the credentials of its provider's API."
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -21,9 +22,13 @@ class Command(BaseCommand):
         for action in (add, add_secret):
             action.add_argument("name")
             action.add_argument("--secret-file", required=True, type=Path, help="its final newline is dropped")
+        source_api.add_arguments(actions.add_parser("set-api", help="let Recibo ask the provider's API"))
 
-    def handle(self, action: str, name: str, secret_file: Path, **options: Any) -> None:
-        secret = read_secret(secret_file)
+    def handle(self, action: str, name: str, **options: Any) -> None:
+        if action == "set-api":
+            self.stdout.write(source_api.set_api(sources.named(name), **options))
+            return
+        secret = read_secret(options["secret_file"])
         if action == "add":
             source = sources.add_source(Actor.cli(), name, options["provider"], secret)
             self.stdout.write(f"Added {name}. Register this URL with {source.rules.label}:")

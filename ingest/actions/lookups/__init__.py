@@ -1,0 +1,1 @@
+"""Asks providers' APIs about single payments, and sweeps their lists for what no webhook told."""
