@@ -25,6 +25,7 @@ Header = tuple[bytes, bytes]
 
 PREFIX = "/webhooks/"
 PROBE = "x-recibo-doctor"
+SUBJECT_HEADER = "x-client-subject"  # Of the client certificate that the TLS front accepted.
 CLOSE = (b"connection", b"close")  # What is left of the request's body is not worth reading.
 
 
@@ -77,7 +78,10 @@ class Endpoint:
             return await _answer(send, HTTPStatus.METHOD_NOT_ALLOWED, (b"allow", b"POST"))
         peer = scope["client"][0] if scope.get("client") else ""
         address = addresses.sender(peer, headers.get("x-forwarded-for", ""), self._proxies)
-        headers = verifier.keep(headers, scope.get("query_string", b"").decode("latin-1"), subject="")
+        subject = headers.get(SUBJECT_HEADER, "")
+        if subject and not addresses.within(peer, self._proxies):  # Anyone else could have written it.
+            subject = ""
+        headers = verifier.keep(headers, scope.get("query_string", b"").decode("latin-1"), subject)
         if verifier.provider.isolated:
             proof = await self._plugins.prove(verifier, headers, body)
         else:

@@ -12,6 +12,7 @@ from ingest.models.deliveries import REFUSED, Delivery, Tally, Unread
 from ingest.models.sources import Source
 from ingest.rules.signatures import Verdict
 
+HOUR = timedelta(hours=1)
 FEWEST_REFUSALS = 3  # One or two may be somebody's stray request.
 
 
@@ -60,6 +61,11 @@ def _last_verified(source: Source) -> datetime | None:
     # Unread deliveries are queried first, so one that is read between the two queries is seen twice and not missed.
     unread = Unread.objects.filter(source=source).order_by("-pk").values_list("delivery__received_at", flat=True)[:1]
     times = [*unread, source.secrets.aggregate(at=Max("last_matched_at"))["at"]]
+    if source.options:  # They may name a client certificate, which verifies with no secret.
+        hours = Tally.objects.filter(source=source, verdict=Verdict.VERIFIED, deliveries__gt=0)
+        if hour := hours.aggregate(last=Max("hour"))["last"]:
+            then = source.deliveries.filter(verdict=Verdict.VERIFIED, received_at__range=(hour, hour + HOUR))
+            times.append(then.aggregate(at=Max("received_at"))["at"])
     return max(filter(None, times), default=None)
 
 
