@@ -124,6 +124,8 @@ def _outcome(line: Match, live_rows: int, payments: Sequence[PaymentSnapshot], n
     if any(one.net is None for one in payments):
         return Outcome.CONFLICT
     if not any(one.has_moved(net) for one in payments):
+        if line.booked == 0 and live_rows > 1 and any(one.reversals for one in payments):  # Booked, and then undone.
+            return Outcome.MATCHED
         return _nothing_moved(payments) if live_rows else _cancelled(payments)
     if line.moved is None or not line.payments:
         return Outcome.AMOUNT_DIFFERS
