@@ -1,1 +1,1 @@
-"""What `recibo up --demo` adds: two sources with a past, a trickle of payments, and example handlers."""
+"""What `recibo up --demo` adds: a source of each provider with a past, a trickle of payments, and example handlers."""

@@ -13,6 +13,7 @@ from ingest.endpoint.app import Endpoint
 
 DAYS = 7
 HISTORIES = {"minhakonta": 260, "mono": 130}
+OTHER_HISTORIES, OTHER_EARLIER_HISTORIES = 25, 6  # Of each provider that has no count of its own.
 # A thinner past before those days, which always holds two whole months for finance to close.
 EARLIER_HISTORIES = {"minhakonta": 45, "mono": 15}
 EARLIER_FROM, EARLIER_UNTIL = timedelta(days=95), timedelta(days=11)
@@ -30,25 +31,28 @@ class PastPost(NamedTuple):
 def plan(provider: str, now: datetime, unknown_secret: str = "") -> list[PastPost]:
     """In order of arrival. With `unknown_secret`, last night's payments include some that are signed with it."""
     teller = Teller(provider, "demo", now)
-    histories = list(teller.past(HISTORIES[provider], DAYS, now - timedelta(minutes=1)))
+    histories = list(teller.past(HISTORIES.get(provider, OTHER_HISTORIES), DAYS, now - timedelta(minutes=1)))
     for situation in teller.situations:
         for place in range(LATELY.get(situation.tell.__name__, 0)):
             histories.append(teller.tell(situation, now - timedelta(hours=2 * place, minutes=5)))
     planned = [arrival for history in histories for arrival in _timed(DISORDER.posts([history], teller.dice))]
+    if provider not in HISTORIES:  # So that a quiet source is not silent from the start.
+        planned += _timed(map(Post, teller.draw(now - timedelta(minutes=20), troubled=False)))
     if unknown_secret:
         for hours in range(5, 14):
             history = teller.draw(now - timedelta(hours=hours), troubled=False)
             planned += _retried(history, provider, unknown_secret)
     else:
         recent = [one for one in planned if one.at > now - timedelta(hours=20)]
-        for fault, good in zip(Fault, teller.dice.sample(recent, len(Fault)), strict=True):
+        faults = list(Fault) if provider in HISTORIES else [Fault.WRONG_SECRET][: len(recent)]
+        for fault, good in zip(faults, teller.dice.sample(recent, len(faults)), strict=True):
             planned.append(PastPost(good.at - timedelta(seconds=0.1), good.post._replace(fault=fault)))
     return sorted([*_earlier(provider, now), *planned], key=lambda one: one.at)
 
 
 def _earlier(provider: str, now: datetime) -> Iterator[PastPost]:
     """Evenly spread. It has dice of its own, so that the last days are the same with it or without."""
-    teller, count = Teller(provider, "earlier", now), EARLIER_HISTORIES[provider]
+    teller, count = Teller(provider, "earlier", now), EARLIER_HISTORIES.get(provider, OTHER_EARLIER_HISTORIES)
     for place in range(count):
         ago = EARLIER_UNTIL + (EARLIER_FROM - EARLIER_UNTIL) * place / count
         yield from _timed(map(Post, teller.draw(now - ago, troubled=False)))

@@ -26,7 +26,9 @@ from ingest.models.sources import Source
 from ingest.providers import PROVIDERS
 from ingest.rules.content import digest
 
-SOURCES = {"demo-minhakonta": "minhakonta", "demo-mono": "mono"}
+QUIETER = [name for name, provider in PROVIDERS.items() if not provider.isolated and name not in past.HISTORIES]
+SOURCES = {f"demo-{name}": name for name in (*past.HISTORIES, *QUIETER)}
+WEIGHTS = [8, 4, *(1 for _ in QUIETER)]  # In the trickle.
 PAST = timedelta(days=past.DAYS)
 # Seconds between two payments of the trickle. It slows down, or its hours would dwarf the past in every chart.
 FIRST_GAP, LAST_GAP = 4, 60
@@ -46,7 +48,7 @@ def run(url: str, folder: Path) -> None:
     with DemoApi(sources[0]) as api:
         api.connect(sources[0].created_at + PAST, timezone.now())
         for gap in count(FIRST_GAP):
-            _trickle(dice.choices(sources, [2, 1])[0], url, dice)
+            _trickle(dice.choices(sources, WEIGHTS)[0], url, dice)
             api.catch_up()
             time.sleep(min(gap, LAST_GAP) * dice.uniform(0.5, 1.5))
 

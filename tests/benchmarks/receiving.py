@@ -1,15 +1,27 @@
 """Unique 1 KB deliveries over 32 connections, workers stopped, beside the usual design, dj-stripe and pgbench."""
 
+import base64
 import json
 import os
 import re
 import subprocess
 import time
 import uuid
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.asymmetric.padding import PKCS1v15
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from ingest import testing
+from ingest.actions import sources
+from ingest.actions.audit import Actor
 from ingest.models.deliveries import Delivery
+from ingest.models.sources import Source
+from ingest.providers import PROVIDERS, encode
+from ingest.rules import sending
 from ingest.rules.signatures import sign
 from recibo.embedded.ports import answers
 from recibo.embedded.programs import program
@@ -19,11 +31,52 @@ from tests.harness import wire
 
 ROUNDS = 3
 THREADS = (1, 2, 4, 16)  # A baseline gets whichever suits it best.
+SCHEME_SECRET = "whsec_" + "0123456789abcdef" * 2
 seeds = count(1)
 
 
 def as_minha_konta(body):
     return body, wire.signed_headers("minhakonta", body)
+
+
+def in_scheme_of(name):
+    """A provider's own samples, padded to 1 KB and signed in its way."""
+    provider = PROVIDERS[name]
+    samples = cycle([body for history in testing.samples(name).values() for body in history])
+
+    def sign_next(_):
+        sample = next(samples) | {"unique": uuid.uuid4().hex}
+        body = encode(sample | {"padding": "x" * (1000 - len(encode(sample)))})
+        body, sent = sending.signed(provider, body, SCHEME_SECRET, int(time.time()), sample["unique"])
+        return body, {"Content-Type": "application/json", **sending.apart(sent)[0]}
+
+    return sign_next
+
+
+def as_woovi_with_rsa(key):
+    """Signing costs far more than checking, and receiving never looks for duplicates, so a few bodies repeat."""
+    bodies = [body for body, _ in map(in_scheme_of("woovi"), range(100))]
+    signatures = [base64.b64encode(key.sign(body, PKCS1v15(), SHA256())).decode() for body in bodies]
+    requests = cycle(zip(bodies, signatures, strict=True))
+
+    def sign_next(_):
+        body, signature = next(requests)
+        return body, {"Authorization": SCHEME_SECRET, "x-webhook-signature": signature}
+
+    return sign_next
+
+
+def add_schemes():
+    """A source for each scheme but Minha Konta's, which Mono shares. Gives each one's path and its signer."""
+    schemes = {}
+    for name in ("apipix", "woovi", "asaas", "wompi", "standard-webhooks"):
+        source = sources.add_source(Actor.cli(), name, name, SCHEME_SECRET)
+        query = sending.apart(sending.signed(source.rules, b"{}", SCHEME_SECRET, 0, "id")[1])[1]
+        schemes[name] = f"{source.path}?{query}".removesuffix("?"), in_scheme_of(name)
+    key = rsa.generate_private_key(65537, 1024)  # The size of Woovi's, which is tried first and fails.
+    pem = key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+    Source.objects.filter(name="woovi").update(options={"public_keys": pem})
+    return schemes | {"woovi, by RSA": ("/webhooks/woovi", as_woovi_with_rsa(key))}
 
 
 def as_stripe(body):
@@ -92,13 +145,17 @@ def measure(scale=1):
         theirs = bench.baselines(installation)
         usual = baseline(theirs, "/usual", as_minha_konta, seconds)
         stripe = baseline(theirs, f"/stripe/webhook/{STRIPE_ENDPOINT}/", as_stripe, seconds)
+        schemes = add_schemes()
         installation.redis.stop()
         installation.start_web(processes=2)
         ours = median(installation, "/webhooks/pix", as_minha_konta, seconds)
         assert Delivery.objects.count() > ours["answered"]
         limit = pgbench(installation, seconds)
+        most = 2 * max(1000, ours["per_second"])
+        rates = {name: wrk(installation, *scheme, seconds, most)["per_second"] for name, scheme in schemes.items()}
     return {
         "recibo": ours,
+        "other schemes per second": rates,
         "usual design": usual,
         "dj-stripe": stripe,
         "pgbench per second": limit,

@@ -5,7 +5,7 @@ import pytest
 from ingest.demo.simulator.histories import Teller
 from ingest.models.events import Event
 from ingest.models.payments import Payment
-from ingest.providers import PROVIDERS, situations
+from ingest.providers import PROVIDERS, encode, situations
 from tests.histories import make_source, receive
 
 NOW = datetime(2026, 11, 3, 15, tzinfo=UTC)
@@ -40,9 +40,34 @@ OUTCOMES = {
     "card_declined": ["failed"],
     "breb_transfer_failed": ["failed"],
     "breb_collection_expired": ["expired"],
+    "registration_test": [],
+    "several_in_one_body": ["settled"] * 3,
+    "static_code_paid_twice": ["settled"] * 2,
+    "refunded_in_two_parts": ["partially_returned"],
+    "dispute_refunded": ["returned lost"],
+    "pix_not_sent": ["failed"],
+    "sent_pix_returned": ["returned"],
+    "boleto_not_yet_credited": ["processing clearing"],
+    "refund_announced_twice": ["partially_returned"],
+    "payout_failed": ["failed"],
+    "payout_removed": ["cancelled"],
+    "card_confirmed": ["processing clearing"],
+    "card_refunded_before_its_credit": ["returned"],
+    "paid_in_cash": ["cancelled"],
+    "charge_deleted": ["cancelled"],
+    "two_equal_refunds": ["partially_returned"],
+    "chargeback_won": ["settled won"],
+    "chargeback_lost": ["returned lost"],
+    "declined": ["failed"],
+    "approved_at_second_try": ["failed", "settled"],
+    "voided": ["failed reversed"],
+    "payout_batch": ["settled"] * 2,
+    "token_approved": [],
+    "invoice_issued": [],
 }
 EVERY = [(provider, situation) for provider in PROVIDERS for situation in situations(provider)]
-each_situation = pytest.mark.parametrize(("provider", "situation"), EVERY, ids=[one.tell.__name__ for _, one in EVERY])
+NAMES = [f"{provider}-{situation.tell.__name__}" for provider, situation in EVERY]
+each_situation = pytest.mark.parametrize(("provider", "situation"), EVERY, ids=NAMES)
 
 
 @each_situation
@@ -50,7 +75,7 @@ def test_each_situation_adds_up_to_what_its_name_says(db, provider, situation):
     source, name = make_source("demo", provider), situation.tell.__name__
     history = Teller(provider, 1, NOW).tell(situation, NOW)
     for message in history:
-        receive(source, message.body, event_id=message.event_id)
+        receive(source, encode(message.body), event_id=message.event_id)
     outcomes = [" ".join(filter(None, [one.state, one.dispute, *one.flags])) for one in Payment.objects.all()]
     assert sorted(outcomes) == OUTCOMES.get(name, ["settled"] * (len(history) - 2 if name == "batch" else 1))
     readable = Event.objects.exclude(type="")

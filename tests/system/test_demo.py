@@ -12,6 +12,7 @@ from ingest.models.payments import Payment
 from ingest.models.reconciliations import Reconciliation
 from ingest.models.runs import Run
 from ingest.models.sources import Source
+from ingest.providers import PROVIDERS
 from tests.harness.waiting import wait_for
 
 
@@ -44,7 +45,8 @@ def test_the_demo_fills_once_trickles_and_can_be_mended(installation):
     installation.drain()
 
     assert past.count() == filled == past.values("received_at", "body", "headers").distinct().count()
-    assert 400 < Payment.objects.count() < 600
+    assert 550 < Payment.objects.count() < 850
+    assert set(Source.objects.filter(events__isnull=False).values_list("provider", flat=True)) == set(PROVIDERS)
     assert Payment.objects.datetimes("started_at", "day").count() >= 7
     assert Payment.objects.get(flags__contains=["incomplete"]).amount is None
     assert timedelta() < Payment.objects.get(dispute="open", flags=[]).deadline - timezone.now() < timedelta(days=1)

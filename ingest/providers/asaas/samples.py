@@ -147,7 +147,7 @@ def transfer_failed(story: Story) -> None:
 SITUATIONS = [
     Situation(pix_received, 40),
     Situation(boleto_paid_late, 4, timedelta(days=3)),
-    Situation(card_confirmed, 8),
+    Situation(card_confirmed, 8, troubled=True),
     Situation(card_credited, 3, timedelta(days=32, minutes=1)),
     Situation(card_refunded_before_its_credit, 0.5, timedelta(hours=5)),
     Situation(paid_in_cash, 1),
