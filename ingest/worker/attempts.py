@@ -5,14 +5,16 @@ import inspect
 import os
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Awaitable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+import psutil
 from django.conf import settings
 from django.db import connections
 from django.utils import timezone
@@ -20,7 +22,7 @@ from django.utils import timezone
 from ingest import handlers
 from ingest.actions.patterns import is_for_other_code
 from ingest.actions.runs.loading import Claim
-from ingest.actions.runs.recording import Result
+from ingest.actions.runs.recording import LONGEST_ERROR, LONGEST_TRACEBACK, Result, shortened
 from ingest.actions.runs.registry import MOVED
 from ingest.models.encryption import decrypt
 from ingest.models.runs import AttemptOutcome
@@ -32,10 +34,21 @@ if TYPE_CHECKING:
 
 OTHER_CODE_WAIT = 15  # Seconds until a run is offered again, after a worker with other code for its handler took it.
 OTHER_PATTERNS = "Interrupted: only another worker's code for the handler takes this type. It is left for that worker."
+# A child is replaced at either limit, which bounds what a handler leaks.
+MOST_ATTEMPTS = 20_000
+MOST_GROWTH = 256 * 2**20  # Bytes, since its import.
+
+
+class Done(NamedTuple):
+    """A child's last word on a batch. It began none of the claims that it has given no result for."""
+
+    succeeded: int
+    seconds: float
+    worn: bool  # It should be replaced.
 
 
 def serve(pipe: Connection) -> None:
-    """First send the handlers' definitions, or else why there are none. Then answer each claim with its result."""
+    """First send the handlers' definitions, or else why there are none. Then work through each batch of claims."""
     pid = os.getpid()
     for module in settings.RECIBO_HANDLERS:
         try:
@@ -44,13 +57,25 @@ def serve(pipe: Connection) -> None:
             pipe.send(f"The module {module!r}, named in RECIBO_HANDLERS, cannot be imported:\n{_traceback(error)}")
             return
     pipe.send([definition for definition, _ in handlers._registry.values()])
+    process, attempts = psutil.Process(), 0
+    most_memory = process.memory_info().rss + MOST_GROWTH
     with suppress(EOFError):
         while True:
-            result = attempt(pipe.recv())
-            if os.getpid() != pid:  # The handler forked, and returned twice.
-                return
-            _tidy()
-            pipe.send(result)
+            claims, begin_by = pipe.recv()
+            started, succeeded = time.monotonic(), 0
+            for claim in claims:
+                result = attempt(claim)
+                if os.getpid() != pid:  # The handler forked, and returned twice.
+                    return
+                _tidy()
+                pipe.send(result)
+                attempts += 1
+                succeeded += result.outcome == AttemptOutcome.SUCCEEDED
+                # The clock is read after the result is sent, so past `begin_by` the parent knows what is begun.
+                if result.outcome != AttemptOutcome.SUCCEEDED or time.monotonic() > begin_by:
+                    break
+            worn = attempts >= MOST_ATTEMPTS or process.memory_info().rss > most_memory
+            pipe.send(Done(succeeded, time.monotonic() - started, worn))
 
 
 def attempt(claim: Claim) -> Result:
@@ -69,8 +94,9 @@ def attempt(claim: Claim) -> Result:
             asyncio.run(_awaited(returned))
     except BaseException as raised:
         outcome = AttemptOutcome.PERMANENT if isinstance(raised, handlers.PermanentError) else AttemptOutcome.ERROR
-        error = _summary(raised)
-        return Result(outcome, error, cause_of(error, given and _values(claim)), _traceback(raised))
+        # Shortened here, or a huge message would hold up the dispatcher.
+        error, trace = shortened(_summary(raised), LONGEST_ERROR), shortened(_traceback(raised), LONGEST_TRACEBACK)
+        return Result(outcome, error, cause_of(error, given and _values(claim)), trace)
     return Result(AttemptOutcome.SUCCEEDED)
 
 

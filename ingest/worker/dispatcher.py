@@ -12,11 +12,12 @@ from threading import Event
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
-from ingest.actions.runs.claiming import LEASE, Claim, claim, due_within
-from ingest.actions.runs.recording import LOST, STOPPED, Result, record, renew, resume_lost
+from ingest.actions.runs.claiming import LEASE, claim, due_within, in_batches
+from ingest.actions.runs.recording import LOST, STOPPED, Result, put_back, record, renew, resume_lost
 from ingest.actions.runs.registry import end_retired
 from ingest.models.runs import AttemptOutcome
-from ingest.worker.children import Child
+from ingest.worker.batch_sizes import BatchSizes
+from ingest.worker.children import Child, Ended
 from ingest.worker.leases import LeaseEnforcer
 from ingest.worker.listening import Listener, outlasting_postgresql
 
@@ -26,6 +27,7 @@ logger = logging.getLogger(__name__)
 POLL = 0.025  # While runs are going, or are due within the timer.
 TIMER = 2 * settings.RECIBO_TIME_SCALE  # Otherwise it waits this long for a notification.
 GATHER = 0.002  # Results that come this close together share a commit.
+BATCH_GATHER = 0.01  # The same while a child works through a batch.
 RENEWAL = 5 * settings.RECIBO_TIME_SCALE
 MARGIN = 5 * settings.RECIBO_TIME_SCALE  # Children are killed this long before their leases end.
 GRACE = 5 * settings.RECIBO_TIME_SCALE  # For attempts to finish, once the worker is asked to stop.
@@ -45,20 +47,17 @@ class Dispatcher:
         self.listener = Listener(stopping)
         self.enforcer = LeaseEnforcer()
         self.children: list[Child] = []
-        self.results: list[tuple[Claim, Result]] = []  # Kept until they are committed.
+        self.sizes = BatchSizes()
+        self.ended: list[Ended] = []  # Kept until they are committed.
         self.renewed_at = self.next_import = -math.inf
 
     @property
     def busy(self) -> list[Child]:
-        return [child for child in self.children if child.claim]
+        return [child for child in self.children if child.batch]
 
     @property
     def idle(self) -> list[Child]:
         return [child for child in self.children if child.ready]
-
-    @property
-    def going(self) -> list[Claim]:
-        return [child.claim for child in self.children if child.claim]
 
     @property
     def safe_until(self) -> float:
@@ -95,21 +94,22 @@ class Dispatcher:
 
     def _wait(self) -> None:
         if wait([child.pipe for child in self.children if child.alive], POLL):
-            deadline = time.monotonic() + GATHER
-            unfinished = {child.pipe for child in self.busy}
-            while unfinished and (left := deadline - time.monotonic()) > 0:
-                unfinished.difference_update(wait(unfinished, left))
+            started = time.monotonic()
+            self._collect()
+            while any(len(child.claims) > 1 for child in self.children) and time.monotonic() < started + BATCH_GATHER:
+                time.sleep(GATHER)  # Waiting on the pipes would wake this process for each result.
+                self._collect()
+            while self.busy and wait([child.pipe for child in self.busy], max(started + GATHER - time.monotonic(), 0)):
+                self._collect()
+                if time.monotonic() > started + GATHER:
+                    break
 
     def _collect(self) -> None:
         for child in self.children:
             if child.alive and child.definitions is None:
                 self._greet(child)
-            elif child.alive and (result := child.result()):
-                if result.outcome == AttemptOutcome.CRASH and time.monotonic() > self.safe_until:
-                    result = LOST  # The lease enforcer killed it.
-                elif result.outcome == AttemptOutcome.CRASH and self.stopping.is_set():
-                    result = STOPPED  # Some service managers signal every process.
-                self._end(child, result)
+            elif child.alive:
+                self._end(child, child.collect())
         for child in self.idle[1:]:
             if time.monotonic() > child.idle_since + IDLE_LIMIT:
                 child.kill()
@@ -125,17 +125,26 @@ class Dispatcher:
             child.kill()
             self.next_import = time.monotonic() + IMPORT_PAUSE
 
-    def _end(self, child: Child, result: Result) -> None:
-        if child.claim:
-            self.results.append((child.claim, result))
-            if result.outcome != AttemptOutcome.SUCCEEDED:
-                ids = {"run": child.claim.run_id, "handler": child.claim.handler, "outcome": result.outcome.value}
+    def _end(self, child: Child, ended: list[Ended]) -> None:
+        for one, result in ended:
+            if result and result.outcome == AttemptOutcome.CRASH and time.monotonic() > self.safe_until:
+                result = LOST  # The lease enforcer killed it.
+            elif result and result.outcome == AttemptOutcome.CRASH and self.stopping.is_set():
+                result = STOPPED  # Some service managers signal every process.
+            self.ended.append((one, result))
+            if result and result.outcome != AttemptOutcome.SUCCEEDED:
+                ids = {"run": one.run_id, "handler": one.handler, "outcome": result.outcome.value}
                 logger.warning("An attempt failed.", extra=ids)
-        child.claim, child.idle_since = None, time.monotonic()
+            if not result:
+                self.sizes.pop(one.handler_id, None)
+        if child.batch and (child.done or not child.alive):
+            self.sizes.learn(child.batch, child.done)
+            child.batch, child.idle_since = (), time.monotonic()
+            if child.done and child.done.worn:
+                child.kill()
 
     def _interrupt(self, child: Child, result: Result) -> None:
-        child.kill()
-        self._end(child, result)
+        self._end(child, child.interrupt(result))
         self.children.remove(child)
 
     def _record_and_renew(self) -> None:
@@ -148,30 +157,43 @@ class Dispatcher:
         self._set_kill_deadline(self.safe_until)
 
     def _record(self) -> None:
-        record(self.results)
-        self.results.clear()
+        record([(one, result) for one, result in self.ended if result])
+        put_back([one for one, result in self.ended if not result])
+        self.ended.clear()
 
     def _renew(self) -> None:
         asked_at = time.monotonic()
-        ours = renew(self.going)
+        ours = renew([one for child in self.children for one in child.claims])
         self._collect()  # PostgreSQL may have kept us waiting, and what ended meanwhile must not run again.
         too_late = time.monotonic() > self.safe_until
         for child in self.busy:
-            if child.claim and (too_late or child.claim.run_id not in ours):
+            if child.claims and (too_late or any(one.run_id not in ours for one in child.claims)):
                 self._interrupt(child, LOST)
         self.renewed_at = asked_at
         self._set_kill_deadline(self.safe_until)
 
     def _start_runs(self) -> None:
         if time.monotonic() < self.safe_until and (idle := self.idle):
-            claims = claim(self.handlers, self.going, settings.RECIBO_CONCURRENCY, len(idle))
+            going = [child.batch[0] for child in self.busy]
+            # A quarter of the processes is kept for handlers that have none, so that slow ones cannot take them all.
+            shared = settings.RECIBO_HANDLER_PROCESSES * 3 // 4 - len(going)
+            each, free = (settings.RECIBO_CONCURRENCY, min(len(idle), shared)) if shared > 0 else (1, len(idle))
+            claims = claim(self.handlers, going, each, free, self.sizes)
             if time.monotonic() > self.safe_until:  # We were frozen, and others may have these runs by now.
-                self.results += [(one, LOST) for one in claims]
+                self.ended += [(one, LOST) for one in claims]
                 return
-            for child, one in zip(idle, claims, strict=False):
-                child.start(one)
+            self.sizes.single_out(claims)
+            for batch in in_batches(claims, self.sizes):
+                if idle and sum(one.handler_id == batch[0].handler_id for one in going) < each:
+                    idle.pop(0).start(batch)
+                    going.append(batch[0])
+                else:
+                    self.ended += [(one, None) for one in batch]
         # One child is kept spare, so that a run is never claimed only to wait for an import.
-        if len(self.busy) == len(self.children) and time.monotonic() > self.next_import:
+        if (
+            len(self.busy) == len(self.children) < settings.RECIBO_HANDLER_PROCESSES
+            and time.monotonic() > self.next_import
+        ):
             self.children.append(Child())
             self._set_kill_deadline(self.safe_until)
 

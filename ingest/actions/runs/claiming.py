@@ -1,6 +1,7 @@
 """Which runs start next. Times here are PostgreSQL's, the one clock that all workers share."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from ingest.actions.runs.loading import Claim, load
@@ -45,21 +46,22 @@ FROM (
 # same few pages whatever the backlog.
 CLAIM = Prepared(
     "claim_runs",
-    ["text[]", "bigint[]", "int", "int", "interval"],  # Our handlers, those we are running, most of each, most in all.
+    # Our handlers; the handler of each busy process; most processes for each, and in all; the lease; batch sizes.
+    ["text[]", "bigint[]", "int", "int", "interval", "bigint[]", "int[]"],
     f"""
 WITH handler AS MATERIALIZED (
-    SELECT id, ordered, rate, turn, going,
-           least($3 - going, floor(extract(epoch FROM now() - turn) * rate) + 1)::int AS room
+    SELECT id, ordered, rate, turn, going, size,
+           least(least($3 - going, $4) * size, floor(extract(epoch FROM now() - turn) * rate) + 1)::int AS room
     FROM ingest_handler, LATERAL (
         -- A rate makes up for the moment between two claims, and saves up no more than that.
         SELECT CASE WHEN held_until > now() - interval '0.1 s' THEN held_until ELSE now() END AS turn,
-               cardinality(array_positions($2, id)) AS going
+               cardinality(array_positions($2, id)) AS going, coalesce($7[array_position($6, id)], 1) AS size
     ) AS worked_out
     WHERE {_OURS} AND turn <= now() AND going < $3
 ), running AS MATERIALIZED (
     SELECT handler_id, {_PAYMENT} FROM ingest_run WHERE status = 'running' ORDER BY due_at
-), chosen AS MATERIALIZED (
-    SELECT handler.id AS handler_id, handler.ordered, next.id, next.change_id, next.payment_id
+), candidate AS (
+    SELECT handler.id AS handler_id, handler.ordered, next.*, (next.place - 1) / size + going AS process
     FROM handler, LATERAL (
         SELECT *, row_number() OVER (ORDER BY rerun, due_at, id) AS place FROM (
             SELECT DISTINCT ON (coalesce(payment_id, -id)) due.*
@@ -71,14 +73,24 @@ WITH handler AS MATERIALIZED (
                       AND status IN ('pending', 'retrying') AND due_at <= now()
                     ORDER BY due_at, id OFFSET 0
                 ) AS run
-                WHERE NOT EXISTS (SELECT FROM running WHERE handler_id = handler.id AND payment_id = run.payment_id)
-                LIMIT 3 * least(handler.room, $4)
+                WHERE NOT coalesce(payment_id = ANY(ARRAY(
+                    SELECT payment_id FROM running WHERE handler_id = handler.id
+                )), false)
+                LIMIT handler.room + 2 * least(handler.room, $3)
             ) AS due
             ORDER BY coalesce(payment_id, -id), rerun, due_at, id
         ) AS one_a_payment
     ) AS next
     WHERE next.place <= handler.room
-    ORDER BY next.rerun, next.place + handler.going, next.due_at LIMIT $4
+), chosen AS MATERIALIZED (
+    -- Each free process goes to the handler that has the fewest, and live runs go before reruns.
+    SELECT * FROM (
+        SELECT *, dense_rank() OVER (ORDER BY all_reruns, process, first_due, handler_id) AS batch FROM (
+            SELECT *, bool_and(rerun) OVER batch AS all_reruns, min(due_at) OVER batch AS first_due
+            FROM candidate WINDOW batch AS (PARTITION BY handler_id, process)
+        ) AS batched
+    ) AS ranked
+    WHERE batch <= $4
 ), oldest AS MATERIALIZED (
     -- The payment's oldest due run takes the turn, even a rerun that a live run is waiting behind.
     -- For an ordered handler so does an older one whose retry is not due, and then nothing starts.
@@ -86,22 +98,24 @@ WITH handler AS MATERIALIZED (
         SELECT id, NOT {_DUE} AS waits FROM ({_QUEUE}) AS queue
         WHERE {_DUE} OR chosen.ordered AND status = 'retrying' ORDER BY place LIMIT 1
     ) AS first ON true
+), locked AS MATERIALIZED (
+    SELECT id, change_id, attempts, status, due_at, started_at FROM ingest_run
+    WHERE id = ANY(ARRAY(SELECT id FROM oldest)) AND {_DUE}
+    FOR NO KEY UPDATE SKIP LOCKED
 ), claimed AS (
     UPDATE ingest_run
     SET status = 'running', attempts = attempts + 1, started_at = now(), due_at = now() + $5, held = NULL
-    WHERE id = ANY(ARRAY(
-        SELECT id FROM ingest_run
-        WHERE id = ANY(ARRAY(SELECT id FROM oldest)) AND {_DUE}
-        FOR NO KEY UPDATE SKIP LOCKED
-    ))
-    RETURNING id, handler_id, attempts, change_id
+    WHERE id = ANY(ARRAY(SELECT id FROM locked))
+    RETURNING handler_id
 ), paced AS (
     UPDATE ingest_handler SET held_until = greatest(held_until, turn + make_interval(secs => started / handler.rate))
     FROM handler, LATERAL (SELECT count(*) AS started FROM claimed WHERE handler_id = handler.id) AS counted
     WHERE ingest_handler.id = handler.id AND handler.rate IS NOT NULL AND started > 0
 )
-SELECT CASE WHEN change_id IS NULL THEN 'events' ELSE 'changes' END, id, attempts FROM claimed
-UNION ALL SELECT 'waits', id, NULL FROM oldest WHERE waits
+SELECT CASE WHEN change_id IS NULL THEN 'events' ELSE 'changes' END, id, attempts + 1, json_build_object(
+    'run_id', id, 'status', status, 'due_at', due_at, 'started_at', started_at, 'claimed_at', now()
+)::text FROM locked
+UNION ALL SELECT 'waits', id, NULL, NULL FROM oldest WHERE waits
 """,
     # Claims take turns, so that each sees the runs which the others started.
     first="SELECT pg_advisory_xact_lock(hashtextextended('recibo claim', 0));",
@@ -142,18 +156,34 @@ WHERE {_OURS} AND greatest(due_at, held_until) <= now() + $2 LIMIT 1
 )
 
 
-def claim(handlers: Sequence[str], going: Sequence[Claim], most_of_each: int, most: int) -> list[Claim]:
-    """Start up to `most` runs of these handlers and of the destinations, beside the attempts already `going`."""
+def claim(
+    handlers: Sequence[str], going: Sequence[Claim], most_of_each: int, most: int, sizes: Mapping[int, int] = {}
+) -> list[Claim]:
+    """Start runs of these handlers and of the destinations for up to `most` processes, beside the attempts `going`.
+
+    A process gets one run, or as many as `sizes` has for the handler's id.
+    """
     claims: list[Claim] = []
     for _ in range(MOST_ROUNDS):
-        busy = [one.handler_id for one in (*going, *claims)]
-        rows = CLAIM(list(handlers), busy, most_of_each, most - len(claims), LEASE)
+        started = [batch[0] for batch in in_batches(claims, sizes)]
+        busy, free = [one.handler_id for one in (*going, *started)], most - len(started)
+        rows = CLAIM(list(handlers), busy, most_of_each, free, LEASE, list(sizes), list(sizes.values()))
         for subject in Subject:
-            claims += load(subject, {pk: attempt for kind, pk, attempt in rows if kind == subject})
-        waiting = [pk for kind, pk, _attempt in rows if kind == "waits"]
+            claims += load(subject, {pk: (attempt, before) for kind, pk, attempt, before in rows if kind == subject})
+        waiting = [pk for kind, pk, *_ in rows if kind == "waits"]
         if not waiting or not _HOLD(waiting):
             break
     return claims
+
+
+def in_batches(claims: Sequence[Claim], sizes: Mapping[int, int]) -> list[list[Claim]]:
+    """The claims for each process. Every handler's first batch comes before any second one."""
+    batches: dict[tuple[int, int], list[Claim]] = {}
+    counts = Counter[int]()
+    for one in claims:
+        batches.setdefault((counts[one.handler_id] // sizes.get(one.handler_id, 1), one.handler_id), []).append(one)
+        counts[one.handler_id] += 1
+    return [batches[key] for key in sorted(batches)]
 
 
 def due_within(handlers: Sequence[str], wait: timedelta) -> bool:

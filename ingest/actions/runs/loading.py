@@ -16,14 +16,15 @@ from ingest.rules.keys import superseded
 
 _RUN = """
 SELECT run.id, run.event_id, run.change_id, handler.id, handler.name, handler.subject, handler.retries,
-       handler.timeout, run.retries_used, source.name, handler.failing_since IS NOT NULL,
+       handler.timeout, run.retries_used, starts_with(run.error, 'Interrupted'),
+       source.name, handler.failing_since IS NOT NULL,
        destination.url, array_remove(ARRAY[secret, CASE WHEN old_secret_until > now() THEN old_secret END], NULL), {}
 FROM (SELECT * FROM ingest_run WHERE id = ANY($1) OFFSET 0) AS run
 JOIN ingest_handler AS handler ON handler.id = run.handler_id
 JOIN ingest_source AS source ON source.id = run.source_id
 LEFT JOIN ingest_destination AS destination ON destination.handler_id = handler.id
 """
-_RUN_COLUMNS = 13
+_RUN_COLUMNS = 14
 
 _LOAD = {
     Subject.EVENTS: Prepared(
@@ -54,6 +55,7 @@ class Claim:
     """One attempt of a run, which the database already shows as running."""
 
     attempt: int
+    before: str  # JSON of what the claim overwrote, to put the run back if it is not begun.
     run_id: int
     event_id: int | None
     change_id: int | None
@@ -63,6 +65,7 @@ class Claim:
     retries: int
     timeout: float
     retries_used: int
+    interrupted: bool  # Its last attempt was.
     source: str
     failing: bool  # Its destination's last attempt failed.
     encrypted_url: str | None
@@ -101,10 +104,10 @@ class Claim:
         return event, stored.facts.at or received_at
 
 
-def load(subject: Subject, attempts: Mapping[int, int]) -> list[Claim]:
-    """`attempts` has the number of each run's attempt, by the run's id."""
+def load(subject: Subject, attempts: Mapping[int, tuple[int, str]]) -> list[Claim]:
+    """`attempts` has each claim's `attempt` and `before`, by the run's id."""
     rows = _LOAD[subject](list(attempts)) if attempts else []
-    return [Claim(attempts[row[0]], *row[:_RUN_COLUMNS], columns=row[_RUN_COLUMNS:]) for row in rows]  # type: ignore[misc]
+    return [Claim(*attempts[row[0]], *row[:_RUN_COLUMNS], columns=row[_RUN_COLUMNS:]) for row in rows]  # type: ignore[misc]
 
 
 def _payment(source: str, pk: int, *columns: Any) -> handling.Payment:

@@ -54,6 +54,21 @@ RETURNING run_id
 """,
 )
 
+# The attempt's number is given again, so the time of the claim tells it from the next.
+_PUT_BACK = Prepared(
+    "put_runs_back",
+    ["json", "bigint[]"],
+    """
+UPDATE ingest_run AS run
+SET status = before.status, attempts = attempts - 1, due_at = before.due_at, started_at = before.started_at
+FROM json_to_recordset($1) AS before(
+    run_id bigint, status text, due_at timestamptz, started_at timestamptz, claimed_at timestamptz
+)
+WHERE run.id = ANY($2) AND run.id = before.run_id AND run.started_at = claimed_at AND run.status || '' = 'running'
+RETURNING 1
+""",
+)
+
 
 @dataclass(frozen=True)
 class Result:
@@ -77,12 +92,19 @@ def record(results: Sequence[tuple[Claim, Result]]) -> None:
     _record_destination_health([(claim, result) for claim, result in results if claim.encrypted_url])
 
 
+def put_back(claims: Sequence[Claim]) -> None:
+    """Undo the claims of runs that no process began. They keep their place, and show no attempt."""
+    if claims:
+        _PUT_BACK(f"[{','.join(claim.before for claim in claims)}]", [claim.run_id for claim in claims])
+
+
 def renew(claims: Sequence[Claim]) -> set[int]:
     """Extend the leases, and give the ids of the runs that are still ours."""
     if not claims:
         return set()
-    attempts = Q(*(Q(pk=claim.run_id, attempts=claim.attempt) for claim in claims), _connector=Q.OR)
-    ours = Run.objects.filter(attempts, status=RunStatus.RUNNING)
+    numbers = {claim.attempt for claim in claims}
+    each = (Q(attempts=n, id__any=[claim.run_id for claim in claims if claim.attempt == n]) for n in numbers)
+    ours = Run.objects.filter(Q(*each, _connector=Q.OR), status=RunStatus.RUNNING)
     ours.update(due_at=Now() + LEASE)
     return set(ours.values_list("pk", flat=True))
 
@@ -131,15 +153,15 @@ def _row(run_id: int, attempt: int, result: Result, delay: float | None) -> dict
         "delay": delay,
         "hold": result.hold,
         "outcome": result.outcome,
-        "error": _storable(result.error, LONGEST_ERROR),
-        "cause": _storable(result.cause or result.error, 200),
-        "traceback": _storable(result.traceback, LONGEST_TRACEBACK),
+        "error": shortened(result.error, LONGEST_ERROR),
+        "cause": shortened(result.cause or result.error, 200),
+        "traceback": shortened(result.traceback, LONGEST_TRACEBACK),
         "http_status": result.http_status,
-        "answer": _storable(result.answer, LONGEST_ERROR),
+        "answer": shortened(result.answer, LONGEST_ERROR),
     }
 
 
-def _storable(text: str, longest: int) -> str:
+def shortened(text: str, longest: int) -> str:
     text = text.replace("\0", "\\x00").encode(errors="backslashreplace").decode()
     return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-(longest // 2 - 1) :]}"
 

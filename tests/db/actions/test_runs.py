@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from ingest.actions import backlog
 from ingest.actions.runs import claiming
-from ingest.actions.runs.recording import LOST, MOST_INTERRUPTIONS, Result, record, renew, resume_lost
+from ingest.actions.runs.recording import LOST, MOST_INTERRUPTIONS, Result, put_back, record, renew, resume_lost
 from ingest.actions.runs.registry import RETIRED, end_retired, register
 from ingest.models.runs import AttemptOutcome, Handler, Run
 from ingest.rules.handling import Definition
@@ -187,10 +187,31 @@ def test_the_backlog_is_unread_deliveries_and_runs_that_are_due_or_running(sourc
     assert (measured.handlers["credit"].later, measured.age) == (1, timedelta(minutes=5))
 
 
+def test_a_process_gets_a_batch_of_a_quick_handlers_runs_and_one_of_anothers(source):
+    register([Definition(name, ("pix.*",), 2, 30) for name in ("credit", "audit")])
+    receive(source, *paid(30))
+    sizes = {Handler.objects.get(name="credit").pk: 10}
+    batches = claiming.in_batches(claiming.claim(["credit", "audit"], [], 2, 8, sizes), sizes)
+    assert sorted((batch[0].handler, len(batch)) for batch in batches) == [("audit", 1)] * 2 + [("credit", 10)] * 2
+    assert len(claiming.claim(["credit"], [], 2, 1, sizes)) == 10
+
+
+def test_a_run_that_is_put_back_is_as_it_was_and_a_repeat_undoes_no_later_claim(source):
+    receive(source, *paid(2))
+    record([(one, ERROR) for one in claim(1)])
+    Run.objects.update(due_at=ENDED)
+    before = list(Run.objects.order_by("id").values())
+    put_back(unbegun := claim())
+    assert len(unbegun) == 2 and list(Run.objects.order_by("id").values()) == before
+    assert [one.attempt for one in claim()] == [one.attempt for one in unbegun]
+    put_back(unbegun)
+    assert Run.objects.filter(status="running").count() == 2
+
+
 @pytest.mark.parametrize("analyzed", [False, True])
 def test_a_claim_reads_the_same_few_pages_whatever_the_backlog(source, analyzed):
     def pages():
-        plan = claiming.CLAIM.explain(["credit"], [], 8, 8, claiming.LEASE)
+        plan = claiming.CLAIM.explain(["credit"], [], 8, 8, claiming.LEASE, [], [])
         assert plan["Actual Rows"] == 8
         return plan["Shared Hit Blocks"] + plan["Shared Read Blocks"]
 
@@ -210,4 +231,4 @@ def test_a_claim_reads_the_same_few_pages_whatever_the_backlog(source, analyzed)
         )
         if analyzed:
             cursor.execute("ANALYZE ingest_run, ingest_event")
-    assert pages() < small * 2 < 2000
+    assert pages() < small * 3 < 1000

@@ -12,7 +12,7 @@ from ingest.worker import children
 from tests.harness.waiting import wait_for
 from tests.system.worker.conftest import is_dead
 
-CLAIM = SimpleNamespace(timeout=600)
+CLAIM, NEXT = (SimpleNamespace(run_id=number, timeout=600) for number in (1, 2))
 
 
 @pytest.fixture
@@ -26,16 +26,16 @@ def child():
 def test_a_claim_given_to_a_dead_child_is_not_its_runs_crash(child):
     os.kill(child.process.pid, signal.SIGKILL)
     wait_for("its death", lambda: not child.ready)
-    child.start(CLAIM)
-    assert wait_for("the result", child.result) == UNBEGUN
+    child.start([CLAIM, NEXT])
+    assert wait_for("the result", child.collect) == [(CLAIM, UNBEGUN), (NEXT, None)]
 
 
 def test_nor_is_one_that_it_died_without_reading(child):
     os.kill(child.process.pid, signal.SIGSTOP)
     os.waitpid(child.process.pid, os.WUNTRACED)
-    child.start(CLAIM)
+    child.start([CLAIM])
     os.kill(child.process.pid, signal.SIGKILL)
-    assert wait_for("the result", child.result) == UNBEGUN
+    assert wait_for("the result", child.collect) == [(CLAIM, UNBEGUN)]
     assert is_dead(child.process.pid)
 
 
