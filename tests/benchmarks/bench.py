@@ -46,6 +46,7 @@ from ingest.handlers import handler
 def benchmark(event):
     {}
 """
+ON_CHANGE = HANDLER.replace("import handler", "import on_change").replace("@handler", "@on_change")
 
 
 @contextmanager

@@ -9,14 +9,13 @@ from ingest.models.runs import Run
 from tests.benchmarks import bench
 
 ROUNDS = 3
-ON_CHANGE = bench.HANDLER.replace("import handler", "import on_change").replace("@handler", "@on_change")
 
 
 def rate(count, handler=None, workers=1, of="events"):
     """Events a second, from the moment that the backlog appears before idle workers."""
     with bench.fresh() as installation:
         if handler:
-            installation.handlers((bench.HANDLER if of == "events" else ON_CHANGE).format(handler))
+            installation.handlers((bench.HANDLER if of == "events" else bench.ON_CHANGE).format(handler))
         bench.fill(installation.source, count)
         bench.sql("CREATE TABLE waiting AS SELECT * FROM ingest_unread; TRUNCATE ingest_unread; CHECKPOINT")
         bench.start_idle_workers(installation, workers)

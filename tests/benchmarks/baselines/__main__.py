@@ -1,4 +1,4 @@
-"""prepare | serve PORT THREADS | work COUNT"""
+"""prepare | serve PORT THREADS | work COUNT | keep-working"""
 
 import os
 import sys
@@ -40,9 +40,15 @@ def work(count):
         queue.enqueue(process, webhook.id)
     started = time.perf_counter()
     SimpleWorker([queue], connection=queue.connection).work(burst=True, logging_level="WARNING")
-    print(Webhook.objects.filter(processed=True).count() / (time.perf_counter() - started))
+    print(Webhook.objects.exclude(processed_at=None).count() / (time.perf_counter() - started))
+
+
+def keep_working():
+    from tests.benchmarks.baselines.usual import queue
+
+    SimpleWorker([queue], connection=queue.connection).work(logging_level="WARNING")
 
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.benchmarks.baselines.settings"
 django.setup()
-{"prepare": prepare, "serve": serve, "work": work}[sys.argv[1]](*map(int, sys.argv[2:]))
+{"prepare": prepare, "serve": serve, "work": work, "keep-working": keep_working}[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -5,4 +5,5 @@ class Webhook(models.Model):
     event_id = models.CharField(max_length=64, unique=True)
     body = models.BinaryField()
     headers = models.JSONField()
-    processed = models.BooleanField(default=False)
+    received_at = models.DateTimeField(auto_now_add=True)
+    processed_at = models.DateTimeField(null=True)

@@ -4,6 +4,7 @@ import hmac
 import os
 
 from django.http import HttpResponse
+from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 from redis import Redis
 from rq import Queue
@@ -30,4 +31,4 @@ def receive(request):
 
 
 def process(webhook_id):
-    Webhook.objects.filter(id=webhook_id).update(processed=True)
+    Webhook.objects.filter(id=webhook_id).update(processed_at=timezone.now())
