@@ -1,6 +1,7 @@
 """The word and the colour of every state, status and verdict."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from django.utils.html import format_html
@@ -99,4 +100,9 @@ def choices(codes: Iterable[str]) -> list[tuple[str, Any]]:
 def badge(code: str | None, label: str = "", tone: str = "") -> str:
     if not code:
         return ""
-    return format_html('<span class="badge {}">{}</span>', tone or tone_of(code), label or word(code))
+    return _badge(tone or tone_of(code), str(label) or word(code))
+
+
+@lru_cache(1000, typed=True)
+def _badge(tone: str, label: str) -> str:
+    return format_html('<span class="badge {}">{}</span>', tone, label)

@@ -3,6 +3,7 @@
 import re
 from datetime import date, datetime, timedelta
 from decimal import Decimal, localcontext
+from functools import cache, lru_cache
 
 from babel import Locale, dates, numbers, units
 from django.conf import settings
@@ -13,7 +14,12 @@ SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 
 
 def locale() -> Locale:
-    return Locale.parse(translation.to_locale(translation.get_language() or settings.LANGUAGE_CODE))
+    return _locale(translation.get_language() or settings.LANGUAGE_CODE)
+
+
+@cache
+def _locale(language: str) -> Locale:
+    return Locale.parse(translation.to_locale(language))
 
 
 def money(amount: Decimal | int | None, currency: str | None) -> str:
@@ -42,26 +48,43 @@ def percent(share: Decimal | float | None) -> str:
 def day(value: date | None) -> str:
     if isinstance(value, datetime):
         value = timezone.localdate(value)
-    return UNKNOWN if value is None else dates.format_date(value, "medium", locale=locale())
+    return UNKNOWN if value is None else _days(value, locale())[0]
+
+
+class Clock:
+    """The reader's language and time zone, looked up once for many times."""
+
+    def __init__(self) -> None:
+        self.locale, self.now = locale(), timezone.localtime()
+
+    def when(self, moment: datetime) -> str:
+        local = moment.astimezone(self.now.tzinfo)
+        return f"{_days(local.date(), self.locale)[0]} {local.time().isoformat('seconds')} {_zone(local)}"
+
+    def briefly(self, moment: datetime) -> str:
+        """A short time, for a column whose heading names the zone. Another year or zone is written in full."""
+        local = moment.astimezone(self.now.tzinfo)
+        if (local.year, local.tzname()) != (self.now.year, self.now.tzname()):
+            return self.when(moment)
+        return f"{_days(local.date(), self.locale)[1]} {local.time().isoformat('seconds')}"
+
+
+@lru_cache(1000)
+def _days(value: date, locale: Locale) -> tuple[str, str]:
+    """With the year, and without."""
+    return dates.format_date(value, "medium", locale=locale), dates.format_skeleton("MMMd", value, locale=locale)
 
 
 def when(moment: datetime | None) -> str:
-    if moment is None:
-        return UNKNOWN
-    local = timezone.localtime(moment)
-    return f"{day(local)} {local:%H:%M:%S} {zone(local)}"
-
-
-def briefly(moment: datetime) -> str:
-    """A short time, for a column whose heading names the zone. Another year or zone is written in full."""
-    local, now = timezone.localtime(moment), timezone.localtime()
-    if (local.year, zone(local)) != (now.year, zone(now)):
-        return when(moment)
-    return f"{dates.format_skeleton('MMMd', local.date(), locale=locale())} {local:%H:%M:%S}"
+    return UNKNOWN if moment is None else Clock().when(moment)
 
 
 def zone(moment: datetime) -> str:
-    name = timezone.localtime(moment).strftime("%Z")
+    return _zone(timezone.localtime(moment))
+
+
+def _zone(local: datetime) -> str:
+    name = local.tzname() or ""
     # Most of South America has an offset for a name.
     return name if name.isalpha() else "UTC" + name[0] + name[1:].removeprefix("0")
 

@@ -3,16 +3,19 @@
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
+from functools import cached_property
+from html import escape
 from typing import Any
 
 import django_tables2 as tables
-from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
 from dashboard.common import badges, formats
 from dashboard.common import tags as ui
+from dashboard.common.cells import address, cells
 
 NUMERIC = {"th": {"class": "num"}, "td": {"class": "num"}}
 
@@ -25,8 +28,6 @@ class Table(tables.Table):
     minor: tuple[str, ...] = ()  # The columns that a phone leaves out.
 
     def __init__(self, rows: Iterable[Any], sort: str = "", **options: Any) -> None:
-        if self.row_url:
-            options["row_attrs"] = {"data-href": lambda record: reverse(self.row_url, args=[record.pk])}
         super().__init__(rows, orderable=False, order_by=(), default=formats.UNKNOWN, **options)
         self.template_name = "common/lists/_table.html"
         self.sort = sort
@@ -34,6 +35,15 @@ class Table(tables.Table):
             if column.name in self.minor:
                 attrs = column.column.attrs
                 column.column.attrs = attrs | {"td": {"class": f"minor {attrs.get('td', {}).get('class', '')}"}}
+
+    def body(self) -> str:
+        """The rows. Through a template and django-tables2's own rows, they would be most of a page's time."""
+        records = list(self.data)
+        columns = [cells(self, column, records) for column in self.columns]
+        links = [f' data-href="{address(self.row_url, record.pk)}"' if self.row_url else "" for record in records]
+        return mark_safe(
+            "".join(f"<tr{link}>{''.join(row)}</tr>\n" for link, *row in zip(links, *columns, strict=True))
+        )
 
     @classmethod
     def sort_by(cls, wanted: str) -> str:
@@ -47,7 +57,7 @@ class IdColumn(tables.Column):
         self.url = url
 
     def render(self, value: int, table: Table) -> str:
-        return ui.copyable(value, reverse(self.url or table.row_url, args=[value]))
+        return ui.copyable(value, address(self.url or table.row_url, value))
 
 
 class CopyColumn(tables.Column):
@@ -59,16 +69,21 @@ class TextColumn(tables.Column):
     """Outside text: masked, and cut to one line."""
 
     def render(self, value: object) -> str:
-        return format_html('<span class="clip" title="{0}">{0}</span>', ui.masked(value)[:300])
+        text = escape(ui.masked(value)[:300])
+        return mark_safe(f'<span class="clip" title="{text}">{text}</span>')
 
 
 class TimeColumn(tables.Column):
+    @cached_property
+    def clock(self) -> formats.Clock:
+        return formats.Clock()
+
     @property
     def header(self) -> str:
         return format_html('{} <span class="zone">{}</span>', self.verbose_name, formats.zone(timezone.now()))
 
     def render(self, value: datetime) -> str:
-        return ui.time(value, formats.briefly(value), formats.when(value))
+        return ui.time(value, self.clock.briefly(value), self.clock.when(value))
 
 
 class NumberColumn(tables.Column):
@@ -96,7 +111,7 @@ class BadgeColumn(tables.Column):
         # Asking the record again, because django-tables2 hands over the label of a field that has choices.
         value = tables.A(bound_column.accessor).resolve(record)
         codes = [value] if isinstance(value, str) else value
-        return format_html_join(" ", "{}", ([badges.badge(code)] for code in codes))
+        return mark_safe(" ".join(map(badges.badge, codes)))
 
 
 class TickColumn(tables.Column):

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
+from functools import cache
+from html import escape
 from typing import Any
 
 from django import template
 from django.template.loader_tags import BLOCK_CONTEXT_KEY
 from django.templatetags.static import static
-from django.utils.html import escape, format_html, json_script
+from django.utils.html import format_html, json_script
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
@@ -48,7 +50,7 @@ def ago(moment: datetime | None) -> str:
 
 
 def time(moment: datetime, text: str, title: str) -> str:
-    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), title, text)
+    return mark_safe(f'<time datetime="{moment.isoformat()}" title="{escape(title)}">{escape(text)}</time>')
 
 
 @register.filter
@@ -69,6 +71,7 @@ def draft(context: template.RequestContext) -> str:
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> str:
     return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name)
 
@@ -77,14 +80,10 @@ def icon(name: str) -> str:
 def copyable(value: object, url: str = "") -> str:
     if value in (None, ""):
         return formats.UNKNOWN
-    text = str(value)
-    return format_html(
-        '<span class="copyable">{}<button type="button" data-copy="{}" aria-label="{}">{}</button></span>',
-        format_html('<a href="{}">{}</a>', url, text) if url else format_html("<span>{}</span>", text),
-        text,
-        _("Copy %(value)s") % {"value": text},
-        icon("copy"),
-    )
+    text, label = escape(str(value)), escape(_("Copy %(value)s") % {"value": value})
+    shown = f'<a href="{escape(url)}">{text}</a>' if url else f"<span>{text}</span>"
+    button = f'<button type="button" data-copy="{text}" aria-label="{label}">{icon("copy")}</button>'
+    return mark_safe(f'<span class="copyable">{shown}{button}</span>')
 
 
 @register.simple_tag(name="json")

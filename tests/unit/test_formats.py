@@ -70,5 +70,5 @@ def test_a_time_in_a_list_names_only_a_year_or_zone_that_is_not_the_present_one(
     monkeypatch.setattr(timezone, "now", lambda: datetime(2026, 12, 25, tzinfo=UTC))
     moments = [datetime(*day, 12, tzinfo=UTC) for day in [(2026, 12, 1), (2025, 12, 1), (2026, 7, 1)]]
     with timezone.override("Europe/Lisbon"):
-        shown = list(map(formats.briefly, moments))
+        shown = list(map(formats.Clock().briefly, moments))
     assert shown == ["Dec 1 12:00:00", "Dec 1, 2025 12:00:00 WET", "Jul 1, 2026 13:00:00 WEST"]
