@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from psycopg.errors import DiskFull
 
 from ingest.actions import quarantine
-from ingest.actions.waking import CHANNEL
+from ingest.actions.waking import CHANNEL, DELIVERIES
 from ingest.endpoint.batching import Batcher
 from ingest.endpoint.database import Connection, Database, Unavailable
 from ingest.rules.signatures import Verdict
@@ -104,7 +104,7 @@ class Store:
 
     async def _wake(self, _: list[None]) -> None:
         """NOTIFY is sent apart from the commit, which it would slow. Commits during the pause share the next one."""
-        await self._control.run(lambda connection: connection.execute(f"NOTIFY {CHANNEL}"))
+        await self._control.run(lambda connection: connection.execute(f"NOTIFY {CHANNEL}, '{DELIVERIES}'"))
         await asyncio.sleep(WAKE_SECONDS)
 
 

@@ -15,6 +15,7 @@ from django.core.exceptions import ImproperlyConfigured
 from ingest.actions.runs.claiming import LEASE, claim, due_within, in_batches
 from ingest.actions.runs.recording import LOST, STOPPED, Result, put_back, record, renew, resume_lost
 from ingest.actions.runs.registry import end_retired
+from ingest.actions.waking import RUNS
 from ingest.models.runs import AttemptOutcome
 from ingest.worker.batch_sizes import BatchSizes
 from ingest.worker.children import Child, Ended
@@ -44,7 +45,7 @@ class Dispatcher:
     def __init__(self, handlers: Sequence[str], stopping: Event) -> None:
         self.handlers = handlers
         self.stopping = stopping
-        self.listener = Listener(stopping)
+        self.listener = Listener(stopping, RUNS)
         self.enforcer = LeaseEnforcer()
         self.children: list[Child] = []
         self.sizes = BatchSizes()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from threading import Event
+from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
@@ -14,9 +15,14 @@ from ingest.actions import attention, books, inbox, notifications, quarantine
 from ingest.actions.lookups import automatic
 from ingest.actions.reconciliation.uploads import forget_files
 from ingest.actions.reprocessing.scheduling import discard_old_preview
+from ingest.actions.waking import DELIVERIES
 from ingest.worker.listening import OUTAGES, Listener, limit_silence, outlasting_postgresql
 
 logger = logging.getLogger(__name__)
+
+# In seconds: for each delivery of the last batch, and at most.
+GATHER_EACH = 0.004
+GATHER_MOST = 0.4
 
 
 @dataclass(frozen=True)
@@ -25,11 +31,18 @@ class Task:
     every: float  # Seconds. It also runs when its process starts.
     notified: float | None = None  # The fewest seconds between steps on notifications. Such a task needs its own group.
     silence: float = 20  # See `limit_silence`.
+    topic: str = ""  # Of the notifications that it hears, besides those for all.
+    pause: Callable[[Any], float] = lambda more: 0  # Seconds from the start of a step that gave this to the next.
+
+
+def _gathering(read: int) -> float:
+    """A batch costs as much as fifty deliveries before it has read one, so under load the next is left to fill."""
+    return 0 if read >= inbox.BATCH else min(read * GATHER_EACH, GATHER_MOST)
 
 
 # Each group has a process, in which its tasks take turns.
 GROUPS = {
-    "inbox": [Task(inbox.read_unread, every=2, notified=0.005)],
+    "inbox": [Task(inbox.read_unread, every=2, notified=0.005, topic=DELIVERIES, pause=_gathering)],
     "checks": [
         Task(attention.check, every=15),
         Task(notifications.send, every=15, silence=0),
@@ -44,21 +57,21 @@ GROUPS = {
 
 
 def serve(group: str, tasks: Sequence[Task], stopping: Event) -> None:
-    listener, scale = Listener(stopping), settings.RECIBO_TIME_SCALE
-    started = time.monotonic()
-    due = dict.fromkeys(tasks, started)
+    listener, scale = Listener(stopping, tasks[0].topic), settings.RECIBO_TIME_SCALE
+    earliest = time.monotonic()  # For a step on a notification.
+    due = dict.fromkeys(tasks, earliest)
     while not stopping.is_set():
         task = min(tasks, key=due.__getitem__)
         with outlasting_postgresql(f"The {group} process"):
             if task.notified is None:
                 stopping.wait(due[task] - time.monotonic())
             else:
-                stopping.wait(min(due[task], started + task.notified * scale) - time.monotonic())
+                stopping.wait(min(due[task], earliest) - time.monotonic())
                 listener.wait(due[task])
             started = time.monotonic()
-            due[task] = started + task.every * scale
-            if not stopping.is_set() and _step(task):
-                due[task] = time.monotonic()
+            due[task], earliest = started + task.every * scale, started + (task.notified or 0) * scale
+            if not stopping.is_set() and (more := _step(task)):
+                due[task] = earliest = max(time.monotonic(), started + task.pause(more) * scale)
 
 
 def _step(task: Task) -> object:

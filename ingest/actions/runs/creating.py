@@ -1,7 +1,7 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from ingest.actions.waking import wake
+from ingest.actions.waking import RUNS, wake
 from ingest.models import bulk
 from ingest.models.runs import Handler, Run
 from ingest.models.sources import Source
@@ -38,4 +38,4 @@ def _create(source: Source, subject: Subject, new: Sequence[tuple[int, str]], no
     ]
     if rows:
         bulk.insert(Run, rows)
-        wake()
+        wake(RUNS)
