@@ -34,11 +34,13 @@ def new_secret() -> str:
 def message(given: Event | Change, at: datetime) -> str:
     """The fields that a handler would get, and Standard Webhooks' `timestamp`: when it happened."""
     fields = {name: value if name == "data" else _plain(value) for name, value in vars(given).items()}
-    return content.dump(fields | {"timestamp": _plain(at)})
+    return content.encode(fields | {"timestamp": _plain(at)}).decode()
 
 
 def _plain(value: Any) -> Any:
     match value:
+        case str() | int() | None:
+            return value
         case Payment():
             return {name: _plain(field) for name, field in vars(value).items()}
         case Decimal():

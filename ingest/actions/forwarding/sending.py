@@ -2,16 +2,17 @@
 
 import socket
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
+from http.client import HTTPException
 from ipaddress import ip_address
 
 import httpx
 from django.conf import settings
 from standardwebhooks import Webhook
 
-from ingest.actions.forwarding.connections import Answer, Connection
+from ingest.actions.forwarding.posting import Answer, ConnectError, Poster
 from ingest.actions.runs.recording import Result
 from ingest.models.runs import AttemptOutcome
 from ingest.rules.failures import cause_of, retry_after
@@ -31,7 +32,7 @@ class Sender:
     """Keeps its connections for the next request. It serves one thread."""
 
     def __init__(self) -> None:
-        self.connections = defaultdict[tuple[bytes, str], Connection](Connection)
+        self.posters: dict[tuple[str, str], Poster] = {}
 
     def forward(self, given: Event | Change, at: datetime, url: str, secrets: Sequence[str], now: datetime) -> Result:
         body, key = message(given, at), given.idempotency_key
@@ -44,29 +45,33 @@ class Sender:
             "webhook-signature": " ".join(Webhook(secret).sign(key, now, body) for secret in secrets),
         }
         try:
-            return _result(*self._post(httpx.URL(url), headers, body), now)
+            return _result(self._post(url, headers, body.encode()), now)
         except AddressRefused as refused:
             error = f"Address refused: {refused} is not public, and not in RECIBO_FORWARD_NETWORKS"
             return Result(AttemptOutcome.PERMANENT, error, cause_of(error))
-        except (httpx.HTTPError, OSError) as failure:
-            error = f"{type(failure).__name__}: {failure}"
-            outcome = AttemptOutcome.TIMEOUT if isinstance(failure, httpx.TimeoutException) else AttemptOutcome.ERROR
+        except (HTTPException, OSError) as failure:
+            error = f"{type(failure).__name__}: {str(failure)[:200]}"
+            outcome = AttemptOutcome.TIMEOUT if isinstance(failure, TimeoutError) else AttemptOutcome.ERROR
             return Result(outcome, error, cause_of(error))
 
     def close(self) -> None:
-        for connection in self.connections.values():
-            connection.client.close()
+        for poster in self.posters.values():
+            poster.close()
 
-    def _post(self, url: httpx.URL, headers: dict[str, str], body: str) -> Answer:
+    def _post(self, url: str, headers: dict[str, str], body: bytes) -> Answer:
         deadline = time.monotonic() + DEADLINE
-        addresses = addresses_of(url)
+        addresses = addresses_of(_parsed(url))
         while True:
-            address, left = addresses.pop(0), deadline - time.monotonic()
+            if (key := (url, addresses.pop(0))) not in self.posters:
+                self.posters[key] = Poster(_parsed(url), key[1])
             try:
-                return self.connections[url.netloc, address].post(address, url, headers, body, left)
-            except (httpx.ConnectError, httpx.ConnectTimeout):
+                return self.posters[key].post(headers, body, deadline)
+            except ConnectError:
                 if not addresses:
                     raise
+
+
+_parsed = lru_cache(maxsize=128)(httpx.URL)
 
 
 def addresses_of(url: httpx.URL) -> list[str]:
@@ -80,16 +85,16 @@ def addresses_of(url: httpx.URL) -> list[str]:
     return reachable
 
 
-def _result(response: httpx.Response, answer: str, now: datetime) -> Result:
-    status = response.status_code
-    if response.is_success:
-        return Result(AttemptOutcome.SUCCEEDED, http_status=status, answer=answer)
-    wait = retry_after(response.headers.get("Retry-After", ""), now)
+def _result(answer: Answer, now: datetime) -> Result:
+    status = answer.status
+    if httpx.codes.is_success(status):
+        return Result(AttemptOutcome.SUCCEEDED, http_status=status, answer=answer.text)
+    wait = retry_after(answer.retry_after, now)
     return Result(
         AttemptOutcome.PERMANENT if status == httpx.codes.GONE else AttemptOutcome.ERROR,
         f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip(),
         http_status=status,
-        answer=answer,
+        answer=answer.text,
         retry_after=wait,
         hold=(wait or SLOW_DOWN[status]) if status in SLOW_DOWN else 0,
     )

@@ -14,7 +14,7 @@ from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from ingest.actions.audit import Actor
-from ingest.actions.forwarding import connections, sending
+from ingest.actions.forwarding import posting, sending
 from ingest.actions.forwarding.destinations import (
     OVERLAP,
     add_destination,
@@ -154,7 +154,7 @@ def test_a_server_that_refuses_or_never_answers_is_a_failed_attempt(monkeypatch)
 )
 def test_an_answer_that_drips_ends_by_a_deadline_and_its_status_stands(monkeypatch, start, outcome):
     monkeypatch.setattr(sending, "DEADLINE", 1)
-    monkeypatch.setattr(connections, "BODY_DEADLINE", 0.1)
+    monkeypatch.setattr(posting, "BODY_DEADLINE", 0.1)
     with dripping(start) as url:
         assert send(add(url)).outcome == outcome
 
@@ -184,6 +184,34 @@ def test_a_connection_is_used_again_and_carries_no_cookie(receiver):
     forward_due()
     first, second = receiver.requests
     assert first.port == second.port and "cookie" not in second.headers
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok",
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\no\r\n1\r\nk\r\n0\r\n\r\n",
+        b"HTTP/1.0 200 OK\r\n\r\nok",
+    ],
+)
+def test_a_connection_that_the_server_has_closed_is_not_used_again(first):
+    def serve():
+        for _ in range(2):
+            with server.accept()[0] as client:
+                request = b""
+                while not request.endswith(b"{}"):
+                    request += client.recv(65536)
+                client.sendall(first)
+            closed.release()
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        closed = threading.Semaphore(0)
+        threading.Thread(target=serve, daemon=True).start()
+        poster = posting.Poster(httpx.URL(f"http://erp.test:{server.getsockname()[1]}"), "127.0.0.1")
+        for _ in range(2):
+            assert poster.post({}, b"{}", time.monotonic() + 30) == (200, "", "ok")
+            assert closed.acquire(timeout=30)
+        poster.close()
 
 
 def test_a_410_pauses_the_destination_until_its_url_is_corrected(receiver):
@@ -216,6 +244,6 @@ def test_the_certificate_must_be_for_the_destinations_name(tmp_path, monkeypatch
     with receiving(tls) as receiver:
         right, wrong = (add(f"https://{host}.test:{receiver.server_port}", host) for host in ("erp", "other"))
         assert "CERTIFICATE_VERIFY_FAILED" in send(right).error
-        monkeypatch.setattr(connections, "_trusted", lambda: ssl.create_default_context(cafile=path))
+        monkeypatch.setattr(posting, "trusted", lambda: ssl.create_default_context(cafile=path))
         assert send(right).outcome == "succeeded"
         assert "Hostname mismatch" in send(wrong).error
