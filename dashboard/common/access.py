@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from enum import StrEnum, auto
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, cast
 
 from django.contrib.auth.views import redirect_to_login
@@ -65,7 +65,12 @@ def allowed(request: HttpRequest, permission: Permission) -> bool:
 
 
 def may_open(request: HttpRequest, path: str) -> bool:
-    return allowed(request, resolve(path).func.permission)  # type: ignore[attr-defined]
+    return allowed(request, _permission_for(path))
+
+
+@lru_cache(maxsize=256)
+def _permission_for(path: str) -> Permission:
+    return resolve(path).func.permission  # type: ignore[attr-defined, no-any-return]
 
 
 def requires(permission: Permission) -> Callable[[View], View]:
