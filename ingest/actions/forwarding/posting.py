@@ -1,4 +1,4 @@
-"""A POST on a kept connection, which ends by a deadline. It is `http.client`: httpx takes several times the processor."""
+"""A POST on a kept connection, which ends by a deadline. httpx would take several times the processor."""
 
 import io
 import select
