@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("dashboard.destinations.urls")),
     path("", include("dashboard.events.urls")),
     path("", include("dashboard.expectations.urls")),
+    path("", include("dashboard.exports.urls")),
     path("", include("dashboard.journal.urls")),
     path("", include("dashboard.lookups.urls")),
     path("", include("dashboard.overview.urls")),

@@ -77,6 +77,7 @@ CACHES = {
 
 DEBUG = False
 ROOT_URLCONF = "dashboard.urls"
+EXPORT_WRITER = "dashboard.exports.writing.write"  # For the worker, which imports nothing of the dashboard.
 INSTALLED_APPS = [
     "recibo",
     "ingest",

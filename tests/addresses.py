@@ -70,7 +70,13 @@ SEARCHES = [
     *("{document}", "{name}", "silva", "conceicao ara", "{amount}", "{name} {amount}", "nobody at all"),
     *("maria paulo",),
 ]
+SUMS = [
+    *("/statement/", "/statement/?source=pix&since={week}", "/statement/?since={day}&until={day}", "/metrics"),
+    *(f"/payments/totals/?{query}" for query in ("", "source=pix&state=paid", "kind=payout&since={week}")),
+    *(f"/journal/totals/?{query}" for query in ("", "type=payment.settled&since={week}", "source=pix&figure=fees")),
+]
 ADDRESSES = [
+    *SUMS,
     *("/", "/attention/", "/sources/", "/sources/1/", "/sources/3/", "/handlers/", "/runs/failures/", "/audit/"),
     *("/payments/{payment}/", "/journal/{change}/", "/events/{event}/", "/deliveries/{delivery}/", "/runs/{run}/"),
     *(f"/{name}/" for name in LISTS),

@@ -35,7 +35,7 @@ class Clock:
 
     def refuse(self, source, count):
         refusal = {"source": source, "received_at": self.now, "headers": {}, "body": b"{}", "verdict": "mismatch"}
-        Delivery.objects.bulk_create(Delivery(**refusal) for _ in range(count))
+        Delivery.objects.bulk_create(Delivery(**refusal, allowance="well_formed") for _ in range(count))
 
     def check(self, **later):
         """Move on, check, and give the kinds of the items that wait for someone."""

@@ -49,7 +49,7 @@ def _receiving(now: datetime) -> Iterator[Metric]:
         [(source.name, verdict, counts.get((source.name, verdict), 0)) for source in sources for verdict in Verdict],
         ["source", "verdict"],
     )
-    health = [health_of(source, now) for source in sources]
+    health = health_of(sources, now)
     yield _gauge(
         "source_condition",
         "1 for the condition that the source is in.",

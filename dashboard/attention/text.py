@@ -108,7 +108,7 @@ def _of_payment(item: Item, payment: Payment) -> tuple[str, str, str]:
         "returned": formats.money(payment.returned, payment.currency),
         "deadline": formats.when(item.due_at),
         "state": badges.word(payment.state),
-        "times": item.mark,
+        "times": item.mark.partition(" ")[0],
     }
     match item.kind:
         case Concern.DISPUTE if not item.closed_at:
@@ -179,12 +179,12 @@ def _of_pipeline(item: Item, now: datetime) -> tuple[str, str, str]:
             detail = describe(item.source, details["trouble"], details["number"])
             return source, reverse("source", args=[item.source_id], fragment="api"), detail
         case Concern.QUARANTINE:
-            text = _("%(share)s of the room for well-formed refusals is used.")
-            text = (
-                text
-                if details["allowance"] == Allowance.WELL_FORMED
-                else _("%(share)s of the room for other refusals is used.")
-            )
+            rooms = {
+                Allowance.AUTHENTIC: _("%(share)s of the room for refusals with a right signature is used."),
+                Allowance.WELL_FORMED: _("%(share)s of the room for well-formed refusals is used."),
+                Allowance.JUNK: _("%(share)s of the room for other refusals is used."),
+            }
+            text = rooms[details["allowance"]]
             detail = text % {"share": formats.percent(details["percent"] / 100)}
             return source, reverse("source", args=[item.source_id]) + "#quarantine", detail
         case Concern.DOUBTFUL:

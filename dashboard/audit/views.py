@@ -1,4 +1,6 @@
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from functools import partial
+
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -7,7 +9,8 @@ from dashboard.audit.filters import AuditFilter
 from dashboard.audit.tables import AuditTable, subject_link
 from dashboard.audit.text import ACTIONS
 from dashboard.common.access import Permission, actor, requires
-from dashboard.common.download import download
+from dashboard.common.download import File
+from dashboard.common.exporting import exported
 from dashboard.common.exports import sorted_as_page
 from dashboard.common.lists import show_list
 from dashboard.common.masking import masker_for
@@ -36,12 +39,13 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @requires(Permission.EXPORT)
-def export(request: HttpRequest) -> HttpResponseBase:
+@exported
+def export(request: HttpRequest) -> File:
     found = AuditFilter(request.GET, AuditEntry.objects.order_by("-at", "-id")).checked()
     found = sorted_as_page(request, found, AuditTable).values_list(*COLUMNS)
     zone = timezone.get_current_timezone()
     rows = ((at.astimezone(zone), *rest, content.dump(mask(details))) for at, *rest, details in found.iterator())
     words = {"action": ACTIONS, "via": dict(Via.choices)}
-    response = download(request, "audit", Sheet(_("Audit"), COLUMNS, rows, {"actor", "action", "subject_id"}, words))
-    audit.record(actor(request), "audit.export", filters=mask(request.GET.dict()))
-    return response
+    sheet = Sheet(_("Audit"), COLUMNS, rows, {"actor", "action", "subject_id"}, words)
+    record = partial(audit.record, actor(request), "audit.export", filters=mask(request.GET.dict()))
+    return File("audit", [sheet], record, found)

@@ -1,11 +1,14 @@
-"""Answers a request with a streamed file."""
+"""A file of rows, and the answers that carry one."""
 
 from codecs import BOM_UTF8
-from collections.abc import AsyncIterator, Generator
+from collections.abc import AsyncIterator, Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.core.exceptions import BadRequest
 from django.core.handlers.asgi import ASGIRequest
+from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.formats import get_format
 from django.utils.http import content_disposition_header
@@ -19,29 +22,41 @@ CONTENT_TYPES = {
 }
 
 
-def download(request: HttpRequest, name: str, sheet: Sheet, *more: Sheet) -> StreamingHttpResponse:
-    """In the format that `?format=` asks for. A CSV file holds only the first sheet."""
-    kind = request.GET.get("format", "csv")
-    if kind not in CONTENT_TYPES:
-        raise BadRequest("format must be csv or xlsx")
-    if request.GET.get("readable"):
-        sheet, more = readable(sheet), tuple(map(readable, more))
-    chunks = write_xlsx([sheet, *more]) if kind == "xlsx" else _csv_for_excel(sheet, get_format("DECIMAL_SEPARATOR"))
-    return _stream(request, name, kind, chunks)
+@dataclass(frozen=True)
+class File:
+    """What an export's view returns. Making it should cost little: leave a large sheet's rows to be read lazily."""
+
+    stem: str
+    sheets: Sequence[Sheet]  # A CSV file holds only the first.
+    audit: Callable[[], object]  # Called once, for the request, and not again by its job.
+    measure: QuerySet[Any, Any] | None = None  # The rows that it is made from, if they can be many.
+    is_workbook: bool = False  # Its sheets only make sense together, and are for a person to read.
+
+    def format(self, request: HttpRequest) -> str:
+        kind = "xlsx" if self.is_workbook else request.GET.get("format", "csv")
+        if kind not in CONTENT_TYPES:
+            raise BadRequest("format must be csv or xlsx")
+        return kind
+
+    def chunks(self, request: HttpRequest) -> Generator[bytes]:
+        """About one for each `ROWS_A_CHUNK` rows."""
+        sheets = list(map(readable, self.sheets)) if self.is_workbook or request.GET.get("readable") else self.sheets
+        if self.format(request) == "xlsx":
+            return write_xlsx(sheets)
+        return _csv_for_excel(sheets[0], get_format("DECIMAL_SEPARATOR"))
 
 
-def download_workbook(request: HttpRequest, name: str, sheets: list[Sheet]) -> StreamingHttpResponse:
-    """For sheets that only make sense together, and are for a person to read."""
-    return _stream(request, name, "xlsx", write_xlsx([readable(sheet) for sheet in sheets]))
+def attachment(name: str) -> dict[str, str]:
+    return {
+        "Content-Type": CONTENT_TYPES[name.rpartition(".")[2]],
+        "Content-Disposition": content_disposition_header(True, name) or "",
+    }
 
 
-def _stream(request: HttpRequest, name: str, kind: str, chunks: Generator[bytes]) -> StreamingHttpResponse:
-    return StreamingHttpResponse(
-        # Under ASGI, Django would gather a plain iterator into memory first.
-        _asynchronously(chunks) if isinstance(request, ASGIRequest) else chunks,
-        content_type=CONTENT_TYPES[kind],
-        headers={"Content-Disposition": content_disposition_header(True, f"{name}.{kind}")},
-    )
+def stream(request: HttpRequest, name: str, chunks: Generator[bytes]) -> StreamingHttpResponse:
+    # Under ASGI, Django would gather a plain iterator into memory first.
+    content = _asynchronously(chunks) if isinstance(request, ASGIRequest) else chunks
+    return StreamingHttpResponse(content, headers=attachment(name))
 
 
 def _csv_for_excel(sheet: Sheet, decimal_mark: str) -> Generator[bytes]:

@@ -40,6 +40,12 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _answer(request, 404, _("Not found"), _("There is nothing at this address. Check the link, or search."))
 
 
+def busy(request: HttpRequest, advice: str) -> HttpResponse:
+    response = _answer(request, 503, _("Temporarily unavailable"), advice, framed=False)
+    response["Retry-After"] = "10"
+    return response
+
+
 def failed(request: HttpRequest) -> HttpResponse:
     if isinstance(sys.exception(), OperationalError | InterfaceError):
         advice = _("The database is not answering. Providers send their webhooks again, so try again in a moment.")

@@ -6,13 +6,13 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import F, QuerySet
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import HttpRequest
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from dashboard.common.access import actor
-from dashboard.common.download import download
+from dashboard.common.download import File
 from dashboard.common.tables import Table
 from dashboard.common.writers import Sheet
 from ingest.actions import audit
@@ -33,11 +33,12 @@ def sorted_as_page(request: HttpRequest, found: QuerySet[Any], table: type[Table
     return found.order_by(key.desc(nulls_last=last), "-pk") if falling else found.order_by(key.asc(), "pk")
 
 
-def export_list(request: HttpRequest, name: str, sheet: Sheet) -> StreamingHttpResponse:
-    response = download(request, f"{name}s", sheet)
-    filters = {key: mask_text(str(value)) for key, value in request.GET.items() if value and key != "q"}
-    audit.record(actor(request), f"{name}.export", filters=filters)
-    return response
+def list_file(request: HttpRequest, name: str, found: QuerySet[Any], sheet: Sheet) -> File:
+    def record() -> None:
+        filters = {key: mask_text(str(value)) for key, value in request.GET.items() if value and key != "q"}
+        audit.record(actor(request), f"{name}.export", filters=filters)
+
+    return File(f"{name}s", [sheet], record, found)
 
 
 def list_sheet(

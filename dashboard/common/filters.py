@@ -1,6 +1,7 @@
 """What the filters of every list share. Page, API and export use the same FilterSet."""
 
-from datetime import UTC, date, datetime, time
+from collections.abc import Collection
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django_filters.constants import EMPTY_VALUES
 from django_filters.fields import IsoDateTimeField
 
 from dashboard.common.form_errors import checked
@@ -21,6 +23,7 @@ from ingest.models.sources import Source
 
 # Far enough from the calendar's ends to exist in every zone.
 FIRST_MOMENT, LAST_MOMENT = datetime(2, 1, 1, tzinfo=UTC), datetime(9998, 1, 1, tzinfo=UTC)
+PERIOD = ("since", "until", "from_time", "to_time")
 
 
 class SourceFilter(django_filters.ModelChoiceFilter):
@@ -71,6 +74,7 @@ class MomentFilter(django_filters.IsoDateTimeFilter):
 class FilterSet(django_filters.FilterSet):
     time_field = ""
     together: tuple[str, ...] = ()  # The columns of one index, in its order. Each has a filter of its name.
+    tallied: tuple[str, ...] = ()  # The filters that apply to the rows' tallies too.
 
     def __init__(self, data: Any = None, *args: Any, **options: Any) -> None:
         super().__init__(QueryDict() if data is None else data, *args, **options)
@@ -109,6 +113,22 @@ class FilterSet(django_filters.FilterSet):
             hits = self.filters[name].filter(hits, value)
         ids = read_in_index_order(hits.values_list("pk", flat=True)[: FEW + 1])
         return rows if len(ids) > FEW else rows.filter(pk__in=ids)
+
+    def tallies(self, rows: QuerySet[Any], apart_from: Collection[str] = ()) -> QuerySet[Any] | None:
+        """The tallies of the chosen rows, or None if some filter asks for more than a tally knows."""
+        chosen = {name: value for name, value in checked(self.form).items() if value not in EMPTY_VALUES}
+        if chosen.keys() - {*self.tallied, *apart_from, "zone"}:
+            return None
+        for name in chosen.keys() & self.tallied:
+            rows = self.filters[name].filter(rows, chosen[name])
+        return rows
+
+    def period(self) -> tuple[datetime | None, datetime | None]:
+        """The first moment that the filters in PERIOD allow, and the first after it that they do not."""
+        since, until, start, end = map(checked(self.form).get, PERIOD)
+        since = since and datetime.combine(since, time.min, self.day_zone()).astimezone(UTC)
+        until = until and datetime.combine(until, time.max, self.day_zone()).astimezone(UTC) + timedelta.resolution
+        return max(filter(None, [since, start]), default=None), min(filter(None, [until, end]), default=None)
 
     def checked(self) -> QuerySet[Any]:
         checked(self.form)

@@ -1,9 +1,11 @@
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from dashboard.common.access import Permission, requires
-from dashboard.common.exports import export_list, list_sheet, sorted_as_page
+from dashboard.common.download import File
+from dashboard.common.exporting import exported
+from dashboard.common.exports import list_file, list_sheet, sorted_as_page
 from dashboard.common.lists import PAGE_SIZE, show_list
 from dashboard.common.masking import masker_for
 from dashboard.common.paging import paginate
@@ -63,7 +65,8 @@ def _transfers(event: Event) -> QuerySet[Payment]:
 
 
 @requires(Permission.EXPORT)
-def export(request: HttpRequest) -> StreamingHttpResponse:
+@exported
+def export(request: HttpRequest) -> File:
     found = EventFilter(request.GET, Event.objects.with_status()).checked()
     found = sorted_as_page(request, found.order_by("received_at", "id"), EventTable)
-    return export_list(request, "event", list_sheet("Events", found, EXPORTED))
+    return list_file(request, "event", found, list_sheet("Events", found, EXPORTED))

@@ -1,13 +1,15 @@
 from django.contrib import messages
 from django.db.models import Case, F, Value, When
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
-from dashboard.common.exports import export_list, list_sheet, sorted_as_page
+from dashboard.common.download import File
+from dashboard.common.exporting import exported
+from dashboard.common.exports import list_file, list_sheet, sorted_as_page
 from dashboard.common.lists import show_list
 from dashboard.common.stale import require_seen
 from dashboard.expectations import text
@@ -65,8 +67,10 @@ def expect_payouts(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @requires(Permission.EXPORT)
-def export(request: HttpRequest) -> StreamingHttpResponse:
+@exported
+def export(request: HttpRequest) -> File:
     overdue = When(stored_status=Status.WAITING, due_at__lte=timezone.now(), then=Value(Status.OVERDUE.value))
     rows = Expectation.objects.annotate(status=Case(overdue, default=F("stored_status"))).order_by("id")
     found = sorted_as_page(request, ExpectationFilter(request.GET, rows).checked(), ExpectationTable)
-    return export_list(request, "expectation", list_sheet("Expectations", found, EXPORTED, status=text.STATUS_WORDS))
+    sheet = list_sheet("Expectations", found, EXPORTED, status=text.STATUS_WORDS)
+    return list_file(request, "expectation", found, sheet)

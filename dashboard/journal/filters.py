@@ -28,6 +28,7 @@ class BookedDayFilter(DayFilter):
 
 class ChangeFilter(FilterSet):
     time_field = "at"
+    tallied = ("source", "type", "figure", "origin", "late", "since", "until", "currency", "account_key", "account")
 
     source = SourceFilter()
     type = ChoiceFilter(label=_("Type"), choices=list(text.TYPE_WORDS.items()))

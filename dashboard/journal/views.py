@@ -1,8 +1,10 @@
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from dashboard.common.access import Permission, requires
-from dashboard.common.exports import export_list, sorted_as_page
+from dashboard.common.download import File
+from dashboard.common.exporting import exported
+from dashboard.common.exports import list_file, sorted_as_page
 from dashboard.common.lists import show_list
 from dashboard.journal import text
 from dashboard.journal.filters import ChangeFilter
@@ -10,6 +12,7 @@ from dashboard.journal.tables import ChangeTable, journal_sheet
 from ingest.actions.figures import totals_of_changes
 from ingest.models.changes import Change
 from ingest.models.payments import row_ids_of
+from ingest.models.tallies import ChangeTally
 
 
 @requires(Permission.READ)
@@ -20,9 +23,10 @@ def journal(request: HttpRequest) -> HttpResponse:
 
 @requires(Permission.READ)
 def totals(request: HttpRequest) -> HttpResponse:
-    """Apart from the list, since adding up takes as long as the selection is large."""
+    """Apart from the list, since a selection that has no tallies takes as long to add up as it is large."""
     filters = ChangeFilter(request.GET, Change.objects.all())
-    chosen = filters.checked()
+    tallies = filters.tallies(ChangeTally.objects.all())
+    chosen = filters.qs if tallies is None else tallies
     figure = filters.form.cleaned_data["figure"] or "net"
     context = {"totals": totals_of_changes(chosen, figure), "figure": text.FIGURES[figure]}
     return render(request, "journal/_totals.html", context)
@@ -42,6 +46,7 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @requires(Permission.EXPORT)
-def export(request: HttpRequest) -> StreamingHttpResponse:
+@exported
+def export(request: HttpRequest) -> File:
     found = ChangeFilter(request.GET, Change.objects.order_by("id")).checked()
-    return export_list(request, "change", journal_sheet(sorted_as_page(request, found, ChangeTable)))
+    return list_file(request, "change", found, journal_sheet(sorted_as_page(request, found, ChangeTable)))

@@ -15,8 +15,8 @@ from dashboard.common import badges
 from dashboard.common.links import rows_url
 from dashboard.overview.charts import Chart, Column, Figure, stacked
 from dashboard.overview.periods import HOUR, Period
-from ingest.actions import recovery
 from ingest.actions.attention.health import Condition, Health, health_of
+from ingest.models.attention import Concern, Item
 from ingest.models.deliveries import Delivery, Tally, Unread
 from ingest.models.sources import Source
 from ingest.rules.signatures import Verdict
@@ -70,11 +70,12 @@ def measure(sources: Sequence[Source], period: Period, edges: Sequence[datetime]
         )
         for position, (start, end) in enumerate(pairwise(edges))
     ]
-    health = sorted((health_of(source, now) for source in sources), key=lambda one: [*CONDITIONS].index(one.condition))
+    health = sorted(health_of(sources, now), key=lambda one: [*CONDITIONS].index(one.condition))
+    recoverable = set(Item.objects.live().filter(kind=Concern.RECOVERABLE).values_list("source", flat=True))
     lines = [
         SourceLine(
             one,
-            _badge(one),
+            _badge(one, one.source.pk in recoverable),
             figure(by_source[one.source.pk, True], verdict=Verdict.VERIFIED, source=one.source.name),
             figure(by_source[one.source.pk, False], refused=1, source=one.source.name),
         )
@@ -84,9 +85,9 @@ def measure(sources: Sequence[Source], period: Period, edges: Sequence[datetime]
     return Traffic(figure(by_verdict.total()), legend, dropped, stacked(columns), lines)
 
 
-def _badge(health: Health) -> str:
+def _badge(health: Health, is_recoverable: bool) -> str:
     """A corrected secret ends the refusals, but their payments are missing until someone recovers them."""
-    if health.condition in (Condition.HEALTHY, Condition.WAITING) and recovery.is_worthwhile(health.source):
+    if health.condition in (Condition.HEALTHY, Condition.WAITING) and is_recoverable:
         return badges.badge("recoverable", str(_("Deliveries to recover")), "warn")
     word, tone = CONDITIONS[health.condition]
     return badges.badge(health.condition, str(word), tone)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.sources.views import managing, overrides, pages, recovering
+from dashboard.sources.views import managing, marks, overrides, pages, recovering
 
 urlpatterns = [
     path("sources/", pages.source_list, name="sources"),
@@ -15,6 +15,8 @@ urlpatterns = [
     path("sources/<int:pk>/unit/", managing.confirm_unit, name="source-unit"),
     path("sources/<int:pk>/secrets/", managing.add_secret, name="secret-add"),
     path("sources/<int:pk>/secrets/<int:secret>/retire/", managing.retire_secret, name="secret-retire"),
+    path("sources/<int:pk>/marks/", marks.marks, name="source-marks"),
+    path("sources/<int:pk>/marks/<int:mark>/withdraw/", marks.withdraw, name="source-mark-withdraw"),
     path("sources/<int:pk>/recover/", recovering.recover, name="source-recover"),
     path("sources/<int:pk>/accept-stale/", recovering.accept_stale, name="source-accept-stale"),
     path("sources/<int:pk>/event-ids/", recovering.event_ids, name="source-event-ids"),

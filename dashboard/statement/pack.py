@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -18,6 +18,7 @@ from ingest.actions.closing import reconciliations_of
 from ingest.actions.lookups.wording import cannot_list
 from ingest.actions.reconciliation.differences import open_differences
 from ingest.actions.reconciliation.notes import Explanations
+from ingest.models.changes import Change
 from ingest.models.closings import Closing
 from ingest.models.reconciliations import Difference
 
@@ -27,10 +28,15 @@ def pack(closing: Closing) -> list[Sheet]:
     return [
         Sheet(_("Closing"), ["name", "value"], list(_about(closing))),
         statement_sheet([source], *days),
-        journal_sheet(source.changes.filter(day__range=days).exclude(movement=None).order_by("day", "id")),
+        journal_sheet(booked(closing)),
         _reconciliations(closing),
         _differences(closing),
     ]
+
+
+def booked(closing: Closing) -> QuerySet[Change]:
+    changes = closing.source.changes.filter(day__range=(closing.first_day, closing.through))
+    return changes.exclude(movement=None).order_by("day", "id")
 
 
 def _about(closing: Closing) -> Iterator[tuple[str, Any]]:

@@ -31,7 +31,14 @@ from ingest.models.installation import Installation
 FORMAT = 1
 MANIFEST = "manifest.json"
 CHUNK = 1 << 20
-NOT_KEPT = {"django_migrations", "django_session", "ingest_worker", "recibo_cache"}
+NOT_KEPT = {
+    "django_migrations",
+    "django_session",
+    "ingest_export",
+    "ingest_exportpart",
+    "ingest_worker",
+    "recibo_cache",
+}
 FILLED_BY_MIGRATING = {"auth_permission", "django_content_type", Installation._meta.db_table}
 
 COLUMNS = """

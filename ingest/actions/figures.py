@@ -11,7 +11,7 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 
 from ingest.models.changes import Change
-from ingest.models.tallies import MoneyTally
+from ingest.models.tallies import ChangeTally, MoneyTally
 from ingest.rules.facts import Direction
 from ingest.rules.money import ZERO
 from ingest.rules.movements import MovementKind
@@ -67,10 +67,11 @@ class Totals:
     figure: Decimal
 
 
-def totals_of_changes(changes: QuerySet[Change], figure: str) -> list[Totals]:
+def totals_of_changes(changes: QuerySet[Change] | QuerySet[ChangeTally], figure: str) -> list[Totals]:
     """By currency: the sum of each column, and one figure."""
     columns = [Sum(column) for column in ("amount", "fee", "net", "blocked")]
-    rows = changes.order_by("currency").values_list("currency").annotate(Count("pk"), *columns)
+    count = Sum("changes") if changes.model is ChangeTally else Count("pk")
+    rows: Any = changes.order_by("currency").values_list("currency").annotate(count, *columns)
     return [Totals(*row) for row in rows.annotate(figure=FIGURES[figure].sum())]
 
 

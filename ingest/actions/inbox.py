@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q, Value
 from django.db.models.functions import Greatest
 from django.utils.translation import gettext as _
 
-from ingest.actions import audit, projection
+from ingest.actions import audit, pacing, projection
 from ingest.actions.adopting import adopt
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
@@ -39,13 +39,18 @@ def read_unread(now: datetime, batch: int = BATCH, isolated: bool | None = None)
     """Read one batch of each source, and return how many deliveries that was.
 
     `isolated` keeps to the sources of plug-ins, or to the others. A source whose provider is not installed waits.
+    One whose last batch was slow lets the others go first.
     """
     waiting = Source.objects.filter(Exists(Unread.objects.filter(source=OuterRef("pk"))))
-    count = 0
-    for source in waiting.order_by("?"):  # So that several workers seldom wait for the same one.
+    sources = list(waiting.order_by("?"))  # So that several workers seldom wait for the same one.
+    count, resting = 0, {source for source in sources if pacing.is_resting(source.pk)}
+    for source in sorted(sources, key=resting.__contains__):
+        if count and source in resting:
+            break
         try:
             if source.rules.installed and isolated in (None, source.rules.isolated):
-                count += _read(source, now, batch)
+                with pacing.sized(source.pk, batch) as size:
+                    count += _read(source, now, size)
         except (OperationalError, InterfaceError, InternalError):
             raise
         except Exception:
@@ -201,6 +206,9 @@ def _count(source: Source, opened: Sequence[Contents]) -> None:
         [{"source_id": source.id, "hour": h, "verdict": Verdict.VERIFIED, "deliveries": n} for h, n in hours.items()],
         "(hour, source_id, verdict) DO UPDATE SET deliveries = stored.deliveries + excluded.deliveries",
     )
-    for secret_id in {delivery.secret_id for delivery in opened if delivery.secret_id}:
-        last = max(delivery.received_at for delivery in opened if delivery.secret_id == secret_id)
-        Secret.objects.filter(pk=secret_id).update(last_matched_at=Greatest("last_matched_at", Value(last)))
+    for secret_id in {delivery.secret_id for delivery in opened}:
+        last = Value(max(delivery.received_at for delivery in opened if delivery.secret_id == secret_id))
+        if secret_id:
+            Secret.objects.filter(pk=secret_id).update(last_matched_at=Greatest("last_matched_at", last))
+        elif type(source.rules).vouched is not Provider.vouched:
+            Source.objects.filter(pk=source.pk).update(vouched_at=Greatest("vouched_at", last))

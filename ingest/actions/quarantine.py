@@ -12,9 +12,8 @@ from django.db.models import F, QuerySet
 from ingest.actions.audit import Actor, record
 from ingest.actions.reasons import required_reason
 from ingest.actions.waking import wake
-from ingest.models.deliveries import REFUSED, Delivery, Quarantine
+from ingest.models.deliveries import RECOVERABLE, REFUSED, Delivery, Quarantine
 from ingest.models.sources import Source
-from ingest.rules.signatures import Verdict
 from ingest.rules.verification import Allowance
 
 BATCH = 1000
@@ -37,8 +36,8 @@ class Usage:
 
 
 def limit(allowance: str) -> int:
-    well_formed = allowance == Allowance.WELL_FORMED
-    return int((settings.RECIBO_QUARANTINE_MB if well_formed else settings.RECIBO_QUARANTINE_JUNK_MB) * 2**20)
+    is_junk = allowance == Allowance.JUNK
+    return int((settings.RECIBO_QUARANTINE_JUNK_MB if is_junk else settings.RECIBO_QUARANTINE_MB) * 2**20)
 
 
 def usage(source: Source | None = None) -> list[Usage]:
@@ -64,9 +63,8 @@ def held(source: Source) -> QuerySet[Delivery]:
 
 
 def well_formed(source: Source) -> QuerySet[Delivery]:
-    """The refusals that could be genuine. Naming their verdicts lets an index pass over the junk."""
-    signed = [Verdict.MISMATCH, Verdict.STALE, Verdict.BLOCKED]
-    return held(source).filter(verdict__in=signed).exclude(allowance=Allowance.JUNK)
+    """The refusals that could be genuine."""
+    return held(source).filter(RECOVERABLE)
 
 
 def release(source: Source, deliveries: Iterable[Delivery]) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
+from itertools import takewhile
 
 from django.db.models import Count, Max
 
-from ingest.actions import audit, projection
+from ingest.actions import audit, pacing, projection
 from ingest.actions.audit import Actor
 from ingest.actions.inbox import BATCH, read_again
 from ingest.actions.opening import reopen
@@ -61,16 +62,21 @@ def start(actor: Actor, source: Source) -> Rebuild:
 
 def step(rebuild: Rebuild, now: datetime, batch: int = BATCH) -> bool:
     """Do the next batch, whoever did the last. Returns whether more is left."""
-    with projection.writing(rebuild.source):
+    with pacing.sized(rebuild.source_id, batch) as size, projection.writing(rebuild.source):
         rebuild.refresh_from_db(fields=["total", "done", "skipped", "after_event_id", "last_event_id", "finished_at"])
         if rebuild.finished_at:
             return False
         left = rebuild.source.events.filter(id__gt=rebuild.after_event_id, id__lte=rebuild.last_event_id)
-        if events := list(left.order_by("id")[:batch]):
-            rebuild.skipped += len(_reread(rebuild.source, _with_siblings(events), now) & {*events})
+        if events := list(left.order_by("id")[:size]):
+            read = {event.pk: event for event in _with_siblings(events)}
+            # A long payment's further events are read with these, and need no batches of their own.
+            following = left.filter(id__gt=events[-1].pk).order_by("id").values_list("id", flat=True)
+            if len(read) > 2 * size:
+                events += [read[pk] for pk in takewhile(read.__contains__, following[: len(read)])]
+            rebuild.skipped += len(_reread(rebuild.source, list(read.values()), now) & {*events})
             rebuild.done += len(events)
             rebuild.after_event_id = events[-1].id
-        if len(events) < batch:
+        if len(events) < size:
             rebuild.finished_at = now
         rebuild.save()
     return not rebuild.finished_at

@@ -6,10 +6,11 @@ A delivery that passes is marked unread, so the inbox makes it an event by the u
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import accumulate
 
 from django.db import transaction
 from django.db.models import F, Max, Q, QuerySet
-from django.db.models.functions import Greatest
+from django.db.models.functions import Coalesce, Greatest
 from django.utils.translation import gettext as _
 
 from ingest.actions import quarantine
@@ -25,6 +26,7 @@ from ingest.rules.signatures import Verdict
 BATCH = 500
 BODIES_AT_ONCE = 25
 SAMPLE = 25
+SAMPLE_BYTES = 2**20  # The smallest are tried first. A genuine delivery is seldom large.
 
 
 def preview(source: Source, now: datetime) -> Recovery:
@@ -47,7 +49,9 @@ def is_worthwhile(source: Source) -> bool:
     samples = [refusals.reverse(), refusals]
     if added := source.secrets.aggregate(at=Max("created_at"))["at"]:
         samples.append(refusals.filter(received_at__lte=added).reverse())
-    chosen = {pk for sample in samples for pk in sample.values_list("pk", flat=True)[:SAMPLE]}
+    sampled = sorted({row for sample in samples for row in sample.values_list(Coalesce("charge", 0), "pk")[:SAMPLE]})
+    before = accumulate((charge for charge, _pk in sampled), initial=0)
+    chosen = [pk for (_charge, pk), total in zip(sampled, before, strict=False) if total < SAMPLE_BYTES]
     return Verdict.VERIFIED in [verdict for _one, verdict, _secret in _verify(source, refusals.filter(pk__in=chosen))]
 
 

@@ -16,6 +16,7 @@ from ingest.models.changes import LATE, Change
 from ingest.models.closings import Closing
 from ingest.models.payments import Payment
 from ingest.models.sources import Source
+from ingest.models.tallies import ChangeTally
 from ingest.rules.changes import ChangeType
 from ingest.rules.facts import MIRRORS
 from ingest.rules.money import ZERO
@@ -52,7 +53,7 @@ class StatementLine:
 
 def statement(sources: Sequence[Source], first: date, last: date) -> list[StatementLine]:
     by_id = {source.pk: source for source in sources}
-    changes: Any = Change.objects.filter(source__in=sources, day__range=(first, last)).exclude(movement=None)
+    changes: Any = ChangeTally.objects.filter(source__in=sources, day__range=(first, last)).exclude(movement=None)
     key = ("day", "source", "account", "currency")
     rows = changes.annotate(late=LATE).values_list(*key, "late")
     rows = rows.annotate(**{f"sum_{name}": FIGURES[name].sum() for name in COLUMNS}).order_by(*key)

@@ -14,6 +14,8 @@ ALLOWANCES = [(allowance.value, allowance.value) for allowance in Allowance]
 REFUSED = models.Q(verdict__ne=Verdict.VERIFIED.value)
 RECOVERED = models.Q(verdict=Verdict.VERIFIED.value) & ~models.Q(first_verdict="")
 NOT_WEBHOOK = models.Q(origin__isnull=False)
+STALE = models.Q(verdict=Verdict.STALE.value)
+RECOVERABLE = REFUSED & models.Q(allowance__in=[Allowance.AUTHENTIC.value, Allowance.WELL_FORMED.value])
 
 
 class Delivery(models.Model):
@@ -46,6 +48,8 @@ class Delivery(models.Model):
             models.Index(fields=["verdict", "received_at", "id"], name="delivery_refused", condition=REFUSED),
             models.Index(fields=["received_at", "id"], name="delivery_refused_time", condition=REFUSED),
             models.Index(fields=["source", "received_at", "id"], name="delivery_quarantined", condition=REFUSED),
+            models.Index(fields=["source", "received_at", "id"], name="delivery_recoverable", condition=RECOVERABLE),
+            models.Index(fields=["source", "received_at", "id"], name="delivery_stale", condition=STALE),
             models.Index(fields=["received_at", "id"], name="delivery_recovered", condition=RECOVERED),
             models.Index(fields=["origin", "received_at", "id"], name="delivery_origin", condition=NOT_WEBHOOK),
         ]

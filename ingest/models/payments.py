@@ -9,6 +9,7 @@ from django.db.models import F, Func, Q, Value
 from django.db.models.lookups import Exact
 
 from ingest.models.sources import source_key
+from ingest.rules.batch import Abridgement
 from ingest.rules.facts import OPEN, PAID, Direction, Dispute, Flag, Kind, State
 from ingest.rules.outcomes import Recorded
 
@@ -104,6 +105,11 @@ class Payment(models.Model):
                 )
                 for flag in Flag
             ),
+            models.Index(
+                fields=["external_id", "source", "kind", "id"],
+                name="payment_namesakes",
+                condition=CURRENT & Q(flags__contains=[Flag.PAID_TWICE.value]),
+            ),
             models.Index(fields=["started_at", "id"], name="payment_unknown", condition=CURRENT & Q(net=None)),
             models.Index(
                 fields=["dispute", "started_at", "id"],
@@ -145,6 +151,25 @@ class Term(models.Model):
     payment = payment_key(related_name="terms")
 
     scoped_by = "payment"
+
+
+class LongPayment(models.Model):
+    """A payment's `Abridgement`. Every batch that loads the payment writes it again, and deleting it loses nothing."""
+
+    scoped_by = "payment"
+
+    payment = models.OneToOneField(Payment, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+")
+    essence = models.UUIDField()
+    event_ids = ArrayField(models.BigIntegerField())
+    change_keys = ArrayField(models.UUIDField())
+    likenesses = ArrayField(models.UUIDField())
+    returned = models.DecimalField(max_digits=48, decimal_places=6)
+    blocked = models.DecimalField(max_digits=48, decimal_places=6)
+
+    @property
+    def abridgement(self) -> Abridgement:
+        keys, likenesses = (list(map(str, some)) for some in (self.change_keys, self.likenesses))
+        return Abridgement(str(self.essence), self.event_ids, keys, likenesses, self.returned, self.blocked)
 
 
 class Outcome(models.Model):

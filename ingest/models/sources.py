@@ -32,6 +32,7 @@ class Source(models.Model):
     expects_payouts_since = models.DateTimeField(null=True, blank=True)  # A later one that nobody announced alerts.
     has_payments_by_hand = models.BooleanField(default=False, db_default=False)  # Spares other sources a query.
     closed_through = models.DateField(null=True, blank=True)  # No change is booked on this day or an earlier one.
+    vouched_at = models.DateTimeField(null=True, blank=True)  # Its last delivery that was verified with no secret.
     archived_at = models.DateTimeField(null=True, blank=True)  # It still receives, but no delivery is expected.
     offline_until = models.DateTimeField(null=True, blank=True)  # Its URL answers 404 while it is being removed.
     created_at = models.DateTimeField(auto_now_add=True)

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from typing import NamedTuple
 
 from ingest.rules import identity
 from ingest.rules.changes import Posting
 from ingest.rules.endings import furthest_first
 from ingest.rules.facts import Effect, Entry
+from ingest.rules.money import ZERO
+from ingest.rules.movements import Omitted
 from ingest.rules.outcomes import Recorded
 from ingest.rules.providers.base import Provider
 
@@ -33,6 +36,22 @@ class StoredPayment(NamedTuple):
     flags: list[str]
 
 
+@dataclass(frozen=True)
+class Abridgement:
+    """What stands for a long payment's events and changes: see `abridging`."""
+
+    essence: str  # A digest of what it must go on being.
+    event_ids: list[int] = field(default_factory=list)  # Those that are kept.
+    change_keys: list[str] = field(default_factory=list)
+    likenesses: list[str] = field(default_factory=list)  # Of what is omitted, as is this money.
+    returned: Decimal = ZERO
+    blocked: Decimal = ZERO
+
+    @property
+    def omitted(self) -> Omitted:
+        return Omitted(self.returned, self.blocked)
+
+
 @dataclass
 class PaymentBatch:
     source: str
@@ -43,9 +62,11 @@ class PaymentBatch:
     rows: dict[int, StoredPayment] = field(default_factory=dict)  # The loaded rows, and those merged into them.
     outcomes: dict[int, tuple[int, Recorded]] = field(default_factory=dict)  # Each with its row, oldest first.
     posted: list[Posting] = field(default_factory=list)  # Of all those rows: the changes of money, and conflicts.
-    # Payments outside the batch: those that share an external_id with it, and each request's first settled answer.
-    namesakes: list[StoredPayment] = field(default_factory=list)
+    # Each request's first settled answer outside the batch.
     first_answers: dict[str, tuple[datetime, int]] = field(default_factory=dict)
+    # The rows of which `stored` and `posted` hold only a part, and those of the arrivals' own ids that each has seen.
+    abridged: dict[int, Abridgement] = field(default_factory=dict)
+    stored_ids: set[tuple[int, str]] = field(default_factory=set)
 
     @property
     def events(self) -> list[PlacedEvent]:

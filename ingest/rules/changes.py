@@ -69,6 +69,11 @@ class Posting(NamedTuple):
     place: Place
     figures: Figures
 
+    @property
+    def is_loaded(self) -> bool:
+        """Whether later batches need it: see `PaymentBatch.posted`."""
+        return bool(self.movement) or self.type == ChangeType.CONFLICTED
+
 
 def keys(*parts: str) -> Iterator[str]:
     """The keys of the first, second and further occurrences of what `parts` name.
@@ -80,8 +85,11 @@ def keys(*parts: str) -> Iterator[str]:
 
 def best_id(entries: Sequence[Entry]) -> str:
     """The end-to-end id, if the payment is known by one, or else the id that its first event gives first."""
-    end_to_end = (key for one in entries for key in one.facts.keys if _bare(key) == one.facts.ids.get("end_to_end_id"))
-    return next(end_to_end, entries[0].facts.keys[0])
+    return next(filter(None, map(end_to_end_key, entries)), entries[0].facts.keys[0])
+
+
+def end_to_end_key(entry: Entry) -> str | None:
+    return next((key for key in entry.facts.keys if _bare(key) == entry.facts.ids.get("end_to_end_id")), None)
 
 
 def movement_keys(source: str, direction: str, payment_id: str, movement: Movement) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Sorts a payment's dispute events into disputes: by their ids, else by counting openings and endings."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,6 +8,7 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from itertools import pairwise
 
+from ingest.rules.endings import ranked
 from ingest.rules.facts import NO_TIME, UNDECIDED, Dispute, Effect, Entry
 
 # Providers give 2 to 5 days for a defence. Where a dispute names no deadline, the shortest is the estimate.
@@ -68,7 +70,7 @@ def disputes_of(entries: Sequence[Entry]) -> list[Case]:
         return []
     identified: dict[str, Case] = {}
     nameless = defaultdict[Role, list[Entry]](list)
-    for entry in sorted(disputing, key=_in_order):
+    for entry in ranked(disputing, _in_order):
         if dispute_id := entry.facts.ids.get("dispute_id"):
             identified.setdefault(dispute_id, Case(dispute_id)).entries.append(entry)
         else:
@@ -78,7 +80,7 @@ def disputes_of(entries: Sequence[Entry]) -> list[Case]:
     cases = cases or [Case() for _ in range(openings)]
     for role in Role:
         _deal(role, nameless[role], cases)
-    conceding = sorted((entry for entry in entries if entry.facts.concedes and not entry.facts.dispute), key=_in_order)
+    conceding = ranked((entry for entry in entries if entry.facts.concedes and not entry.facts.dispute), _in_order)
     for entry, case in zip(conceding, [case for case in cases if case.stage in UNDECIDED], strict=False):
         case.entries.append(replace(entry, facts=replace(entry.facts, effect=Effect.REFUND, dispute=Dispute.LOST)))
     return cases
@@ -93,6 +95,8 @@ def shown(cases: Sequence[Case]) -> Case | None:
 
 def _deal(role: Role, entries: list[Entry], cases: list[Case]) -> None:
     """The nth event of a role goes to the nth dispute that lacks one, and any left over to the last."""
+    if not entries:
+        return
     lacking = [case for case in cases if not case.having(role)] or cases
     starts = [_stated_start(case) for case in lacking]
     if role == Role.REFUND:
@@ -105,7 +109,7 @@ def _deal(role: Role, entries: list[Entry], cases: list[Case]) -> None:
     )
     for number, entry in enumerate(entries):
         if by_time and (at := entry.facts.at):
-            number = max(sum(start <= at for start in starts) - 1, 0)
+            number = max(bisect_right(starts, at) - 1, 0)
         lacking[min(number, len(lacking) - 1)].entries.append(entry)
 
 
@@ -121,4 +125,4 @@ def _stated_start(case: Case) -> datetime:
 def _in_order(entry: Entry) -> tuple[object, ...]:
     """With no times a lost result comes last, so that it confirms no refund that may be another dispute's release."""
     facts = entry.facts
-    return facts.at or NO_TIME, _RANK[facts.dispute or Dispute.OPEN], facts.deadline or NO_TIME, repr(facts)
+    return facts.at or NO_TIME, _RANK[facts.dispute or Dispute.OPEN], facts.deadline or NO_TIME

@@ -1,7 +1,8 @@
 """Which state a payment's steps end in, and when it settled and was reversed."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 from typing import Any
@@ -17,12 +18,17 @@ Turns = list[list[Entry]]  # The events that settled it, then those that reverse
 def steps_of(entries: Sequence[Entry]) -> list[Entry]:
     """Furthest first. Once a payout is known to have settled, its cancellation is a failure like any other."""
     steps = [entry for entry in entries if entry.facts.state]
-    if any(entry.facts.state in (State.SETTLED, None) for entry in entries):
+    if shows_settlement(entries):
         steps = [replace(one, facts=replace(one.facts, state=State.FAILED)) if cancels(one) else one for one in steps]
     if reopened := [entry.at for entry in steps if entry.facts.reopens]:
         since = max(reopened)
         steps = [entry for entry in steps if entry.facts.state not in _LAPSED or entry.at > since]
     return furthest_first(steps)
+
+
+def shows_settlement(entries: Sequence[Entry]) -> bool:
+    """A return or a dispute, which has no state, implies one."""
+    return any(entry.facts.state in (State.SETTLED, None) for entry in entries)
 
 
 def cancels(entry: Entry) -> bool:
@@ -31,8 +37,7 @@ def cancels(entry: Entry) -> bool:
 
 def furthest_first(entries: Iterable[Entry]) -> list[Entry]:
     """Ranks events by what they say, never by their arrival."""
-    listed = list(entries)
-    return sorted(listed, key=_rank, reverse=True) if len(listed) > 1 else listed
+    return ranked(entries, _rank, reverse=True)
 
 
 def most_trusted(said: Iterable[Facts]) -> Facts | None:
@@ -65,16 +70,20 @@ def _not_before(entry: Entry, earliest: datetime) -> Entry:
     return replace(entry, facts=replace(entry.facts, at=max(entry.at, earliest)))
 
 
+def ranked(entries: Iterable[Entry], rank: Callable[[Entry], tuple[Any, ...]], reverse: bool = False) -> list[Entry]:
+    """Sorted by `rank`, and then by all that they say. `repr` is slow, so it is taken only to break a tie."""
+    listed = list(entries)
+    if len(listed) < 2:
+        return listed
+    ranks = list(map(rank, listed))
+    if len(set(ranks)) < len(ranks):
+        counts = Counter(ranks)
+        ranks = [
+            (*one, repr(entry.facts)) if counts[one] > 1 else one for one, entry in zip(ranks, listed, strict=True)
+        ]
+    return [listed[place] for place in sorted(range(len(listed)), key=ranks.__getitem__, reverse=reverse)]
+
+
 def _rank(entry: Entry) -> tuple[Any, ...]:
     facts = entry.facts
-    return RANK[facts.state] if facts.state else -1, TRUST[facts.origin], facts.at or NO_TIME, facts.type, _Tie(facts)
-
-
-@dataclass(slots=True)
-class _Tie:
-    """`repr` is slow, so it is taken only to break a tie."""
-
-    facts: Facts
-
-    def __lt__(self, other: "_Tie") -> bool:
-        return repr(self.facts) < repr(other.facts)
+    return RANK[facts.state] if facts.state else -1, TRUST[facts.origin], facts.at or NO_TIME, facts.type

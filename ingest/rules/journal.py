@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from functools import partial
 
 from ingest.rules import changes, handling, money
 from ingest.rules.batch import PaymentBatch, StoredPayment
@@ -39,13 +40,24 @@ def post(
     return new_changes
 
 
+def has_all_of(batch: PaymentBatch, payment: PlannedPayment, posted: Sequence[Posting], zone: tzinfo) -> bool:
+    """Whether these changes say exactly what is known of the payment's money."""
+    said = posted_movements(posted, {one.payment_id: payment.id for one in posted}).get(payment.id, {})
+    return not _Journal(batch, zone, {one.key for one in posted}).money(payment, said)
+
+
 @dataclass
 class _Journal:
     batch: PaymentBatch
     zone: tzinfo
     used: set[str] = field(default_factory=set)
+    searches: dict[tuple[str, ...], Iterator[str]] = field(default_factory=dict)  # For unused keys, as far as they got.
 
     def of_payment(self, payment: PlannedPayment, said: dict[str, Posted]) -> list[Posting]:
+        new = self.money(payment, said)
+        return new if _is_silent(payment) else new + list(self._news(payment, new))
+
+    def money(self, payment: PlannedPayment, said: dict[str, Posted]) -> list[Posting]:
         folded, new = payment.folded, list[Posting]()
         movements = [] if payment.answered_by else folded.movements
         for key, movement in zip(self._keys(payment, movements, said), movements, strict=True):
@@ -57,11 +69,10 @@ class _Journal:
                 self.used.add(key)
                 type = changes.TYPES[movement.kind]
                 new.append(Posting(payment.id, key, None, type, movement.kind, movement.at, place, figures))
-        is_silent = payment.answered_by or folded.kind in MIRRORS
         for posted in said.values():
-            stands = folded.net is None and posted.kind not in BLOCKING and not is_silent
+            stands = folded.net is None and posted.kind not in BLOCKING and not _is_silent(payment)
             new += self.corrections(payment.id, posted, posted.under(folded.external_id) if stands else {})
-        return new if is_silent else new + list(self._news(payment, new))
+        return new
 
     def corrections(self, payment_id: int, posted: Posted, target: Sums) -> list[Posting]:
         """Money in comes first, so that a wallet is never overdrawn between the two halves of a move."""
@@ -86,21 +97,24 @@ class _Journal:
                 keys[number] = key
                 claimed.add(key)
 
-        def own(movement: Movement) -> Iterator[str]:
-            payment_id = changes.best_id(payment.events)
-            return changes.movement_keys(self.batch.source, payment.folded.direction, payment_id, movement)
-
+        places = {key: place for place, key in enumerate(said)}
         for number, movement in enumerate(movements):
             announced = [key for one in sorted(movement.entries, key=lambda one: one.id) if (key := one.movement_key)]
             own_kind = [key for key in announced if key not in said or said[key].kind == movement.kind]
-            claim(number, [*(key for key in said if key in own_kind), *own_kind])
-        if len(keys) < len(movements):
+            claim(number, sorted(own_kind, key=lambda key: places.get(key, len(places))))
+        if unkeyed := [(number, movement) for number, movement in enumerate(movements) if number not in keys]:
             held = {event.movement_key for event in payment.events}
-            for number, movement in enumerate(movements):
+            payment_id = changes.best_id(payment.events)
+            own = partial(changes.movement_keys, self.batch.source, payment.folded.direction, payment_id)
+            for number, movement in unkeyed:
                 claim(number, said.keys() & {next(own(movement))})
-            for number, movement in enumerate(movements):
-                claim(number, (key for key, posted in said.items() if posted.kind == movement.kind))
-                claim(number, (key for key in own(movement) if key not in self.used and key not in held))
+            # A key stays claimed, so each of these searches resumes where it stopped.
+            posted = {kind: iter([key for key, one in said.items() if one.kind == kind]) for kind in MovementKind}
+            new: dict[tuple[str, ...], Iterator[str]] = {}
+            for number, movement in unkeyed:
+                claim(number, posted[movement.kind])
+                derived = new.setdefault((movement.kind, movement.id, movement.name), own(movement))
+                claim(number, (key for key in derived if key not in self.used and key not in held))
         return [keys[number] for number in range(len(movements))]
 
     def _news(self, payment: PlannedPayment, moved: Sequence[Posting]) -> Iterator[Posting]:
@@ -110,7 +124,8 @@ class _Journal:
         was = {self.batch.rows[event.row_id].state for event in before if event.row_id}
 
         def news(type: ChangeType, at: datetime, name: str = "", corrects: str | None = None) -> Posting:
-            key = self._unused(changes.keys(self.batch.source, type, changes.best_id(payment.events), name))
+            naming = self.batch.source, type, changes.best_id(payment.events), name
+            key = self._unused(self.searches.setdefault(naming, changes.keys(*naming)))
             return Posting(payment.id, key, corrects, type, None, at, self._place(payment, at), Figures())
 
         if folded.state in OPEN:
@@ -144,6 +159,10 @@ class _Journal:
         key = next(key for key in keys if key not in self.used)
         self.used.add(key)
         return key
+
+
+def _is_silent(payment: PlannedPayment) -> bool:
+    return bool(payment.answered_by) or payment.folded.kind in MIRRORS
 
 
 def _emptied(source: str, row: StoredPayment, place: Place) -> handling.Payment:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ingest.rules.disputes import agrees, disputes_of
-from ingest.rules.endings import ENDINGS, ending, steps_of
+from ingest.rules.endings import ENDINGS, cancels, ending, shows_settlement, steps_of
 from ingest.rules.facts import MIRRORS, OPEN, RANK, RETURNS, UNDECIDED, Dispute, Effect, Entry, Facts, State
 from ingest.rules.movements import Movement, MovementKind, giving_back
 from ingest.rules.returns import returns_of
@@ -42,14 +42,13 @@ def _settlement_key(entry: Entry, earlier: Sequence[Entry], reverses: bool, new_
     if not (reverses or any(other.facts.undoes for other in (*earlier, entry))):
         return (last.movement_key if last else new_key(movement, 0)) if settles else None
     # A reversal moves money back, and a second approval moves it again. Stale news moves none.
-    steps = steps_of([*earlier, entry])
-    state = next((step.facts.state for step in steps if step.id == entry.id), None)
-    if state not in ENDINGS:
+    state = State.FAILED if cancels(entry) and shows_settlement(earlier) else entry.facts.state
+    if state not in ENDINGS or not (last or settles):
         return None
     if last and (last.facts.state == State.SETTLED) == settles:
         return last.movement_key
-    ended, turns = ending(steps, reverses)
-    return new_key(movement, (len(turns) - 1) // 2) if ended == state and (last or settles) else None
+    ended, turns = ending(steps_of([*earlier, entry]), reverses)
+    return new_key(movement, (len(turns) - 1) // 2) if ended == state else None
 
 
 def _return_key(entry: Entry, earlier: Sequence[Entry], new_key: NewKey) -> str | None:

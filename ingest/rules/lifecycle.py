@@ -12,7 +12,7 @@ from ingest.rules.disputes import Case, Role, disputes_of, shown
 from ingest.rules.endings import ENDINGS, ending, furthest_first, most_trusted, steps_of
 from ingest.rules.facts import MIRRORS, OPEN, PAID, Direction, Dispute, Entry, Facts, Flag, Kind, State
 from ingest.rules.money import ZERO
-from ingest.rules.movements import Movement
+from ingest.rules.movements import NOTHING_OMITTED, Movement, Omitted
 from ingest.rules.origins import Origin
 from ingest.rules.outcomes import Recorded
 from ingest.rules.returns import Return, returns_of
@@ -80,9 +80,14 @@ class History:
 
 
 def fold(
-    entries: Sequence[Entry], reverses: bool, inherited_external_id: str | None = None, recorded: Recorded | None = None
+    entries: Sequence[Entry],
+    reverses: bool,
+    inherited_external_id: str | None = None,
+    recorded: Recorded | None = None,
+    omitted: Omitted = NOTHING_OMITTED,
 ) -> Folded:
     history = _history(entries, recorded)
+    history.returned += omitted.returned
     given = [entry.facts for entry in (*history.settling, *history.steps)]
     known = [*given, *(entry.facts for entry in history.later)]
     amount, fee = _first(facts.amount for facts in given), _first(facts.fee for facts in given) or ZERO
@@ -111,7 +116,7 @@ def fold(
         amount=amount,
         fee=fee,
         returned=history.returned,
-        blocked=blocked,
+        blocked=None if blocked is None else blocked + omitted.blocked,
         net=net,
         started_at=min(entry.at for entry in entries),
         changed_at=_changed_at(history, state, len(turns) > 1),
@@ -213,8 +218,8 @@ def _money(
         return None if state in (State.CONFLICT, *PAID) else ZERO, []
     sign = 1 if history.direction == Direction.IN else -1
     moved = movements.settlements(turns, sign * amount, fee)
-    moved += [movements.giving_back(one, sign) for one in history.returns]
-    return sum((movement.net for movement in moved), ZERO), moved
+    net = sum((movement.net for movement in moved), ZERO) - sign * history.returned
+    return net, moved + [movements.giving_back(one, sign) for one in history.returns]
 
 
 def _flags(history: History, state: State, reverses: bool) -> list[Flag]:
@@ -234,8 +239,10 @@ def _flags(history: History, state: State, reverses: bool) -> list[Flag]:
 def _has_doubtful_refund(history: History) -> bool:
     """Refunded or released, with neither a result nor a return of the same money to say which."""
     undecided = (case for case in history.disputes if case.stage not in (Dispute.WON, Dispute.LOST))
-    doubtful = [entry for case in undecided for entry in case.having(Role.COMPLETION) if entry in history.implying]
-    return any(all(one.results or one.amount != entry.facts.amount for one in history.returns) for entry in doubtful)
+    implying = {entry.id for entry in history.implying}
+    doubtful = [entry for case in undecided for entry in case.having(Role.COMPLETION) if entry.id in implying]
+    returned = {one.amount for one in history.returns if not one.results}
+    return any(entry.facts.amount not in returned for entry in doubtful)
 
 
 def _reason(history: History, state: State) -> str:
@@ -243,7 +250,8 @@ def _reason(history: History, state: State) -> str:
     explained = State.FAILED if state == State.CONFLICT else state
     returning = [entry for one in history.returns for entry in one.entries]
     explaining = returning or [entry for entry in history.steps if entry.facts.state == explained]
-    return _first(entry.facts.reason for entry in furthest_first(explaining)) or ""
+    explaining = furthest_first(entry for entry in explaining if entry.facts.reason)
+    return explaining[0].facts.reason if explaining else ""
 
 
 def _changed_at(history: History, state: State, is_reversed: bool) -> datetime:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
+from typing import NamedTuple
 
 from ingest.rules import money
 from ingest.rules.disputes import Case, Role
@@ -42,6 +43,16 @@ class Movement:
     def name(self) -> str:
         """What tells it from its payment's other movements of the kind, whatever their order of arrival."""
         return self.id or (money.plain(abs(self.amount)) if self.kind == MovementKind.RETURN else "")
+
+
+class Omitted(NamedTuple):
+    """The money of the events that an abridged payment leaves out."""
+
+    returned: Decimal = ZERO
+    blocked: Decimal = ZERO
+
+
+NOTHING_OMITTED = Omitted()
 
 
 def settlements(turns: Sequence[tuple[datetime, Sequence[Entry]]], amount: Decimal, fee: Decimal) -> list[Movement]:

@@ -48,9 +48,13 @@ class Recorded:
 
     def returns(self, announced: list[Return]) -> list[Return]:
         """Returns announced since the record count on top of it, unless they are the ones that it already holds."""
-        seen = [one for one in announced if any(entry.id in self.seen for entry in one.entries)]
+
+        def is_seen(one: Return) -> bool:
+            return any(entry.id in self.seen for entry in one.entries)
+
+        seen = list(filter(is_seen, announced))
         if any(one.clashes for one in seen) or sum(one.amount for one in seen) > self.returned:
-            announced, missing = [one for one in announced if one not in seen], self.returned
+            announced, missing = [one for one in announced if not is_seen(one)], self.returned
         else:
             missing = self.returned - sum(one.amount for one in announced)
         at = max([self.at, *(one.at for one in seen)])

@@ -3,20 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from operator import attrgetter
 
-from ingest.rules import handling, identity
-from ingest.rules.batch import PaymentBatch, PlacedEvent, StoredPayment
-from ingest.rules.changes import best_id, movement_keys
-from ingest.rules.facts import Effect, Flag, State
-from ingest.rules.keys import movement_key
+from ingest.rules import handling, identity, paid_twice
+from ingest.rules.batch import PaymentBatch, PlacedEvent
+from ingest.rules.facts import Effect
+from ingest.rules.keying import give_movement_keys
 from ingest.rules.lifecycle import Folded, fold
-from ingest.rules.movements import Movement
-from ingest.rules.posted import Posted, posted_movements
+from ingest.rules.movements import NOTHING_OMITTED
+from ingest.rules.paid_twice import FindNamesakes, Namesakes
+from ingest.rules.posted import posted_movements
 
 _values = attrgetter(*PlacedEvent.__dataclass_fields__)
-_KEPT = (State.SETTLED, State.PARTIALLY_RETURNED)
 
 
 @dataclass(slots=True)
@@ -64,7 +62,9 @@ class Plan:
     owners: dict[int, int] = field(default_factory=dict)  # For each loaded row, the one that its changes now count for.
 
 
-def plan(batch: PaymentBatch, new_ids: Callable[[int], list[int]]) -> Plan:
+def plan(
+    batch: PaymentBatch, new_ids: Callable[[int], list[int]], namesakes: FindNamesakes = lambda _: Namesakes()
+) -> Plan:
     events = [PlacedEvent(*_values(event)) for event in batch.events]  # Copies.
     result = Plan({event.id: event for event in events})
     groups = _assign_rows(batch, identity.group(events), new_ids)
@@ -76,16 +76,18 @@ def plan(batch: PaymentBatch, new_ids: Callable[[int], list[int]]) -> Plan:
     inherited, reverses = batch.inherited_external_ids(), batch.provider.reverses
     for pk, group in groups.items():
         rows = dict.fromkeys([pk, *(event.row_id for event in group)])
-        _give_movement_keys(batch, group, [one for row in rows if row in said for one in said[row].values()])
+        posted = (one for row in rows if row in said for one in said[row].values())
+        give_movement_keys(batch.source, reverses, group, posted)
         answers = identity.request_answered(group)
-        folded = fold(group, reverses, inherited.get(answers or ""), recorded.get(pk))
+        omitted = batch.abridged[pk].omitted if pk in batch.abridged else NOTHING_OMITTED
+        folded = fold(group, reverses, inherited.get(answers or ""), recorded.get(pk), omitted)
         result.payments.append(PlannedPayment(pk, group, folded, answers))
         result.identities |= {
             key: pk for event in group for key in event.facts.keys if batch.owners.get(key, event.row_id) != pk
         }
     _answer_requests(batch, result.payments)
     result.retired = _successors(batch, result.payments, vacated)
-    result.flags = dict(_flag_paid_twice(batch, result.payments))
+    result.flags = paid_twice.flag(batch, [one.folded for one in result.payments if not one.answered_by], namesakes)
     successors = {row.id: row.merged_into_id for row in batch.rows.values() if row.id not in groups} | result.retired
     result.owners = {pk: successors.get(pk) or pk for pk in batch.rows}
     _place(result)
@@ -119,26 +121,6 @@ def _moved_outcomes(
             yield pk, new
 
 
-def _give_movement_keys(batch: PaymentBatch, events: list[PlacedEvent], said: list[Posted]) -> None:
-    """One event at a time, so that the size of a batch changes no key."""
-    earlier = [event for event in events if not event.needs_key]
-
-    def new_key(movement: Movement, before_it: int) -> str:
-        """If the movement was posted before an event announced it, by hand or as implied, it keeps that key."""
-        known = [*earlier, event]
-        posted = [one.key for one in said if one.may_be(movement)]
-        derived = movement_keys(batch.source, event.facts.direction or "", best_id(known), movement)
-        candidates = islice(chain(posted, (key for key in derived if key not in posted)), before_it, None)
-        held = {other.movement_key for other in earlier}
-        return next(key for key in candidates if key not in held)
-
-    for event in events:
-        if event.needs_key:
-            event.movement_key = movement_key(event, earlier, batch.provider.reverses, new_key)
-            event.needs_key = False
-            earlier.append(event)
-
-
 def _answer_requests(batch: PaymentBatch, payments: list[PlannedPayment]) -> None:
     first = dict(batch.first_answers)
     for payment in payments:
@@ -162,23 +144,6 @@ def _successors(
         for row in batch.rows.values()
         if row.id not in leads_to and (through := row.merged_into_id) and leads_to.get(through, through) != through
     }
-
-
-def _flag_paid_twice(batch: PaymentBatch, payments: list[PlannedPayment]) -> Iterator[tuple[int, list[str]]]:
-    """Flag the batch's payments, and give the new flags of those outside it."""
-
-    def is_paid(one: Folded | StoredPayment) -> bool:
-        return bool(one.external_id) and one.kind in batch.provider.paid_once and one.state in _KEPT
-
-    inside = [payment.folded for payment in payments if not payment.answered_by and is_paid(payment.folded)]
-    outside = list(filter(is_paid, batch.namesakes))
-    counts = Counter([(one.kind, one.external_id) for one in outside] + [(one.kind, one.external_id) for one in inside])
-    for folded in inside:
-        if counts[folded.kind, folded.external_id] > 1:
-            folded.flags = sorted([*folded.flags, Flag.PAID_TWICE])
-    for one in outside:
-        if (counts[one.kind, one.external_id] > 1) != (Flag.PAID_TWICE in one.flags):
-            yield one.id, sorted({*one.flags} ^ {Flag.PAID_TWICE})
 
 
 def _place(result: Plan) -> None:

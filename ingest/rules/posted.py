@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 
 from ingest.rules.changes import Figures, Place, Posting
-from ingest.rules.movements import Movement, MovementKind
+from ingest.rules.money import ZERO
+from ingest.rules.movements import MovementKind
 
 Sums = dict[Place, tuple[Figures, datetime]]
 
@@ -22,9 +24,9 @@ class Posted:
         if any(figures):
             self.sums[place] = figures, at
 
-    def may_be(self, movement: Movement) -> bool:
-        amount = sum(figures.amount for figures, _ in self.sums.values())
-        return self.kind == movement.kind and (self.kind != MovementKind.RETURN or abs(amount) == abs(movement.amount))
+    @property
+    def likeness(self) -> tuple[str, Decimal]:
+        return likeness(self.kind, sum((figures.amount for figures, _ in self.sums.values()), ZERO))
 
     def under(self, external_id: str | None) -> Sums:
         """The same money, booked under this external_id."""
@@ -32,6 +34,11 @@ class Posted:
         for place, (figures, at) in self.sums.items():
             moved.add(place._replace(external_id=external_id), figures, at)
         return moved.sums
+
+
+def likeness(kind: str, amount: Decimal) -> tuple[str, Decimal]:
+    """Equal for a posted movement and an announced one that may be the same."""
+    return kind, abs(amount) if kind == MovementKind.RETURN else ZERO
 
 
 def posted_movements(posted: Iterable[Posting], owners: Mapping[int, int]) -> dict[int, dict[str, Posted]]:

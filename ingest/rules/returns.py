@@ -32,18 +32,21 @@ class Return:
 
 def returns_of(entries: Sequence[Entry], disputes: Sequence[Case]) -> list[Return]:
     """Events are paired in order of arrival, so a later event changes no return's events or movement key."""
-    results = {entry.id: case.agreeing for case in disputes for entry in case.having(Role.REFUND, Role.COMPLETION)}
+    results: dict[int, list[Entry]] = {}  # Of each refund whose dispute is known to be lost.
+    for case in disputes:
+        if agreeing := case.agreeing:
+            # A refund can carry the result too, and still announces only itself.
+            own = [result for result in agreeing if result.facts.effect not in RETURNS]
+            results |= {entry.id: own for entry in case.having(Role.REFUND, Role.COMPLETION)}
     announcing = [
-        entry for entry in entries if entry.facts.effect in (Effect.RETURN, Effect.REFUND) or results.get(entry.id)
+        entry for entry in entries if entry.facts.effect in (Effect.RETURN, Effect.REFUND) or entry.id in results
     ]
     if not announcing:
         return []
     returns = _paired(sorted(announcing, key=lambda entry: entry.id))
     for one in returns:
         one.entries.sort(key=lambda entry: entry.id)
-        confirming = (result for entry in one.entries for result in results.get(entry.id, ()))
-        # A refund can carry the result too, and still announces only itself.
-        one.results.extend(result for result in confirming if result.facts.effect not in RETURNS)
+        one.results.extend(result for entry in one.entries for result in results.get(entry.id, ()))
     return sorted(returns, key=lambda one: one.entries[0].id)
 
 

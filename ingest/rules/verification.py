@@ -24,8 +24,9 @@ log = logging.getLogger(__name__)
 
 
 class Allowance(StrEnum):
-    """The two parts of a source's quarantine, each with a bound of its own."""
+    """The parts of a source's quarantine, each with a bound of its own."""
 
+    AUTHENTIC = "authentic"  # Its proof is right, and it was refused for its time or its address.
     WELL_FORMED = "well_formed"  # Could be recovered.
     JUNK = "junk"
 
@@ -122,6 +123,7 @@ def _first_match(provider: Provider, request: Request, secrets: Mapping[int, str
 
 
 def allowance(verdict: Verdict, proof: Proof) -> Allowance:
-    """Forgeries from outside an allow-list are junk, so they cannot use up the room of genuine deliveries."""
-    may_be_genuine = verdict in (Verdict.MISMATCH, Verdict.ERROR) or proof.verdict == Verdict.VERIFIED
-    return Allowance.WELL_FORMED if may_be_genuine else Allowance.JUNK
+    """No forgery can use up the room of what has a right proof. Those from outside an allow-list are junk."""
+    if proof.verdict == Verdict.VERIFIED:
+        return Allowance.AUTHENTIC
+    return Allowance.WELL_FORMED if verdict in (Verdict.MISMATCH, Verdict.ERROR) else Allowance.JUNK

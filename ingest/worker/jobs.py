@@ -29,7 +29,7 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import UnixSignalDeathPenalty
 from rq.worker import WorkerStatus
 
-from ingest.actions import rebuilding, recovery, workers
+from ingest.actions import exports, paid_many_times, rebuilding, recovery, workers
 from ingest.actions.lookups import asking, stepping, sweeping
 from ingest.actions.reconciliation import uploads
 from ingest.actions.reprocessing import scheduling
@@ -60,6 +60,8 @@ KINDS = {
     "reprocessing": Kind(scheduling.due_for_step, scheduling.step, "reprocessing"),
     "rebuild": Kind(lambda: Rebuild.objects.filter(finished_at=None), rebuilding.step, "batches"),
     "recovery": Kind(lambda: Recovery.objects.filter(finished_at=None), recovery.step, "batches"),
+    "mark": Kind(paid_many_times.unfinished, paid_many_times.step, "batches"),
+    "export": Kind(exports.due, exports.make, "exports", timeout=3600, silence=0),
     "reconciliation": Kind(
         lambda: Reconciliation.objects.filter(stage=Stage.QUEUED), uploads.make, "files", timeout=3600, silence=0
     ),

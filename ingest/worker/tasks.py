@@ -11,7 +11,7 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from ingest.actions import attention, books, inbox, notifications, quarantine
+from ingest.actions import attention, books, exports, inbox, notifications, quarantine
 from ingest.actions.lookups import automatic
 from ingest.actions.reconciliation.uploads import forget_files
 from ingest.actions.reprocessing.scheduling import discard_old_preview
@@ -52,6 +52,7 @@ GROUPS = {
         Task(forget_files, every=60),
         Task(automatic.ask_what_is_due, every=15),
         Task(automatic.forget_old, every=600),
+        Task(exports.expire, every=60),
     ],
 }
 

@@ -10,7 +10,18 @@ from importlib import import_module
 import django
 from rich.console import Console
 
-NAMES = ["receiving", "working", "flowing", "release", "pages", "memory", "reprocessing", "reconciliation", "importing"]
+NAMES = [
+    "receiving",
+    "working",
+    "flowing",
+    "release",
+    "pages",
+    "memory",
+    "reprocessing",
+    "reconciliation",
+    "importing",
+    "shapes",
+]
 
 parser = argparse.ArgumentParser(usage=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))

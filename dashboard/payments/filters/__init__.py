@@ -28,7 +28,7 @@ class AmountFilter(django_filters.NumberFilter):
 
 class PaymentFilter(FigureFilter):
     time_field = "started_at"
-    together = ("state", "kind", "source", "currency", "direction")
+    together = tallied = ("state", "kind", "source", "currency", "direction")
 
     state = django_filters.ChoiceFilter(
         label=_("State"),

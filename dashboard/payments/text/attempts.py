@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Case, OuterRef, Q, When
 
+from ingest.actions.paid_many_times import covering
 from ingest.models.bulk import ExistsByRow
 from ingest.models.events import Event
 from ingest.models.payments import Payment
@@ -56,6 +57,8 @@ def comparable_payments(payment: Payment, counterparty: Party, states: Sequence[
 def most_relevant_sibling(payment: Payment, counterparty: Party) -> Sibling | None:
     is_paid_once = payment.direction == Direction.OUT or payment.kind in payment.source.rules.paid_once
     if not payment.external_id or payment.kind in MIRRORS or not is_paid_once:
+        return None
+    if payment.direction == Direction.IN and covering(payment.source_id, payment.kind, payment.external_id).exists():
         return None
     this = _attempt(payment, counterparty)
     found = [

@@ -1,16 +1,20 @@
 from hashlib import sha256
 
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
 from dashboard.common.access import Permission, requires
-from dashboard.common.exports import export_list, list_sheet, sorted_as_page
+from dashboard.common.download import File
+from dashboard.common.exporting import exported
+from dashboard.common.exports import list_file, list_sheet, sorted_as_page
+from dashboard.common.filters import PERIOD
 from dashboard.common.lists import show_list
 from dashboard.payments.filters import PaymentFilter
 from dashboard.payments.tables import PaymentTable
-from ingest.actions.totals import totals_by_currency
+from ingest.actions.totals import tallied_totals, totals_by_currency
 from ingest.models.payments import Payment
+from ingest.models.tallies import PaymentTally
 
 EXPORTED = [
     *("id", "source__name", "external_id", "end_to_end_id", "kind", "direction", "state", "dispute", "flags"),
@@ -32,12 +36,17 @@ def payments(request: HttpRequest) -> HttpResponse:
 
 @requires(Permission.READ)
 def totals(request: HttpRequest) -> HttpResponse:
-    chosen = PaymentFilter(request.GET, Payment.objects.all()).checked()
-    return render(request, "payments/_totals.html", {"totals": totals_by_currency(chosen), "now": timezone.now()})
+    filters = PaymentFilter(request.GET, Payment.objects.all())
+    tallies = filters.tallies(PaymentTally.objects.all(), apart_from=PERIOD)
+    found = (
+        totals_by_currency(filters.qs) if tallies is None else tallied_totals(filters.qs, tallies, *filters.period())
+    )
+    return render(request, "payments/_totals.html", {"totals": found, "now": timezone.now()})
 
 
 @requires(Permission.EXPORT)
-def export(request: HttpRequest) -> StreamingHttpResponse:
+@exported
+def export(request: HttpRequest) -> File:
     found = PaymentFilter(request.GET, Payment.objects.all()).checked()
     found = sorted_as_page(request, found.order_by("started_at", "id"), PaymentTable)
-    return export_list(request, "payment", list_sheet("Payments", found, EXPORTED, totalled=["net"]))
+    return list_file(request, "payment", found, list_sheet("Payments", found, EXPORTED, totalled=["net"]))

@@ -1,14 +1,16 @@
 """The one list of differences that finance works down."""
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires, signed_in
-from dashboard.common.exports import export_list, sorted_as_page
+from dashboard.common.download import File
+from dashboard.common.exporting import exported
+from dashboard.common.exports import list_file, sorted_as_page
 from dashboard.common.form_errors import checked
 from dashboard.common.htmx import previous_page
 from dashboard.common.lists import show_list
@@ -54,9 +56,10 @@ def explain(request: HttpRequest) -> HttpResponse:
 
 
 @requires(Permission.EXPORT)
-def export(request: HttpRequest) -> StreamingHttpResponse:
+@exported
+def export(request: HttpRequest) -> File:
     found = sorted_as_page(request, _filters(request).checked().order_by("day", "id"), DifferenceTable)
-    return export_list(request, "difference", as_sheet(found, timezone.now()))
+    return list_file(request, "difference", found, as_sheet(found, timezone.now()))
 
 
 def _filters(request: HttpRequest) -> DifferenceFilter:

@@ -1,10 +1,13 @@
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from functools import partial
+
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRefresh
 
 from dashboard.common.access import Permission, actor, requires
-from dashboard.common.download import download
+from dashboard.common.download import File
+from dashboard.common.exporting import exported
 from dashboard.common.exports import sorted_as_page
 from dashboard.common.links import rows_url
 from dashboard.common.lists import show_list
@@ -72,9 +75,9 @@ def changes(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @requires(Permission.EXPORT)
-def export(request: HttpRequest, pk: int) -> StreamingHttpResponse:
+@exported
+def export(request: HttpRequest, pk: int) -> File:
     found = get_object_or_404(Reconciliation, pk=pk, stage=Stage.FINISHED)
     lines = sorted_as_page(request, LineFilter(request.GET, found.lines.all()).checked(), LineTable)
-    response = download(request, f"reconciliation-{pk}", *reports.as_sheets(found, lines))
-    audit.record(actor(request), "reconciliation.export", found)
-    return response
+    record = partial(audit.record, actor(request), "reconciliation.export", found)
+    return File(f"reconciliation-{pk}", reports.as_sheets(found, lines), record, lines)

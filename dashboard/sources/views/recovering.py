@@ -1,7 +1,8 @@
 from datetime import datetime
+from functools import partial
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
@@ -9,7 +10,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
-from dashboard.common.download import download
+from dashboard.common.download import File
+from dashboard.common.exporting import exported
 from dashboard.common.form_errors import checked
 from dashboard.common.writers import Sheet
 from dashboard.sources.forms.sources import ShownForm
@@ -35,12 +37,13 @@ def accept_stale(request: HttpRequest, pk: int) -> HttpResponse:
 
 @requires(Permission.OPERATE)
 @require_POST
-def event_ids(request: HttpRequest, pk: int) -> StreamingHttpResponse:
+@exported
+def event_ids(request: HttpRequest, pk: int) -> File:
     source = get_object_or_404(Source, pk=pk)
-    rows = ([event_id] for event_id in recovery.unverified_event_ids(source).iterator())
-    response = download(request, f"{source.name}-unverified-event-ids", Sheet("Event-Ids", ["Event-Id"], rows))
-    audit.record(actor(request), "quarantine.export", source)
-    return response
+    sheet = Sheet("Event-Ids", ["Event-Id"], ([one] for one in recovery.unverified_event_ids(source).iterator()))
+    record = partial(audit.record, actor(request), "quarantine.export", source)
+    # Finding them reads every delivery of the source.
+    return File(f"{source.name}-unverified-event-ids", [sheet], record, source.deliveries.all())
 
 
 @requires(Permission.MANAGE)

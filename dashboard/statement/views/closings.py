@@ -1,8 +1,9 @@
 from datetime import date
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -11,7 +12,8 @@ from django.views.decorators.http import require_POST
 
 from dashboard.common import stale
 from dashboard.common.access import Permission, actor, requires
-from dashboard.common.download import download_workbook
+from dashboard.common.download import File
+from dashboard.common.exporting import exported
 from dashboard.common.form_errors import errors_shown_on
 from dashboard.common.links import rows_url
 from dashboard.common.lists import show_list
@@ -19,7 +21,7 @@ from dashboard.common.reasons import ReasonForm
 from dashboard.statement import text
 from dashboard.statement.filters import ClosingFilter
 from dashboard.statement.forms import ClosingForm
-from dashboard.statement.pack import pack
+from dashboard.statement.pack import booked, pack
 from dashboard.statement.tables import ClosingTable
 from ingest.actions import audit, closing
 from ingest.actions.closing import LooseEnd, Review
@@ -109,10 +111,10 @@ def reopen(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @requires(Permission.EXPORT)
-def export(request: HttpRequest, pk: int) -> StreamingHttpResponse:
+@exported
+def export(request: HttpRequest, pk: int) -> File:
     found = get_object_or_404(Closing.objects.select_related("source"), pk=pk)
     if found.reopened_at:
         raise ActionError(_("These days were reopened, so this closing has no pack."))
-    response = download_workbook(request, f"closing-{found.source}-{found.through}", pack(found))
-    audit.record(actor(request), "closing.export", found)
-    return response
+    record = partial(audit.record, actor(request), "closing.export", found)
+    return File(f"closing-{found.source}-{found.through}", pack(found), record, booked(found), is_workbook=True)

@@ -1,16 +1,23 @@
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any
+
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from dashboard.common.access import Permission, actor, requires
-from dashboard.common.download import download
+from dashboard.common.download import File
+from dashboard.common.exporting import exported
 from dashboard.common.form_errors import errors_shown_on
 from dashboard.common.writers import Sheet
 from dashboard.statement.filters import checked_selection
 from dashboard.statement.forms import FeeForm
 from ingest.actions import audit, fees
+from ingest.actions.figures import SETTLING
+from ingest.models.changes import Change
 from ingest.models.closings import ContractFee
 
 MOST_SHOWN = 50
@@ -52,12 +59,20 @@ def deviations(request: HttpRequest) -> HttpResponse:
 
 
 @requires(Permission.EXPORT)
-def export(request: HttpRequest) -> StreamingHttpResponse:
+@exported
+def export(request: HttpRequest) -> File:
     sources, first, last = checked_selection(request.GET)
-    found = fees.deviations(sources, first, last)
-    rows = ([str(one.payment_id) if name == "payment_id" else getattr(one, name) for name in EXPORTED] for one in found)
-    totals = fees.totals_of(found).items()
-    footer = [{"day": _("Total"), "currency": currency, "excess": own.excess} for currency, own in totals]
-    response = download(request, f"fees-{first}-{last}", Sheet("Fees", EXPORTED, rows, {"payment_id"}, footer=footer))
-    audit.record(actor(request), "fee.export", since=first, until=last, sources=list(map(str, sources)))
-    return response
+    found = cache(partial(fees.deviations, sources, first, last))
+
+    def rows() -> Iterator[list[Any]]:
+        for one in found():
+            yield [str(one.payment_id) if name == "payment_id" else getattr(one, name) for name in EXPORTED]
+
+    def footer(label: str) -> Iterator[dict[str, Any]]:
+        for currency, own in fees.totals_of(found()).items():
+            yield {"day": label, "currency": currency, "excess": own.excess}
+
+    sheet = Sheet("Fees", EXPORTED, rows(), {"payment_id"}, footer=footer(_("Total")))
+    record = partial(audit.record, actor(request), "fee.export", since=first, until=last, sources=[*map(str, sources)])
+    compared = Change.objects.filter(SETTLING, source__in=sources, day__range=(first, last))
+    return File(f"fees-{first}-{last}", [sheet], record, compared)

@@ -3,12 +3,13 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.http import urlencode
 
 from dashboard.common.access import Permission, actor, requires
-from dashboard.common.download import download
+from dashboard.common.download import File
+from dashboard.common.exporting import exported
 from dashboard.common.links import naming, rows_url
 from dashboard.statement.filters import StatementForm, checked_selection
 from dashboard.statement.sheets import statement_sheet
@@ -64,9 +65,11 @@ def _by_currency(lines: Sequence[StatementLine], source: Any, first: date, last:
 
 
 @requires(Permission.EXPORT)
-def export(request: HttpRequest) -> StreamingHttpResponse:
+@exported
+def export(request: HttpRequest) -> File:
     sources, first, last = checked_selection(request.GET)
     sheet = statement_sheet(sources, first, last, with_late=bool(request.GET.get("readable")))
-    response = download(request, f"statement-{first}-{last}", sheet)
-    audit.record(actor(request), "statement.export", since=first, until=last, sources=list(map(str, sources)))
-    return response
+    details = {"since": first, "until": last, "sources": list(map(str, sources))}
+    return File(
+        f"statement-{first}-{last}", [sheet], lambda: audit.record(actor(request), "statement.export", **details)
+    )

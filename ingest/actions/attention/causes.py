@@ -52,10 +52,12 @@ class Many:
     due_at: Expression | F = field(default=F("changed_at"))
     mark: Expression | F | Subquery = field(default=Value(""))
     overdue: bool = False  # Its cause is an event that has not come, which may only be waiting to be read.
+    candidates: Callable[[], list[int]] | None = None  # A quick way to their ids, if `find` has to try many rows.
 
     def compare(self, items: Items, now: datetime) -> tuple[Items, Iterable[Cause]]:
         payments = self.find(now)
-        return items.exclude(ExistsByRow(payments.filter(pk=OuterRef("payment")))), self._changed(payments, items)
+        gone = items.exclude(ExistsByRow(payments.filter(pk=OuterRef("payment"))))
+        return gone, self._changed(payments.filter(id__any=self.candidates()) if self.candidates else payments, items)
 
     def _changed(self, payments: QuerySet[Payment], items: Items) -> Iterator[Cause]:
         same = items.filter(key=OuterRef("key"), mark=OuterRef("mark"), due_at=OuterRef("due_at"))

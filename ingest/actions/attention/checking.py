@@ -6,7 +6,7 @@ from itertools import islice
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import Case, Value, When
+from django.db.models import Case, OuterRef, Value, When
 from django.db.models.functions import Coalesce
 
 from ingest.actions.attention.causes import Cause, Few, Many
@@ -89,9 +89,10 @@ def _follow_merges(now: datetime) -> None:
 
 def _sources_behind(now: datetime) -> set[int]:
     """The sources with old unread deliveries, which may hold the ending of a payout that only looks late."""
+    waiting = Source.objects.filter(bulk.ExistsByRow(Unread.objects.filter(source=OuterRef("pk"))))
     oldest = {
         source: Unread.objects.filter(source=source).order_by("pk").values_list("delivery__received_at").first()
-        for source in Source.objects.values_list("pk", flat=True)
+        for source in waiting.values_list("pk", flat=True)
     }
     return {source for source, row in oldest.items() if row and row[0] < now - BEHIND}
 

@@ -72,7 +72,7 @@ KINDS = {
         _("Send the defence in the provider's portal before the deadline, or accept the refund."),
     ),
     Concern.PAID_TWICE: Kind(
-        Many(money.paid_twice, mark=money.times_paid()),
+        Many(money.paid_twice, mark=money.times_paid(), candidates=money.firsts_paid_twice),
         _("Paid twice"),
         _("Check whether each payment was meant. If not, have the extra one returned."),
     ),

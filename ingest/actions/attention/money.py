@@ -1,11 +1,14 @@
 """The payments that need a person. Each query stays on an index of open, disputed, flagged or unknown payments."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, DateTimeField, F, OuterRef, Q, QuerySet, Subquery, TextField, Value
-from django.db.models.functions import Coalesce, Concat
+from django.db import connection
+from django.db.models import Case, DateTimeField, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
+from django.db.models.functions import Cast, Coalesce, Concat
 
+from ingest.actions.paid_many_times import covering
 from ingest.models.bulk import ExistsByRow
 from ingest.models.payments import Payment
 from ingest.models.proposals import WAITING, Proposal
@@ -13,6 +16,23 @@ from ingest.rules.disputes import USUAL_DEFENCE
 from ingest.rules.facts import MIRRORS, Dispute, Flag, Kind, State
 
 DEADLINE = Coalesce("deadline", F("disputed_at") + USUAL_DEFENCE, "changed_at", output_field=DateTimeField())
+MOST_COUNTED = 100
+
+# One probe for each reference, however often it was paid.
+_NEXT = """
+    SELECT external_id, source_id, kind, id FROM ingest_payment
+    WHERE standing AND flags @> '{{paid_twice}}' AND {} ORDER BY external_id, source_id, kind, id LIMIT 1
+"""
+_FIRSTS = f"""
+WITH RECURSIVE found AS (
+    ({_NEXT.format("true")})
+    UNION ALL
+    SELECT next.* FROM found, LATERAL (
+        {_NEXT.format("(external_id, source_id, kind) > (found.external_id, found.source_id, found.kind)")}
+    ) AS next
+)
+SELECT id FROM found
+"""
 
 
 def mark_of(*fields: str) -> Concat:
@@ -62,20 +82,28 @@ def unconfirmed(now: datetime) -> QuerySet[Payment]:
 
 def paid_twice(now: datetime) -> QuerySet[Payment]:
     """Only the first of the payments that share an external_id, so that they make one item."""
-    return _flagged(Flag.PAID_TWICE).exclude(ExistsByRow(_same_external_id().filter(pk__lt=OuterRef("pk"))))
+    marks = covering(OuterRef("source"), OuterRef("kind"), OuterRef("external_id"))
+    return _flagged(Flag.PAID_TWICE).filter(pk=_namesakes()[:1]).exclude(ExistsByRow(marks))
 
 
-def times_paid() -> Subquery:
-    return Subquery(_same_external_id().values("external_id").annotate(times=Count("*")).values("times"))
+def firsts_paid_twice() -> list[int]:
+    with connection.cursor() as cursor:
+        cursor.execute(_FIRSTS.strip())
+        return [pk for (pk,) in cursor]
 
 
-def _same_external_id() -> QuerySet[Payment]:
-    return Payment.objects.filter(
-        flags__contains=[Flag.PAID_TWICE],
-        external_id=OuterRef("external_id"),
-        source=OuterRef("source"),
-        kind=OuterRef("kind"),
-    )
+def times_paid() -> Case:
+    """Counting stops at MOST_COUNTED. The last payment's id then shows that there are more."""
+    count = Subquery(_namesakes()[:MOST_COUNTED], template="(SELECT count(*) FROM (%(subquery)s) AS counted)")
+    many = Concat(Value(f"{MOST_COUNTED}+ "), Subquery(_namesakes().reverse()[:1]), output_field=TextField())
+    return Case(When(Exists(_namesakes()[MOST_COUNTED:]), then=many), default=Cast(count, TextField()))
+
+
+def _namesakes() -> QuerySet[Payment, Any]:
+    """The range keeps this on their own index, also when most payments share one id."""
+    name = OuterRef("external_id")
+    same = _flagged(Flag.PAID_TWICE).filter(external_id=name, source=OuterRef("source"))
+    return same.filter(kind__gte=OuterRef("kind"), kind__lte=OuterRef("kind")).order_by("kind", "pk").values("pk")
 
 
 def _payouts(state: State) -> QuerySet[Payment]:

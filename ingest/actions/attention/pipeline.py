@@ -11,7 +11,7 @@ from ingest.actions.attention.causes import Cause
 from ingest.actions.attention.health import Condition, health_of
 from ingest.models.attention import Concern, Item
 from ingest.models.bulk import ExistsByRow
-from ingest.models.deliveries import Recovery
+from ingest.models.deliveries import RECOVERABLE, Delivery, Recovery
 from ingest.models.events import DOUBTFUL, AnyReading, Event
 from ingest.models.runs import UNFINISHED, Attempt, Handler, Run, RunStatus
 from ingest.models.sources import Source
@@ -47,9 +47,9 @@ def old_backlog(now: datetime) -> Iterator[Cause]:
 
 
 def sources_that_are(condition: Condition, now: datetime) -> Iterator[Cause]:
-    for source in Source.objects.all():
-        if (health := health_of(source, now)).condition == condition:
-            yield Cause(source.name, health.since, source_id=source.pk)
+    for health in health_of(Source.objects.all(), now):
+        if health.condition == condition:
+            yield Cause(health.source.name, health.since, source_id=health.source.pk)
 
 
 def recoverable(now: datetime) -> Iterator[Cause]:
@@ -57,7 +57,8 @@ def recoverable(now: datetime) -> Iterator[Cause]:
     under_way = Recovery.objects.filter(finished_at=None).values("source")
     items = Item.objects.live().filter(kind=Concern.RECOVERABLE, source__in=under_way)
     begun = {item.source_id: item for item in items}
-    for source in Source.objects.all():
+    holding = ExistsByRow(Delivery.objects.filter(RECOVERABLE, source=OuterRef("pk")))
+    for source in Source.objects.filter(holding | Q(pk__in=begun)):
         if recovery.is_worthwhile(source):
             yield Cause(source.name, now, source_id=source.pk)
         elif item := begun.get(source.pk):

@@ -56,7 +56,7 @@ def post(
         for posting, payment in new
     ]
     bulk.insert(Change, rows)
-    tallying.add_changes([ids[posting.key] for posting, _ in new if posting.movement])
+    tallying.add_changes(ids.values())
     create_change_runs(
         source, [(ids[posting.key], posting.type) for posting, _ in new if not origins[posting.key].quiet], now
     )

@@ -38,13 +38,26 @@ def test_a_flood_is_counted_and_takes_nobody_elses_room(door):
     flood = [door.signed(konta, LARGE, **JUNK) for _ in range(20)]
     assert door.run(*flood, door.signed(konta, LARGE)) == [401] * 20 + [200]
     assert door.send(konta, LARGE, **FORGED) == door.send(konta, LARGE, age=900) == door.send(other, LARGE, **JUNK)
-    assert (books(konta), books(other)) == ({"junk": (4, 17), "well_formed": (2, 0)}, {"junk": (1, 0)})
+    assert (books(konta), books(other)) == (
+        {"junk": (4, 17), "well_formed": (1, 0), "authentic": (1, 0)},
+        {"junk": (1, 0)},
+    )
     assert bytes(quarantine.held(konta)[0].body) == b"the earliest"
     assert konta.tallies.filter(verdict="missing").aggregate(n=Sum("deliveries"), lost=Sum("dropped")) == {
         "n": 21,
         "lost": 17,
     }
     assert "Dropped for lack of room: 17" in client_of("support").get(f"/sources/{konta.pk}/").text
+
+
+def test_forgeries_take_no_room_from_what_has_a_right_signature(door):
+    konta = door.add_source()
+    door.run(*(door.signed(konta, LARGE, **FORGED) for _ in range(5)))
+    assert door.send(konta, LARGE, age=900) == 401
+    assert books(konta) == {"well_formed": (3, 2), "authentic": (1, 0)}
+    quarantine.discard(Actor.cli(), konta, Allowance.WELL_FORMED, "A flood", timezone.now())
+    quarantine.expire(timezone.now())
+    assert [one.verdict for one in quarantine.held(konta)] == ["stale"]
 
 
 def test_headers_take_room_too(door):

@@ -4,12 +4,14 @@ from random import Random
 
 import pytest
 
+from ingest.actions.figures import FIGURES, totals_of_changes
 from ingest.actions.inbox import read_unread
+from ingest.actions.totals import tallied_totals, totals_by_currency
 from ingest.demo.simulator.histories import Teller
 from ingest.demo.simulator.posts import Disorder
 from ingest.models.changes import Change
 from ingest.models.payments import BANDS, Payment, in_band
-from ingest.models.tallies import MoneyTally, PayoutTally
+from ingest.models.tallies import ChangeTally, MoneyTally, PaymentTally, PayoutTally
 from tests.clock import START
 from tests.histories import deliver, make_source, pix, rebuild, receive
 
@@ -35,6 +37,12 @@ def assert_tallied():
         tallied[one.hour, one.source_id, one.state, one.band, one.reason] += one.payouts
     assert sums
     assert tallied == sums
+    for figure in FIGURES:
+        where = FIGURES[figure].where
+        tallies, changes = ChangeTally.objects.filter(where), Change.objects.filter(where)
+        assert totals_of_changes(tallies, figure) == totals_of_changes(changes, figure), figure
+    payments = Payment.objects.all()
+    assert tallied_totals(payments.none(), PaymentTally.objects.all(), None, None) == totals_by_currency(payments)
 
 
 @pytest.mark.parametrize("provider", ["minhakonta", "mono"])

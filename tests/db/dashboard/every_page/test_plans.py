@@ -38,7 +38,7 @@ def test_every_list_filter_search_and_trace_reads_few_rows_in_few_queries():
     def ask(address):
         if address.startswith("search "):
             return client.post("/search/", {"q": address.removeprefix("search ")}, follow=True)
-        return (program if address.startswith("/api/") else client).get(address)
+        return (program if address.startswith(("/api/", "/metrics")) else client).get(address)
 
     asked = {one: queries(lambda one=one: ask(one.format(**words))) for one in addresses.ADDRESSES}
     assert {address: len(sqls) for address, sqls in asked.items() if len(sqls) > MOST_QUERIES} == {}

@@ -19,6 +19,7 @@ ROLES = {
 # What each route must ask for, with N for an id. The first pattern that fits counts, and a new route must fit one.
 NEEDS = {
     r".*/export/": "export",
+    r"exports/.*": "read",
     r"differences/.*|api/v1/reconciliations(/N)?": "reconcile",
     r"attention/test/|sources/(new|N/remove)/|destinations/(new|N/(change|secret|remove))/": "manage_all",
     r"destinations/N/test/|handlers/N/(pause|resume|retry|retire)/": "operate_all",

@@ -10,7 +10,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from dashboard.common import writers
+from dashboard.common import exporting, writers
 from dashboard.common.writers import Sheet, write_csv, write_xlsx
 from ingest.models.audit import AuditEntry
 from tests.db.dashboard.routes import client_of
@@ -122,6 +122,7 @@ def test_an_export_has_the_rows_of_its_list_whatever_the_filter(db):
 
 def test_an_export_reads_its_rows_through_a_cursor_on_the_server(db, monkeypatch):
     monkeypatch.setattr(writers, "ROWS_A_CHUNK", 1)
+    monkeypatch.setattr(exporting, "MOST_AT_ONCE", 1)
     receive(make_source(), paid(1), paid(2))
     chunks = iter(client_of("finance").get("/payments/export/").streaming_content)
     assert b"order-2" not in next(chunks) + next(chunks)

@@ -46,11 +46,11 @@ def test_an_open_page_learns_that_a_secret_is_in_use_before_it_can_be_retired(ad
 
 def test_an_archived_source_raises_no_alert_for_silence_and_loses_no_delivery(admin, source):
     later = timezone.now() + timedelta(days=30)
-    assert health_of(source, later).condition == Condition.SILENT
+    assert health_of([source], later)[0].condition == Condition.SILENT
     for _ in range(2):
         admin.post(f"/sources/{source.pk}/archive/")
     source.refresh_from_db()
-    assert health_of(source, later).condition == Condition.ARCHIVED
+    assert health_of([source], later)[0].condition == Condition.ARCHIVED
     assert AuditEntry.objects.filter(action="source.archive").count() == 1
 
     receive(source, pix("pix.charge.paid"))
