@@ -1,5 +1,6 @@
 """Every list, filter, search and trace, as addresses. The benchmark times them, and the tests check their plans."""
 
+import re
 from datetime import timedelta
 from urllib.parse import urlencode
 
@@ -85,6 +86,7 @@ ADDRESSES = [
     *(f"/api/v1/changes?{query}" for query in FEEDS),
     *(f"search {text}" for text in SEARCHES),
 ]
+OF_PIX = [one for one in ADDRESSES if not re.search("source=(quiet|former|pix-2)|/sources/3/", one)]
 
 
 def last_pages():

@@ -65,6 +65,13 @@ class Accounts(DefaultAccountAdapter):
         request.session.clear_expired()
         audit.record(actor(request), "user.sign_in", user, address=self.get_client_ip(request))
 
+    def is_reauthentication_required(self, **options: Any) -> bool:
+        """Someone with no password has nothing to confirm with, and so could never set up a required app."""
+        user = self.request.user
+        if not user.has_usable_password() and second_factor.is_missing(self.request, user):
+            return False
+        return super().is_reauthentication_required(**options)
+
     def authentication_failed(self, request: HttpRequest, **credentials: str) -> None:
         # An unknown username is not recorded, since it may be a password typed in the wrong box.
         if user := User.objects.filter(username__iexact=credentials.get("username", "")).first():

@@ -60,7 +60,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
     return {
         "demo": settings.RECIBO_DEMO,
         "can": lambda: {permission.value: allowed(request, permission) for permission in Permission},
-        "needs_second_factor": lambda: second_factor.is_required(request, signed_in(request)),
+        "lacks_second_factor": lambda: second_factor.is_missing(request, signed_in(request)),
         "waiting": lambda: Item.objects.waiting(timezone.now())[:100].count(),
         "sidebar": lambda: [(heading, links) for heading, pages in SIDEBAR if (links := _links(request, pages))],
     }

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy
 from dashboard.common import badges, formats
 from dashboard.common.amounts import AmountField
 from ingest.actions.outcomes import ENDINGS
-from ingest.models.people import User
+from ingest.models.people import User, sharing_a_source
 from ingest.models.sources import Source
 from ingest.rules.facts import Direction, State
 from ingest.rules.money import ZERO
@@ -92,7 +92,7 @@ class DecisionForm(forms.Form):
 
 class AssignmentForm(forms.Form):
     assignee = forms.ModelChoiceField(
-        User.objects.filter(is_active=True).order_by("username"),
+        User.objects.filter(sharing_a_source(), is_active=True).order_by("username"),
         label=gettext_lazy("Who answers this dispute"),
         empty_label=gettext_lazy("Nobody"),
         required=False,

@@ -10,12 +10,13 @@ from dashboard.common.filters import FilterSet, IdFilter, SourceFilter
 from dashboard.journal.filters import BookedDayFilter
 from dashboard.reconciliations.text import wording
 from ingest.actions.reconciliation.notes import Explanations
-from ingest.models.people import Role, User
+from ingest.models.people import Role, User, sharing_a_source
 from ingest.models.reconciliations import Difference, Line, Standing
 from ingest.rules.matching import Outcome
 
 DIFFERENCES, UNEXPLAINED = "differences", "unexplained"
-OWNERS = User.objects.filter(role__in=[Role.FINANCE, Role.ADMIN], is_active=True).order_by("username")
+_RECONCILERS = User.objects.filter(role__in=[Role.FINANCE, Role.ADMIN], is_active=True)
+OWNERS = _RECONCILERS.filter(sharing_a_source()).order_by("username")
 
 
 class ReconciliationFilter(FilterSet):

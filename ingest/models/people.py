@@ -7,6 +7,7 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ingest.models.sources import Source
 from ingest.scope import Scope, common_to, current, scope_field
 
 
@@ -40,6 +41,11 @@ class User(AbstractUser):
 def within_scope() -> models.Q:
     """The users who have no source beyond the present scope, and so may be managed from it."""
     return models.Q() if current() is None else models.Q(scope__contained_by=current())
+
+
+def sharing_a_source() -> models.Q:
+    """The users to offer as owners. The subquery takes the scope of the request in which it runs."""
+    return models.Q(scope=None) | models.Q(scope__overlap=Source.objects.values("pk"))
 
 
 def seeing(*sources: int) -> models.Q:

@@ -1,19 +1,28 @@
-"""Every list, filter, search and trace, and the overview, at 200,000 events and at 2,000,000, each over a year."""
+"""Every list, filter, search and trace, and the overview, at 200,000 events and at 2,000,000, each over a year.
+
+At the larger size, someone who has one source is also compared with someone who has all.
+"""
 
 import secrets
 import time
 from random import Random
 
+import httpx
 from django.conf import settings
 from django.core.management import call_command
 
 from ingest.actions import sources
 from ingest.actions.audit import Actor
+from ingest.actions.scopes import scope_named
+from ingest.actions.tokens import add_token
 from ingest.models.deliveries import Unread
 from ingest.models.events import Event
+from ingest.models.people import User
+from ingest.scope import limited_to
 from recibo.embedded.servers import database_url, redis_url
 from tests import addresses
 from tests.benchmarks import bench
+from tests.db.dashboard.routes import client_of
 from tests.harness import wire
 from tests.harness.installation import Installation, orm_on
 
@@ -87,13 +96,27 @@ def ready(installation):
     return installation.http, [addresses.words(dice) | last for _ in range(ROUNDS + 1)]
 
 
-def compare(small, large):
+def limited(browser):
+    """A second browser, whose admin and token have only the source `pix`, and words from that source."""
+    scope = scope_named(["pix"])
+    User.objects.create(username="limited", role="admin", scope=scope)
+    http = httpx.Client(base_url=browser.base_url, timeout=browser.timeout, trust_env=False)
+    http.headers["Authorization"] = f"Bearer {add_token(Actor.cli(), 'limited', 'admin', scope)}"
+    http.token = browser.token
+    http.cookies.update({name: cookie.value for name, cookie in client_of("limited").cookies.items()})
+    http.cookies.set(settings.CSRF_COOKIE_NAME, http.token)
+    with limited_to(scope):
+        dice, last = Random(1), addresses.last_pages()
+        return http, [addresses.words(dice) | last for _ in range(ROUNDS + 1)]
+
+
+def compare(first, second, paths, turns):
     """The two take turns, so that noise falls on both."""
     found = {}
-    for address in addresses.ADDRESSES:
+    for address in paths:
         rounds = [
-            [milliseconds(http, address.format(**words[number])) for http, words in (small, large)]
-            for number in range(ROUNDS + 1)
+            [milliseconds(http, address.format(**words[number])) for http, words in (first, second)]
+            for number in range(turns + 1)
         ]
         before, after = (bench.percentile(times, 0.95) for times in zip(*rounds[1:], strict=True))
         found[address] = (round(after / before, 2), f"{before:.0f} ms, then {after:.0f} ms")
@@ -112,4 +135,11 @@ def measure(scale=1):
                 build(installation, round(count * scale))
                 browsers.append(ready(installation))
                 stored = bytes_per_event()
-        return {"p95": compare(*browsers), "bytes per event": stored}
+        with orm_on(NAME="large"):
+            scoped, words = limited(whole := browsers[-1][0])
+        turns = min(max(round(ROUNDS * scale), 1), ROUNDS)
+        return {
+            "p95": compare(*browsers, addresses.ADDRESSES, turns),
+            "p95 with every source, then with one": compare((whole, words), (scoped, words), addresses.OF_PIX, turns),
+            "bytes per event": stored,
+        }

@@ -33,7 +33,7 @@ class ScopeForm(forms.Form):
 
     def clean_scope(self) -> Scope:
         names = self.cleaned_data["scope"]
-        if not names and self.scope_before:
+        if not names and self.scope_before and self.initial["scope"]:
             raise forms.ValidationError(_("Choose at least one source."))
         if ALL in names and len(names) > 1:
             raise forms.ValidationError(_("Tick either All or some of the sources."))

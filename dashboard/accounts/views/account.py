@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from dashboard.accounts.forms.account import PreferencesForm
+from dashboard.common import second_factor
 from dashboard.common.access import Permission, requires, signed_in
 from ingest.actions.scopes import names_of
 
@@ -18,6 +19,7 @@ def account(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "sources": names_of(signed_in(request).scope),
+        "needs_second_factor": second_factor.is_required(request, signed_in(request)),
         "has_second_factor": is_mfa_enabled(request.user),
     }
     return render(request, "account/detail.html", context)

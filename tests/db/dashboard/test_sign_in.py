@@ -3,11 +3,12 @@ from datetime import timedelta
 
 import pytest
 from allauth.mfa.models import Authenticator
-from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
+from allauth.mfa.totp.internal.auth import TOTP, format_hotp_value, hotp_value
 from django.contrib.sessions.models import Session
 from django.test import Client
 from django.utils import timezone
 
+from dashboard.common import second_factor
 from ingest.actions import people
 from ingest.actions.audit import Actor
 from ingest.models.audit import AuditEntry
@@ -119,3 +120,70 @@ def test_language_and_zone_follow_the_user(user, client):
     client.post("/accounts/", {"language": "pt-br", "time_zone": "America/Bogota"})
     assert client.get("/events/", headers={"Accept-Language": "es"})["Content-Language"] == "pt-br"
     assert timezone.get_current_timezone_name() == "America/Bogota"
+
+
+def set_up_authenticator(client):
+    secret = client.get("/accounts/authenticator/on/").context["form"].secret
+    client.post("/accounts/authenticator/on/", {"code": code(secret)})
+    return secret
+
+
+@pytest.mark.parametrize("required", [["all"], ["admin", "support"]])
+def test_a_required_second_factor_is_set_up_before_any_page_opens_and_cannot_be_removed(
+    user, client, settings, required
+):
+    sign_in(client)
+    settings.RECIBO_REQUIRE_SECOND_FACTOR = ["finance"]
+    assert is_in(client)
+    settings.RECIBO_REQUIRE_SECOND_FACTOR = required
+    assert client.get("/events/")["Location"] == client.post("/search/")["Location"] == "/accounts/authenticator/on/"
+    client.post("/accounts/confirm/", {"password": PASSWORD})
+    assert "needs an authenticator app" in client.get("/events/", follow=True).text
+    set_up_authenticator(client)
+    client.post("/accounts/authenticator/off/")
+    assert is_in(client)
+    people.reset_second_factor(Actor.cli(), user)
+    assert not is_in(client)
+
+
+def test_someone_with_no_password_can_set_one_up_unless_their_identity_provider_is_trusted_with_it(
+    db, client, settings
+):
+    client.force_login(people.add_user(Actor.cli(), "sso", "support", None))
+    settings.RECIBO_REQUIRE_SECOND_FACTOR, settings.RECIBO_OIDC_HAS_SECOND_FACTOR = ["all"], True
+    assert not is_in(client)
+    session = client.session
+    session[second_factor.THROUGH_OIDC] = True
+    session.save()
+    assert is_in(client)
+    settings.RECIBO_OIDC_HAS_SECOND_FACTOR = False
+    assert not is_in(client)
+    set_up_authenticator(client)
+    assert is_in(client)
+
+
+def test_a_password_gives_no_credit_for_the_identity_providers_second_factor(user, client, settings):
+    settings.RECIBO_REQUIRE_SECOND_FACTOR, settings.RECIBO_OIDC_HAS_SECOND_FACTOR = ["all"], True
+    sign_in(client)
+    assert client.get("/events/")["Location"] == "/accounts/authenticator/on/"
+
+
+def test_a_new_password_lifts_the_lock(user, client):
+    for _ in range(5):
+        sign_in(client, "wrong")
+    people.reset_password(Actor.cli(), user, PASSWORD)
+    sign_in(client)
+    assert is_in(client)
+
+
+def test_wrong_codes_are_audited_and_a_reset_lifts_their_lock(user, client):
+    TOTP.activate(user, secret := "A" * 32)
+    sign_in(client)
+    for _ in range(5):
+        client.post("/accounts/code/", {"code": "abcdef"})
+    assert "Too many failed" in client.post("/accounts/code/", {"code": code(secret)}).text
+    assert actions() == ["user.code_failed"] * 5
+    people.reset_password(Actor.cli(), user, PASSWORD)
+    sign_in(client)
+    client.post("/accounts/code/", {"code": code(secret)})
+    assert is_in(client)

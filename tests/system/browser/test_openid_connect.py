@@ -19,6 +19,8 @@ def sign_in(installation, page):
             RECIBO_OIDC_CLIENT_ID="recibo",
             RECIBO_OIDC_CLIENT_SECRET="secret",
             RECIBO_OIDC_NAME="Company",
+            RECIBO_REQUIRE_SECOND_FACTOR="all",
+            RECIBO_OIDC_HAS_SECOND_FACTOR="1",
             NO_PROXY="localhost",
         )
         installation.start_web()
