@@ -16,6 +16,7 @@ urlpatterns = [
     path("", include("dashboard.lookups.urls")),
     path("", include("dashboard.overview.urls")),
     path("", include("dashboard.payments.urls")),
+    path("", include("dashboard.privacy.urls")),
     path("", include("dashboard.reconciliations.urls")),
     path("", include("dashboard.reprocessings.urls")),
     path("", include("dashboard.runs.urls")),

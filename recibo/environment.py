@@ -33,6 +33,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def days_or_none(text: str) -> int | None:
+    if text and positive(text) > 36_500:
+        raise ValueError("write at most 36500 days, or leave it unset")
+    return int(text) if text else None
+
+
 def factor(text: str) -> float:
     if not 0.001 <= float(text) <= 1000:
         raise ValueError("write a number from 0.001 to 1000")

@@ -11,7 +11,19 @@ from django.http.request import split_domain_port
 from django.utils.translation import gettext_lazy
 
 from recibo import database_url
-from recibo.environment import factor, flag, networks, one_of, origin, positive, read, some_of, web_address, words
+from recibo.environment import (
+    days_or_none,
+    factor,
+    flag,
+    networks,
+    one_of,
+    origin,
+    positive,
+    read,
+    some_of,
+    web_address,
+    words,
+)
 
 # Recibo's own settings. docs/configuration.md describes each.
 
@@ -34,6 +46,7 @@ RECIBO_TIME_SCALE = read("RECIBO_TIME_SCALE", factor, "1")
 RECIBO_QUARANTINE_MB = read("RECIBO_QUARANTINE_MB", positive, "4096")
 RECIBO_QUARANTINE_JUNK_MB = read("RECIBO_QUARANTINE_JUNK_MB", positive, "128")
 RECIBO_QUARANTINE_DAYS = read("RECIBO_QUARANTINE_DAYS", positive, "30")
+RECIBO_RETAIN_DAYS = read("RECIBO_RETAIN_DAYS", days_or_none, "")
 
 RECIBO_CONCURRENCY = read("RECIBO_CONCURRENCY", positive, "8")
 RECIBO_HANDLER_PROCESSES = read("RECIBO_HANDLER_PROCESSES", positive, str(4 * RECIBO_CONCURRENCY))

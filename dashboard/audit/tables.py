@@ -17,6 +17,7 @@ PAGES = {"item": "attention-item"} | {
     for name in (
         "delivery",
         "destination",
+        "erasure",
         "event",
         "expectation",
         "payment",

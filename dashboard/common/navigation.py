@@ -43,7 +43,7 @@ SIDEBAR: list[tuple[Any, dict[str, Any]]] = [
             "destinations": _("Destinations"),
         },
     ),
-    (_("Access"), {"audit": _("Audit"), "users": _("Users"), "tokens": _("API tokens")}),
+    (_("Access"), {"audit": _("Audit"), "users": _("Users"), "tokens": _("API tokens"), "privacy": _("Privacy")}),
 ]
 
 

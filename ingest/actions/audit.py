@@ -10,8 +10,11 @@ from typing import Any, Self
 from django.db.models import Model
 
 from ingest import scope
-from ingest.models.audit import AuditEntry, Via
+from ingest.actions.personal_values import hidden_in
+from ingest.models.audit import AuditEntry, TypedReason, Via
 from ingest.models.people import User
+
+OUTSIDE_TEXT = ("filters", "selection", "external_id", "name")  # The details that a payer or a search may have written.
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,24 @@ class Actor:
 
 
 def record(actor: Actor, action: str, subject: Model | None = None, /, reason: str = "", **details: Any) -> AuditEntry:
-    return AuditEntry.objects.create(
+    """An entry can never be erased, so whatever may be personal in it is masked before it is written."""
+    name, reason = _storable(_name(subject))[:200] if subject else "", _storable(reason)
+    details = {key: hidden_in(value) if key in OUTSIDE_TEXT else value for key, value in _storable(details).items()}
+    entry = AuditEntry.objects.create(
         actor=_storable(actor.name)[:200],
         via=actor.via,
         user=actor.user,
         action=action,
         subject_type=subject._meta.model_name or "" if subject else "",
         subject_id=str(subject.pk) if subject else "",
-        subject=_storable(_name(subject))[:200] if subject else "",
-        reason=_storable(reason),
-        details=_storable(details),
+        subject=hidden_in(name, names=False)[:200] if hasattr(subject, "external_id") else name,
+        reason=hidden_in(reason),
+        details=details,
         scope=scope.scope_of(subject) if subject else scope.current(),
     )
+    if entry.reason != reason:
+        TypedReason.objects.create(entry=entry, text=reason)
+    return entry
 
 
 def differences(row: Model, wanted: Mapping[str, Any]) -> dict[str, Any]:

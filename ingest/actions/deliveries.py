@@ -27,7 +27,7 @@ def diagnose(delivery: Delivery) -> list[diagnosis.Finding]:
 
 def can_be_accepted(delivery: Delivery) -> bool:
     """Whether it is stale, and otherwise passes with today's secrets and allow-list."""
-    if delivery.verdict != Verdict.STALE:
+    if delivery.verdict != Verdict.STALE or delivery.erased_at:
         return False
     received = delivery.received_at.timestamp()
     verdict, _secret_id = delivery.source.verifier().verify(

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from ingest.actions import audit, pacing, projection
 from ingest.actions.adopting import adopt
 from ingest.actions.audit import Actor
+from ingest.actions.erasers import following
 from ingest.actions.errors import ActionError
 from ingest.actions.opening import BATCH_BYTES, Contents, Opened, open_deliveries
 from ingest.actions.projection import isolating
@@ -182,6 +183,8 @@ def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: An
     bulk.insert(Event, events)
     webhooks = [event for event in arrivals if event.facts.origin == Origin.WEBHOOK]
     create_runs(source, [(event.id, event.facts.type) for event in webhooks if event.facts.type], now)
+    following.follow(source, {one.id for one in opened}, {one["event_id"] for one in (*first, *further)}, now)
+    following.rewind_retention(source, min((one.received_at for one in opened), default=now), now)
 
 
 def seen_of(source: Source, messages: Sequence[Message]) -> Seen:

@@ -1,7 +1,7 @@
 """Has a source's provider read stored bytes. Bodies are fetched a few megabytes at a time, and none is kept."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate
@@ -38,6 +38,7 @@ class Sealed(NamedTuple):
     headers: Mapping[str, str]
     origin: str
     quiet: bool | None
+    original: Mapping[str, Any] | None = None  # If it is erased.
 
 
 class Opened(NamedTuple):
@@ -69,7 +70,7 @@ def open_deliveries(source: Source, ids: Sequence[int]) -> Iterator[Contents]:
 def open_bodies(source: Source, rows: Iterable[Sealed]) -> Iterator[Contents]:
     """They need not be stored yet."""
     provider, dialect = source.rules, source.dialect
-    for pk, body, received_at, secret_id, headers, origin, quiet in rows:
+    for pk, body, received_at, secret_id, headers, origin, quiet, original in rows:
         messages: list[Message] | None
         try:
             if origin == Origin.HAND:
@@ -86,7 +87,8 @@ def open_bodies(source: Source, rows: Iterable[Sealed]) -> Iterator[Contents]:
             obstacle = Obstacle.OVERRAN if isinstance(fault, Overrun) else Obstacle.RAISED
         if error:
             log.error("The provider's code raised on a delivery", exc_info=error, extra={"delivery": pk})
-        yield Contents(pk, received_at, secret_id, [_from(one, origin, quiet) for one in messages or ()], obstacle)
+        messages = as_first_read([_from(one, origin, quiet) for one in messages or ()], original)
+        yield Contents(pk, received_at, secret_id, messages, obstacle)
 
 
 def reopen(source: Source, event_ids: Sequence[int]) -> dict[int, Message]:
@@ -111,6 +113,28 @@ def reopen(source: Source, event_ids: Sequence[int]) -> dict[int, Message]:
         if error := messages[pk].error:
             log.error("The provider's code raised on an event", exc_info=error, extra={"event": pk})
     return messages
+
+
+def messages_in(
+    source: Source, origin: str, headers: Mapping[str, str], body: bytes, is_part: bool = False
+) -> list[Message]:
+    """For bytes that are only being tried. There are none if the provider's code fails, and nothing is logged."""
+    opener: Callable[..., Any] = open_part if is_part else open_body
+    try:
+        found = guarded(opener, source.rules, source.name, source.dialect, headers, body)
+    except CannotStart:
+        raise
+    except ProviderFault:
+        return []
+    return [found] if is_part else found or []
+
+
+def as_first_read(messages: list[Message], original: Mapping[str, Any] | None) -> list[Message]:
+    """An erased body's events keep the fingerprints and ids that their replays have."""
+    if not original or len(original["events"]) != len(messages):
+        return messages
+    firsts = zip(messages, original["events"], strict=True)
+    return [replace(one, fingerprint=fingerprint, event_id=event_id) for one, (fingerprint, event_id) in firsts]
 
 
 def _from(message: Message, origin: str, quiet: bool | None) -> Message:

@@ -1,6 +1,7 @@
 """Tells masking what the database knows to be personal."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from django.db import connection
 from django.db.models import Model, Q, QuerySet
@@ -13,8 +14,9 @@ from ingest.models.payments import Payment
 from ingest.models.runs import Run
 from ingest.rules import content
 from ingest.rules.known_values import KnownValues
-from ingest.rules.masking import Reader, current_reader, personal_values
+from ingest.rules.masking import Reader, current_reader, mask_text, masking_for, personal_values
 from ingest.rules.messages import open_body
+from ingest.rules.persons import mask_names
 from ingest.rules.providers.isolation import ProviderFault, guarded
 from ingest.rules.signatures import Verdict
 from ingest.scope import unscoped
@@ -25,7 +27,19 @@ LONGEST_BODY = 64 * 1024
 
 def new_reader() -> Reader:
     """Knows the documents of every stored payment."""
-    return Reader(KnownValues(_stored_documents))
+    return Reader(KnownValues(_stored_terms))
+
+
+def hidden_in(value: Any, names: bool = True) -> Any:
+    """Text or parsed JSON, for a row that cannot be erased: masked, and without the names of any payment's people."""
+    if isinstance(value, dict):
+        return {key: hidden_in(item, names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [hidden_in(item, names) for item in value]
+    if not value or not isinstance(value, str):
+        return value
+    with unscoped(), masking_for(new_reader()):
+        return mask_names(mask_text(value), _stored_terms) if names else mask_text(value)
 
 
 def learn_about(subject: Model) -> None:
@@ -79,7 +93,7 @@ def _texts(row: Model, depth: int = 2) -> Iterator[str]:
 
 
 @unscoped()
-def _stored_documents(terms: set[str]) -> set[str]:
+def _stored_terms(terms: set[str]) -> set[str]:
     """One probe for each: a join would read every payment of a document, such as the merchant's own."""
     probes = """
         SELECT wanted FROM unnest(%s::text[]) AS wanted,

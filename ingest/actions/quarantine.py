@@ -64,7 +64,7 @@ def held(source: Source) -> QuerySet[Delivery]:
 
 def well_formed(source: Source) -> QuerySet[Delivery]:
     """The refusals that could be genuine."""
-    return held(source).filter(RECOVERABLE)
+    return held(source).filter(RECOVERABLE, erased_at=None)
 
 
 def release(source: Source, deliveries: Iterable[Delivery]) -> None:

@@ -11,6 +11,7 @@ from django.db.models import Count, Max
 
 from ingest.actions import audit, pacing, projection
 from ingest.actions.audit import Actor
+from ingest.actions.erasers.following import follow
 from ingest.actions.inbox import BATCH, read_again
 from ingest.actions.opening import reopen
 from ingest.actions.projection.isolating import isolated
@@ -126,6 +127,7 @@ def _reread(source: Source, events: list[Event], now: datetime) -> set[Event]:
             if replace(placed, needs_key=False) != event.entry or event.known != Event.is_known(source, event.facts)
         ]
         bulk.update(Event, changed)
+        follow(source, (), [row["id"] for row in changed], now)  # An event may have joined an erased payment.
 
     if readable := [event for event in events if event not in skipped]:
         isolated(readable, write, skipped.add)

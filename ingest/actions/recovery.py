@@ -108,7 +108,7 @@ def _create(actor: Actor, source: Source, now: datetime, accepts_stale: bool, re
 
 
 def _remaining(recovery: Recovery) -> QuerySet[Delivery]:
-    deliveries = quarantine.held(recovery.source).filter(received_at__lte=recovery.created_at)
+    deliveries = quarantine.held(recovery.source).filter(received_at__lte=recovery.created_at, erased_at=None)
     if recovery.accepts_stale:
         deliveries = deliveries.filter(verdict=Verdict.STALE)
     if time := recovery.after_time:

@@ -8,6 +8,7 @@ from ingest.models import (  # noqa: F401
     deliveries,
     destinations,
     disputes,
+    erasures,
     events,
     expectations,
     exports,

@@ -41,3 +41,12 @@ class AuditEntry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.actor} {self.action} {self.subject}"
+
+
+class TypedReason(models.Model):
+    """An entry's reason as it was typed, where that may name a person. Unlike the entry, it can be erased."""
+
+    entry = models.OneToOneField(AuditEntry, models.DO_NOTHING, primary_key=True, related_name="typed")
+    text = models.TextField()
+
+    scoped_by = "entry"

@@ -40,6 +40,9 @@ class Delivery(models.Model):
     # If it is imported: when, and whether its changes were to run no handler.
     imported_at = models.DateTimeField(null=True)
     quiet = models.BooleanField(null=True)
+    # If personal data was erased from it: when, and of the body as it came, its `sha256` and its `events`.
+    erased_at = models.DateTimeField(null=True)
+    original = models.JSONField(null=True)
 
     class Meta:
         indexes = [

@@ -74,6 +74,7 @@ class Event(models.Model):
     movement_key = models.UUIDField(null=True)
     part = models.BinaryField(null=True)  # Its own JSON, if the provider split the body.
     origin = origin_field()  # Its delivery's. A webhook that repeats an imported event becomes its delivery.
+    erased_at = models.DateTimeField(null=True)  # When personal data was erased from it.
 
     # Read from the body, and again by a rebuild.
     type = models.TextField()  # Empty if it is unreadable.

@@ -35,6 +35,9 @@ class Source(models.Model):
     vouched_at = models.DateTimeField(null=True, blank=True)  # Its last delivery that was verified with no secret.
     archived_at = models.DateTimeField(null=True, blank=True)  # It still receives, but no delivery is expected.
     offline_until = models.DateTimeField(null=True, blank=True)  # Its URL answers 404 while it is being removed.
+    has_erasures = models.BooleanField(
+        default=False, db_default=False, editable=False
+    )  # Else the inbox skips its check.
     created_at = models.DateTimeField(auto_now_add=True)
 
     scoped_by = "id"

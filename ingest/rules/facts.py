@@ -118,6 +118,7 @@ class Facts:
     deadline: datetime | None = None
     names: list[str] = field(default_factory=list)
     documents: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)  # The counterparty's keys, where no document says who it is.
     sandbox: bool = False  # It comes from the provider's test environment.
     clearing: bool = False  # Of an open step: the payer has paid, and the money is not yet available.
     reopens: bool = False  # Of an open step: it overrules an earlier cancellation or expiry.

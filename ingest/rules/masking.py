@@ -4,7 +4,7 @@ Every pattern is bounded or possessive and starts at a token's edge, so hostile 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -139,6 +139,8 @@ _HOME_OR_BIRTH = re.compile(  # As a person writes them. The label stays.
 _IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{0,4}(?::[0-9a-f.]{0,15}){2,7}")
 _ROUND_OR_A_TIME = re.compile(r"[\d.]*000|1[5-9]\d{8}(?:\d{3})?|20[23]\d(?:0[1-9]|1[0-2])[0-3]\d")
 _COMPACT_TIME = re.compile(r"20[23]\d(?:0[1-9]|1[0-2])[0-3]\d(?!000)[0-2]\d[0-5]\d[0-5]\d")  # 000n is a CNPJ's branch.
+_TIME = re.compile(r"20\d\d-\d\d-\d\d[T ]\d\d:\d\d[\d:.Z+-]*")
+_NUMBER_OR_DAY = re.compile(r"-?\d+(?:\.\d+)?|20\d\d-\d\d-\d\d")
 _CURRENCY = re.compile(r"(?:\$|\b(?:COP|BRL|USD))\s?-?$")
 
 
@@ -169,6 +171,20 @@ def personal_values(value: Any, key: tuple[str, ...] = ()) -> Iterator[str]:
             yield from personal_values(item, key)
     elif isinstance(value, str | int | Decimal) and _is_personal(key, str(value)):
         yield str(value)
+
+
+def key_words(keys: Sequence[str]) -> tuple[str, ...]:
+    """The words of a path into JSON, however its keys are spelt."""
+    return tuple(word for key in keys for word in _words(key))
+
+
+def is_measure(keys: Sequence[str], text: str) -> bool:
+    """Whether the value at this path is an amount, a count or a time, and no person's."""
+    words = key_words(keys)
+    if not words or not (_BIRTH | _DOCUMENT | _HOME).isdisjoint(words):
+        return False
+    is_amount = words[-1] in _MEASURES or words[-2:] == ("in", "cents") or words == ("value",)
+    return bool(_TIME.fullmatch(text) or (is_amount and _NUMBER_OR_DAY.fullmatch(text)))
 
 
 def _within(key: tuple[str, ...]) -> tuple[str, ...]:
@@ -253,10 +269,10 @@ def _mask_text(text: str, prose: bool) -> str:
     text = _LABELLED.sub(_labelled, _SHAPES.sub(_shaped, _mask_pairs(text)))
     if prose:
         text = _LIKELY.sub(_likely, _HOME_OR_BIRTH.sub(lambda found: found[found.lastindex or 0] + HIDDEN, text))
-    return current_reader().known.replace(text, hide, _is_measure)
+    return current_reader().known.replace(text, hide, _follows_currency)
 
 
-def _is_measure(found: re.Match[str]) -> bool:
+def _follows_currency(found: re.Match[str]) -> bool:
     """An amount, or the number of one of our rows, that equals someone's document by chance."""
     before = found.string[max(found.start() - 8, 0) : found.start()]
     return bool(_CURRENCY.search(before)) or found.string == f"#{found[0]}"

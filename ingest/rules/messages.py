@@ -7,6 +7,7 @@ from typing import Any
 
 from ingest.rules import content
 from ingest.rules.facts import Effect, Facts
+from ingest.rules.parties import aliases_of
 from ingest.rules.providers.base import Provider
 from ingest.rules.providers.fields import Dialect, Fields
 from ingest.rules.signatures import Headers
@@ -69,6 +70,8 @@ def _open(provider: Provider, source: str, dialect: Dialect, headers: Headers, b
         else:
             fingerprint = content.digest(source, "json", content.canonical(provider.content(payload)), *salt)
         facts = provider.read(payload, headers, dialect)
+        if is_object and (aliases := aliases_of(facts, payload, dialect)):
+            facts = replace(facts, aliases=aliases)
         return Message(fingerprint, event_id, checked(facts) if provider.isolated else facts)
     except Exception as error:
         facts = Facts(Fields(payload, dialect).text("type") if is_object else "", problem="payment")

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import UTC
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any
 
 from ingest.rules.facts import Direction, Facts
@@ -53,6 +55,23 @@ def parties_of(events: Iterable[tuple[Facts, Any]], dialect: Dialect, direction:
                 if value and value not in known:
                     known.append(value)
     return parties
+
+
+def aliases_of(facts: Facts, payload: dict[str, Any], dialect: Dialect) -> list[str]:
+    """The counterparty's keys, if it has no document to be found by. Every event passes here, and most have one."""
+    if "keys" not in dialect.paths or len(facts.documents) > 1 or not facts.direction:
+        return []
+    if facts.documents:
+        ours = _own_documents(tuple(dialect.paths.get("documents", ())), facts.direction)
+        if Fields(payload, ours).raw("documents") is None:
+            return []
+    return Fields(payload, dialect).texts("keys")
+
+
+@lru_cache(maxsize=64)
+def _own_documents(paths: tuple[str, ...], direction: str) -> Dialect:
+    [side] = set(Side) - {COUNTERPARTY[direction]}
+    return Dialect({"documents": [path for path in paths if _KEYS[side].search(path)]}, 0, UTC)
 
 
 def values_by_path(payload: Any, dialect: Dialect, name: str) -> dict[str, list[str]]:

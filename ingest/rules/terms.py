@@ -19,6 +19,13 @@ def document_term(text: str) -> str:
     return "d:" + "".join(_WORD.findall(text)).upper().lstrip("0")
 
 
+def contact_term(text: str) -> str:
+    """A key, an e-mail address or a phone. A number is spelt as a document is, and a phone without its country."""
+    if re.fullmatch(r"[\d ./()+-]+", text):
+        return "k:" + document_term(re.sub(r"^\+ ?5[57]", "", text)).removeprefix("d:")
+    return "k:" + "".join(text.split()).casefold()
+
+
 def caseless(text: str) -> str:
     """Lower case without accents, for comparing words."""
     if not text.isascii():
@@ -35,9 +42,11 @@ def name_terms(text: str) -> list[str]:
 
 
 def terms_of(events: Iterable[Facts]) -> set[str]:
-    ids, documents, names = set[str](), set[str](), set[str]()
+    ids, documents, names, aliases = set[str](), set[str](), set[str](), set[str]()
     for facts in events:
         ids.update(facts.ids.values())
         documents.update(facts.documents)
         names.update(facts.names)
-    return {*map(id_term, ids), *map(document_term, documents), *name_terms(" ".join(names))} - {"i:", "d:"}
+        aliases.update(facts.aliases)
+    people = [*map(document_term, documents), *name_terms(" ".join(names)), *map(contact_term, aliases)]
+    return {*map(id_term, ids), *people} - {"i:", "d:", "k:"}

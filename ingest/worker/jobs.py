@@ -31,9 +31,11 @@ from rq.worker import WorkerStatus
 
 from ingest.actions import exports, paid_many_times, rebuilding, recovery, workers
 from ingest.actions.lookups import asking, stepping, sweeping
+from ingest.actions.privacy import erasing
 from ingest.actions.reconciliation import uploads
 from ingest.actions.reprocessing import scheduling
 from ingest.models.deliveries import Recovery
+from ingest.models.erasures import RUNNING, Erasure
 from ingest.models.events import Rebuild
 from ingest.models.lookups import Lookup, Sweep
 from ingest.models.reconciliations import Reconciliation, Stage
@@ -62,6 +64,7 @@ KINDS = {
     "recovery": Kind(lambda: Recovery.objects.filter(finished_at=None), recovery.step, "batches"),
     "mark": Kind(paid_many_times.unfinished, paid_many_times.step, "batches"),
     "export": Kind(exports.due, exports.make, "exports", timeout=3600, silence=0),
+    "erasure": Kind(lambda: Erasure.objects.filter(RUNNING), erasing.step, "files", timeout=3600, silence=0),
     "reconciliation": Kind(
         lambda: Reconciliation.objects.filter(stage=Stage.QUEUED), uploads.make, "files", timeout=3600, silence=0
     ),

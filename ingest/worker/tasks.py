@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from ingest.actions import attention, books, exports, inbox, notifications, quarantine
 from ingest.actions.lookups import automatic
+from ingest.actions.privacy import erasing, retention
 from ingest.actions.reconciliation.uploads import forget_files
 from ingest.actions.reprocessing.scheduling import discard_old_preview
 from ingest.actions.waking import DELIVERIES
@@ -53,6 +54,8 @@ GROUPS = {
         Task(automatic.ask_what_is_due, every=15),
         Task(automatic.forget_old, every=600),
         Task(exports.expire, every=60),
+        Task(erasing.resume, every=15),
+        Task(retention.erase_old, every=15),
     ],
 }
 

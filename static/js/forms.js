@@ -8,7 +8,8 @@ document.addEventListener("submit", (event) => {
   const busy = form.matches("[hx-post]")
     ? form.matches(".htmx-request")
     : event.timeStamp - sentAt.get(form) < DOUBLE_CLICK_MS;
-  if (busy || (form.dataset.confirm && !confirm(form.dataset.confirm))) {
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (busy || (question && !confirm(question))) {
     event.preventDefault();
     event.stopPropagation();
   } else sentAt.set(form, performance.now());

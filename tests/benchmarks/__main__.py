@@ -21,6 +21,7 @@ NAMES = [
     "reconciliation",
     "importing",
     "shapes",
+    "erasure",
 ]
 
 parser = argparse.ArgumentParser(usage=__doc__)

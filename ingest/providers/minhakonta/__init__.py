@@ -78,6 +78,7 @@ KEYS = {
     "reason": "failure_reason reason_code return_reason infraction_type",
     "names": "counterparty_name",
     "documents": "payer_document recipient_document",
+    "keys": "recipient_key",
     "deadline": "defense_deadline",
     "result": "analysis_result",
 }

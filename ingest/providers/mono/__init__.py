@@ -115,6 +115,7 @@ KEYS = {
     "description": "description",
     "names": " ".join(f"{person}.{key}" for person in PEOPLE for key in ("name", "full_name")),
     "documents": " ".join(f"{person}.document_number" for person in PEOPLE),
+    "keys": "target.key_value query.value",
 }
 _CURRENCY = re.compile("[A-Z]{3}")
 _DOCUMENT = re.compile(r"[0-9][0-9.-]{4,}[0-9]")

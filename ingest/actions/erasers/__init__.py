@@ -1,0 +1,1 @@
+"""One small eraser for each kind of personal data. `ingest.actions.privacy` decides whose data goes, and when."""
