@@ -70,6 +70,7 @@ def names():
 
 def use_every_feature(source, now):
     staff = Actor("ana", "browser", User.objects.create(username="ana", role="admin"))
+    User.objects.create(username="bia", role="finance")  # So that an outcome against the provider is a proposal.
     runs.make_handler(), runs.make_handler("wallet", subject="changes")
     past = now - timedelta(days=40)
     paid, failed, pending = receive(
@@ -123,8 +124,19 @@ def test_after_every_feature_no_table_holds_the_person_and_the_money_is_the_same
     assert tables_with("Fulana is the sister of [erased]", "[erased] kept the change", "KeyError: [erased]").keys() == {
         *("Fulana is the sister of [erased]", "[erased] kept the change", "KeyError: [erased]")
     }
-    assert list(PayoutTally.objects.filter(state="failed").values_list("reason", "payouts")) == [("[erased]", 1)]
     assert browser.get("/payments/").status_code == 200
+
+
+def test_a_reason_in_words_goes_and_a_code_stays_also_in_the_overview(source):
+    failed = {"type": "pix.payout.failed"}
+    receive(
+        source, payout(1, **failed, failure_reason="Conta da Zuzu encerrada"), payout(2, **failed, reason_code="AC07")
+    )
+    erase()
+    for _ in ("as it is", "rebuilt"):
+        assert dict(Payment.objects.values_list("external_id", "reason")) == {"order-1": "[erased]", "order-2": "AC07"}
+        assert dict(PayoutTally.objects.values_list("reason", "payouts")) == {"[erased]": 1, "AC07": 1}
+        rebuild(source)
 
 
 def test_a_delivery_keeps_its_digest_its_verdict_and_the_date(source):
@@ -159,11 +171,10 @@ def test_a_payment_that_joins_an_erased_one_is_erased(source):
 
 
 def test_the_webhook_of_an_erased_import_is_erased(source):
-    take_in(source, Origin.IMPORT, [Evidence(json.dumps(payout()).encode(), timezone.now())], timezone.now())
+    line = Evidence(json.dumps(payout()).encode(), timezone.now())
+    take_in(source, Origin.IMPORT, [line], timezone.now())
     erase()
-    assert not take_in(
-        source, Origin.IMPORT, [Evidence(json.dumps(payout()).encode(), timezone.now())], timezone.now()
-    ).new
+    assert not take_in(source, Origin.IMPORT, [line], timezone.now()).new
     receive(source, payout())
     assert (Event.objects.get().origin, tables_with(*VALUES)) == ("webhook", {})
 
@@ -278,9 +289,12 @@ def test_only_a_thorough_erasure_reads_the_fields_that_no_index_covers(source):
 
 @pytest.mark.parametrize(
     ("document", "message"),
-    [("", "not a document"), ("zulmira", "not a document"), ("%", "not a document"), ("000.000.000-00", "not a document"),
-     ("529.982.247-26", "check digits"), ("390.533.447-05", "Nothing is held")],
-)  # fmt: skip
+    [
+        *((document, "not a document") for document in ("", "zulmira", "%", "000.000.000-00")),
+        ("529.982.247-26", "check digits"),
+        ("390.533.447-05", "Nothing is held"),
+    ],
+)
 def test_an_unknown_or_malformed_document_erases_nothing(source, document, message):
     receive(source, payout())
     with pytest.raises(ActionError, match=message):
