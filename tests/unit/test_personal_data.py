@@ -66,7 +66,7 @@ FREE = {
     "Token": "name digest ending",
     "TokenKey": "value",
     "User": "password username first_name last_name email language time_zone",
-    "Worker": "name host handlers processes queues",
+    "Worker": "name host handlers patterns processes queues",
 }
 WITHOUT_TEXT = """
     AnyReading Assignment BookCheck ContractFee Coverage DifferenceCursor FurtherReading Identity Quarantine Reading
