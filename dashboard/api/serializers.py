@@ -64,6 +64,7 @@ class DeliverySerializer(RowOfSource):
     event_id = IntegerField(source="reading.event_id", allow_null=True, help_text="Null if refused or not yet read.")
     event_ids = SerializerMethodField(help_text="All its events. `event_id` is the first.")
     received_at = DateTimeField()
+    erased_at = DateTimeField(allow_null=True, help_text="When personal data was erased from its body.")
 
     def get_event_ids(self, delivery: Delivery) -> list[int]:
         readings = sorted(delivery.readings.all(), key=lambda reading: reading.position)

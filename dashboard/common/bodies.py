@@ -16,4 +16,7 @@ def body_response(who: Actor, delivery: Delivery) -> HttpResponse:
         "X-Content-Type-Options": "nosniff",
         "Cache-Control": "no-store",
     }
+    if delivery.erased_at and delivery.original:
+        headers["X-Recibo-Erased"] = delivery.erased_at.isoformat(timespec="seconds")
+        headers["X-Recibo-Original-SHA256"] = delivery.original["sha256"]
     return HttpResponse(deliveries.download(who, delivery), headers=headers)

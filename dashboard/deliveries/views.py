@@ -40,7 +40,7 @@ def delivery_page(request: HttpRequest, pk: int) -> HttpResponse:
         "delivery": delivery,
         "source": delivery.source,
         "reading": getattr(delivery, "reading", None),
-        "steps": steps(delivery) if delivery.verdict else [],
+        "steps": steps(delivery) if delivery.verdict and not delivery.erased_at else [],
         "acceptable": deliveries.can_be_accepted(delivery),
         "masker": masker,
         **_outside_text(delivery, masker),
@@ -78,7 +78,7 @@ def _outside_text(delivery: Delivery, masker: Masker) -> dict[str, Any]:
     body = masker.body(redaction.without_secrets(bytes(delivery.body), secrets))
     if not delivery.verified:
         body = redaction.shown_text(body, secrets)
-    findings = deliveries.diagnose(delivery) if delivery.refused else []
+    findings = deliveries.diagnose(delivery) if delivery.refused and not delivery.erased_at else []
     redacted = redaction.shown_headers(delivery.headers, secrets)
     headers = [(masker.text(name), masker.text(value)) for name, value in redacted]
     return {

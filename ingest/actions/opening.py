@@ -119,7 +119,8 @@ def messages_in(
     source: Source, origin: str, headers: Mapping[str, str], body: bytes, is_part: bool = False
 ) -> list[Message]:
     """For bytes that are only being tried. There are none if the provider's code fails, and nothing is logged."""
-    opener: Callable[..., Any] = open_part if is_part else open_body
+    openers = (looked_up.open_row, looked_up.reopen_part) if origin == Origin.LOOKUP else (open_body, open_part)
+    opener: Callable[..., Any] = openers[is_part]
     try:
         found = guarded(opener, source.rules, source.name, source.dialect, headers, body)
     except CannotStart:

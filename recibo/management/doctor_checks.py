@@ -147,6 +147,7 @@ def _offsets_from_providers() -> list[float]:
         delivery.received_at.timestamp() - int(timestamp)
         for delivery in latest.iterator(20)
         if delivery.verdict in (Verdict.VERIFIED, Verdict.STALE)
+        and not delivery.erased_at
         and (timestamp := verifiers[delivery.source_id].prove(delivery.headers, bytes(delivery.body)).timestamp)
     ]
 

@@ -12,6 +12,7 @@ from ingest.actions.erasers import mentions, notes
 # By eraser. The columns that `mentions` and `notes` declare are added below.
 ERASED = {
     "bodies": {"Delivery": "headers body", "Event": "part"},
+    "exports": {"Export": "query", "ExportPart": "content"},
     "facts": {"Event": "stored_facts", "Payment": "counterparty reason", "PayoutTally": "reason", "Term": "term"},
     "ledgers": {
         "LedgerFile": "data",
@@ -30,13 +31,18 @@ IDS = {
     "Delivery": "claimed_event_id original",
     "Event": "provider_event_id external_id type provider_status",
     "Expectation": "external_id",
+    "Lookup": "external_id end_to_end_id transaction_id",
     "ManualMatch": "external_id",
+    "PaidManyTimes": "external_id",
     "Payment": "external_id end_to_end_id account",
 }
 # Recibo's own words, settings, secrets and digests, and the names of staff.
 FREE = {
+    "ApiAccess": "url secrets token",
     "AuditEntry": "actor action subject_type subject_id",
     "Change": "currency",
+    "ChangeTally": "account currency type origin movement",
+    "CheckedDay": "time_zone gaps",
     "Closing": "author loose_ends unknown_payments reopened_by",
     "Delivery": "address",
     "Destination": "url secret old_secret",
@@ -44,17 +50,21 @@ FREE = {
     "Event": "problem",
     "Expectation": "announced_by",
     "Explanation": "author",
+    "Export": "path language time_zone name error",
     "Handler": "name patterns",
     "Hold": "author",
     "Installation": "key_fingerprint",
     "Item": "kind key mark",
     "LastCheck": "suspected",
     "Line": "currency states hints",
+    "Lookup": "requested_by direction found",
     "ManualMatch": "author",
     "MoneyTally": "currency",
     "Notification": "channel kind title body",
     "Outcome": "seen",
+    "PaidManyTimes": "author",
     "Payment": "conflict flags currency",
+    "PaymentTally": "currency",
     "Proposal": "version",
     "Reconciliation": "author signature money_in stored_totals",
     "Recovery": "requested_by",
@@ -63,14 +73,16 @@ FREE = {
     "Session": "session_key",
     "SetAside": "obstacle",
     "Source": "name provider time_zone allowed_networks options field_paths",
+    "Sweep": "requested_by time_zone progress",
+    "SweptPage": "rows payment_ids",
     "Token": "name digest ending",
     "TokenKey": "value",
     "User": "password username first_name last_name email language time_zone",
     "Worker": "name host handlers patterns processes queues",
 }
 WITHOUT_TEXT = """
-    AnyReading Assignment BookCheck ContractFee Coverage DifferenceCursor FurtherReading Identity Quarantine Reading
-    Rebuild Retention SelectedRun Tally UnannouncedPayout Unread
+    Absence AnyReading Assignment BookCheck ContractFee Coverage DifferenceCursor FurtherReading Identity Quarantine
+    Reading Rebuild Retention SelectedRun Tally UnannouncedPayout Unread
 """
 OF_STAFF = {"auth", "contenttypes", "account", "mfa", "socialaccount"}  # Apps that know only of Recibo's users.
 TEXTUAL = (models.CharField, models.TextField, models.JSONField, models.BinaryField, models.GenericIPAddressField)

@@ -110,7 +110,8 @@ def add_note(request: HttpRequest, payment: Payment) -> HttpResponse:
 
 def body_digests(trace: Trace) -> dict[int, str]:
     bodies = Event.objects.filter(pk__in=[event.pk for event in trace.events])
-    return {pk: sha256(body).hexdigest() for pk, body in bodies.values_list("id", "delivery__body").iterator(20)}
+    rows = bodies.values_list("id", "delivery__body", "delivery__original").iterator(20)
+    return {pk: original["sha256"] if original else sha256(body).hexdigest() for pk, body, original in rows}
 
 
 def context_of(payment: Payment, masker: Masker) -> dict[str, Any]:
@@ -122,4 +123,5 @@ def context_of(payment: Payment, masker: Masker) -> dict[str, Any]:
         "ids": [(ID_NAMES.get(name, name), masker.text(value)) for name, value in trace.ids],
         "dispute": DISPUTES.get(payment.dispute or ""),
         "note_form": NoteForm(),
+        "erased_at": min((event.erased_at for event in trace.events if event.erased_at), default=None),
     }

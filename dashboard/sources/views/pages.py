@@ -71,7 +71,7 @@ def _status(source: Source) -> dict[str, Any]:
         "latest": latest,
         "secrets": secrets,
         "active_secrets": sum(not use.secret.retired_at for use in secrets),
-        "steps": steps(latest) if latest and (setting_up or not latest.verified) else [],
+        "steps": steps(latest) if latest and not latest.erased_at and (setting_up or not latest.verified) else [],
         "sample": _first_amount(source) if setting_up else None,
     }
 

@@ -60,7 +60,8 @@ def erase(batch: Batch, body: Body, goes: Sequence[bool]) -> dict[str, object]:
     ]
     headers, new = delivery.headers, bytes(delivery.body)
     if delivery.origin != Origin.HAND:  # Recibo wrote that body, and put nothing personal in it.
-        headers, new = _blanker(batch).blank(headers, new, parts, read)
+        blanked, new = _blanker(batch).blank(headers, new, parts, read)
+        headers = headers if delivery.origin == Origin.LOOKUP else blanked  # A look-up's are Recibo's own too.
     if not delivery.erased_at:
         batch.counts[Erased.REFUSALS if delivery.refused else Erased.DELIVERIES] += 1
     original = delivery.original or {

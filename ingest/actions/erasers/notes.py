@@ -2,6 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import datetime
+
+from django.db.models.functions import Coalesce
 
 from ingest.actions.erasers.counts import Batch, Erased
 from ingest.actions.erasers.mentions import erase_in
@@ -12,6 +15,7 @@ from ingest.models.events import Event
 from ingest.models.payments import Note, Outcome
 from ingest.models.proposals import Proposal
 from ingest.models.reconciliations import Explanation
+from ingest.models.sources import Source
 from ingest.rules.persons import ERASED, Person, full_name
 from ingest.rules.terms import document_term
 
@@ -27,6 +31,15 @@ def erase(batch: Batch, events: Sequence[Event], row_ids: Collection[int]) -> No
     # An auditor reads why a difference was accepted, so an explanation loses only the people in it.
     if row_ids and (explanations := Explanation.objects.filter(line__payment_ids__overlap=list(row_ids))).exists():
         batch.counts[Erased.TEXTS] += erase_in(explanations, ["text"], _people_in(events))
+
+
+def rows_written_on(source: Source, before: datetime) -> set[int]:
+    """The current payments that still have a note or a file from before this time."""
+    tables = [Note.objects.exclude(text=ERASED), Proof.objects.all()]
+    tables += [model.objects.exclude(evidence=ERASED) for model in (Outcome, Proposal)]
+    row = Coalesce("payment__merged_into", "payment")
+    old = (rows.filter(payment__source=source, created_at__lt=before).values_list(row, flat=True) for rows in tables)
+    return set().union(*old)
 
 
 def _people_in(events: Sequence[Event]) -> Person:

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from ingest.actions import audit
+from ingest.actions import audit, exports
 from ingest.actions.erasers import deferring, digests, ledgers, mentions, payments, runs, sessions
 from ingest.actions.erasers.counts import Batch, Erased
 from ingest.actions.privacy import finding, holds
@@ -132,6 +132,7 @@ def _finish(erasure: Erasure, now: datetime) -> None:
     # A word of the name that no other payment has can only mean this person.
     own_words = [word for word in person.name_words if not Term.objects.filter(term=f"n:{word}").exists()]
     counts[Erased.TEXTS] += mentions.erase(replace(person, words=own_words), erasure.deferred_payments)
+    exports.discard_all()
     counts[Erased.SESSIONS] += sessions.erase(person, now)
     erasure.counts, erasure.finished_at = dict(+counts), now
     if erasure.deferred_payments or erasure.deferred_deliveries:

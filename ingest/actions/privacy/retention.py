@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 
 from ingest.actions import audit, projection
-from ingest.actions.erasers import deferring, ledgers, payments
+from ingest.actions.erasers import deferring, ledgers, notes, payments
 from ingest.actions.erasers.counts import Batch, Erased
 from ingest.models.audit import TypedReason
 from ingest.models.deliveries import Delivery, Unread
@@ -68,6 +68,7 @@ def _step(source: Source, before: datetime, now: datetime) -> bool:
             _retry_deferred(batch, row, before)
         row.erased += batch.counts[Erased.DELIVERIES] + batch.counts[Erased.REFUSALS]
         if not ahead and row.started_at < now - DAY:
+            payments.erase_payments(batch, notes.rows_written_on(source, before))  # Some were erased before that.
             row.started_at, row.after_time, row.after_id = now, None, 0
         if row.erased > row.audited and (not row.audited_at or row.audited_at < now - DAY) and not ahead:
             details = {"deliveries": row.erased - row.audited, "days": settings.RECIBO_RETAIN_DAYS}

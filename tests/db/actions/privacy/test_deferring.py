@@ -15,6 +15,7 @@ from ingest.actions.privacy import erasing, holds, listing, requests, retention
 from ingest.models.audit import AuditEntry
 from ingest.models.erasures import Erasure, Hold, Stage
 from ingest.models.payments import Payment
+from ingest.models.people import User
 from ingest.rules import content
 from ingest.rules.origins import Origin
 from tests.db.actions.privacy.test_erasing import names, refuse
@@ -97,6 +98,17 @@ def test_old_data_goes_in_batches_and_young_data_stays(source, settings, monkeyp
     take_in(source, Origin.IMPORT, [Evidence(content.encode(payout(10)), ago(400))], timezone.now())
     expire()
     assert tables_with(*VALUES) == {}
+
+
+def test_a_note_on_an_erased_payment_goes_when_it_is_old_itself(source, settings):
+    settings.RECIBO_RETAIN_DAYS = 30
+    [event] = receive(source, payout(), at=ago(31))
+    expire()
+    event.payment.notes.create(text="Zuzu phoned", author=User.objects.create())
+    retention.erase_old(ago(-29))
+    assert tables_with("Zuzu")
+    retention.erase_old(ago(-31))
+    assert not tables_with("Zuzu")
 
 
 def test_holds_and_disputes_defer_erasing_by_age(source, settings):
