@@ -82,7 +82,7 @@ FREE = {
 }
 WITHOUT_TEXT = """
     Absence AnyReading Assignment BookCheck ContractFee Coverage DifferenceCursor FurtherReading Identity Quarantine
-    Reading Rebuild Retention SelectedRun Tally UnannouncedPayout Unread
+    LongPayment Reading Rebuild Retention SelectedRun Tally UnannouncedPayout Unread
 """
 OF_STAFF = {"auth", "contenttypes", "account", "mfa", "socialaccount"}  # Apps that know only of Recibo's users.
 TEXTUAL = (models.CharField, models.TextField, models.JSONField, models.BinaryField, models.GenericIPAddressField)

@@ -35,9 +35,9 @@ def resume():
     return finish(Erasure.objects.latest("id"))
 
 
-def expire():
+def expire(days_later=0):
     for _ in range(50):
-        if not retention.erase_old(timezone.now()):
+        if not retention.erase_old(ago(-days_later)):
             return
     raise AssertionError("It never ends.")
 
@@ -105,9 +105,9 @@ def test_a_note_on_an_erased_payment_goes_when_it_is_old_itself(source, settings
     [event] = receive(source, payout(), at=ago(31))
     expire()
     event.payment.notes.create(text="Zuzu phoned", author=User.objects.create())
-    retention.erase_old(ago(-29))
+    expire(days_later=29)
     assert tables_with("Zuzu")
-    retention.erase_old(ago(-31))
+    expire(days_later=31)
     assert not tables_with("Zuzu")
 
 
