@@ -1,7 +1,7 @@
 """Adding sources, rotating their secrets and changing their settings. The endpoint follows within 2 seconds."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from ipaddress import ip_network
 from secrets import token_hex
@@ -77,7 +77,10 @@ def add_secret(actor: Actor, source: Source, value: str) -> Secret:
         raise ActionError(_("A secret can have at most %(limit)d characters.") % {"limit": LONGEST_SECRET})
     if re.search("[\0\ud800-\udfff]", value):
         raise ActionError(_("The secret holds characters that are not text."))
-    _check(source.rules.check_secret, value)
+    try:
+        source.rules.check_secret(value)
+    except ValueError as error:
+        raise ActionError(_(str(error))) from None
     active = _locked(source).active_secrets()
     if same := [pk for pk, other in active.items() if other == value]:
         return source.secrets.get(pk=same[0])
@@ -175,11 +178,3 @@ def _network(text: str) -> str:
         raise ActionError(
             _("%(text)r is not an address or a network, such as 203.0.113.0/24.") % {"text": text}
         ) from None
-
-
-def _check(check: Callable[[str], object], value: str) -> None:
-    """Apply one of the provider's checks of what an admin typed."""
-    try:
-        check(value)
-    except ValueError as error:
-        raise ActionError(_(str(error))) from None

@@ -80,10 +80,10 @@ def _open(provider: Provider, source: str, dialect: Dialect, headers: Headers, b
 
 def checked(facts: Facts) -> Facts:
     """A plug-in's facts as they will be stored. Raises if they could not be, or would put wrong money in the books."""
-    for amount in (facts.amount, facts.fee):
+    for amount in (facts.amount, facts.fee, facts.original_amount, facts.original_fee):
         if amount is not None and not (type(amount) is Decimal and amount.is_finite() and amount >= 0):
             raise TypeError("an amount or a fee must be a Decimal, and not negative")
-    if any(time and not time.tzinfo for time in (facts.at, facts.deadline)):
+    if any(time and not time.tzinfo for time in (facts.at, facts.deadline, facts.original_at)):
         raise TypeError("a time must have a zone")
     if facts.effect and not (facts.keys and facts.kind and facts.direction):
         raise ValueError("an event with an effect needs keys, a kind and a direction")

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from threading import Event
 from typing import Any
@@ -17,6 +17,7 @@ from ingest.actions.privacy import erasing, retention
 from ingest.actions.reconciliation.uploads import forget_files
 from ingest.actions.reprocessing.scheduling import discard_old_preview
 from ingest.actions.waking import DELIVERIES
+from ingest.providers import PROVIDERS
 from ingest.worker.listening import OUTAGES, Listener, limit_silence, outlasting_postgresql
 
 logger = logging.getLogger(__name__)
@@ -41,9 +42,18 @@ def _gathering(read: int) -> float:
     return 0 if read >= inbox.BATCH else min(read * GATHER_EACH, GATHER_MOST)
 
 
+def read_built_in(now: datetime) -> int:
+    return inbox.read_unread(now, isolated=False)
+
+
+def read_plug_ins(now: datetime) -> int:
+    """In a process of its own, so that one that hangs costs the built-in providers no time."""
+    return inbox.read_unread(now, isolated=True)
+
+
 # Each group has a process, in which its tasks take turns.
 GROUPS = {
-    "inbox": [Task(inbox.read_unread, every=2, notified=0.005, topic=DELIVERIES, pause=_gathering)],
+    "inbox": [Task(read_built_in, every=2, notified=0.005, topic=DELIVERIES, pause=_gathering)],
     "checks": [
         Task(attention.check, every=15),
         Task(notifications.send, every=15, silence=0),
@@ -58,6 +68,8 @@ GROUPS = {
         Task(retention.erase_old, every=15),
     ],
 }
+if any(provider.isolated for provider in PROVIDERS.values()):
+    GROUPS["plug-ins"] = [replace(GROUPS["inbox"][0], step=read_plug_ins)]
 
 
 def serve(group: str, tasks: Sequence[Task], stopping: Event) -> None:

@@ -21,6 +21,7 @@ from ingest.models.deliveries import Delivery
 from ingest.models.runs import Handler
 from ingest.models.sources import Source
 from ingest.models.workers import Worker
+from ingest.providers import PROVIDERS
 from ingest.rules.signatures import Verdict
 from ingest.rules.verification import Verifier
 from ingest.worker import jobs
@@ -62,6 +63,15 @@ def key(now: datetime) -> str:
     if len(settings.SECRET_KEY) < secret_key.SHORTEST:
         raise ActionError(f"It has fewer than {secret_key.SHORTEST} characters. Replace it with `recibo key rotate`.")
     return "it is the one that the secrets were encrypted with"
+
+
+def providers(now: datetime) -> str:
+    absent = Source.objects.exclude(provider__in=list(PROVIDERS))
+    faults = [f"{source} answers 503, since {source.provider} is not installed. Install it." for source in absent]
+    faults += [f"{origin} is left out ({why}). Mend or uninstall it." for origin, why in PROVIDERS.failures.items()]
+    if faults:
+        raise ActionError(" ".join(faults))
+    return ", ".join(PROVIDERS)
 
 
 def redis(now: datetime) -> str:
@@ -125,7 +135,7 @@ def disk(now: datetime) -> str:
 
 CHECKS: dict[str, Callable[[datetime], str]] = {
     check.__name__: check
-    for check in (database, migrations, key, trials.work, trials.waking, redis, workers, clock, disk)
+    for check in (database, migrations, key, providers, trials.work, trials.waking, redis, workers, clock, disk)
 }
 
 

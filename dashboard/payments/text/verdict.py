@@ -72,6 +72,8 @@ def _state(trace: Trace) -> Finding:
         "conflict": _conflict(trace),
     }
     row = wording(now_in, payment.direction)
+    if advice := payment.source.rules.advice.get(now_in):
+        row = row._replace(advice=_(advice).replace("%", "%%"))
     advice = SIBLINGS[sibling.relation][0] if sibling else row.advice % values
     if trace.waiting and now_in != State.CONFLICT:
         advice = ""  # Such as "It is safe to try again", while a colleague says that it was paid.

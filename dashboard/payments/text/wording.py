@@ -1,6 +1,6 @@
 """The verdict and the customer's reply for each situation, side by side so that they cannot disagree."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext_lazy as _
@@ -9,7 +9,6 @@ from ingest.models.payments import Payment
 from ingest.rules.attempts import Relation
 from ingest.rules.facts import MIRRORS, PAID, PAID_OUTSIDE, Direction, Dispute, Flag, State
 
-LONGEST_QUEUE = timedelta(hours=2)  # How long Minha Konta retries a queued payout.
 DISPUTES: dict[str, Any] = {
     Dispute.OPEN: _("Dispute open"),
     Dispute.DEFENDED: _("Dispute defended"),
@@ -42,17 +41,17 @@ WORDINGS: dict[tuple[str, str | None], Wording] = {
     ),
     ("held", None): Wording(
         _("Held for review for %(length)s. Do not resend."),
-        _("The settlement agent is reviewing it, and it will settle or fail. Sending it again could pay twice."),
+        _("The provider is holding it, and it will settle or fail. Sending it again could pay twice."),
         _("Your payment is in a routine review. There is no need to ask for it again."),
     ),
     ("queued", None): Wording(
         _QUEUED,
-        _("It is waiting on a limit, and nothing has been debited. The provider retries for up to 2 hours."),
+        _("The provider has yet to send it."),
         _PROCESSING,
     ),
     ("overdue", None): Wording(
         _QUEUED,
-        _("The provider retries for 2 hours at most, so its answer is overdue. Ask it what happened."),
+        _("The provider keeps no payout queued this long, so its answer is overdue. Ask it what happened."),
         CONFIRMING,
     ),
     ("processing", Direction.OUT): Wording(
@@ -190,7 +189,8 @@ def situation(payment: Payment, now: datetime) -> str:
         return "clearing"
     if (payment.state, payment.reason) == (State.CANCELLED, PAID_OUTSIDE):
         return "paid_outside"
-    if payment.state == State.QUEUED and now - payment.changed_at > LONGEST_QUEUE:
+    longest = payment.source.rules.longest_queue if payment.state == State.QUEUED else None
+    if longest and now - payment.changed_at > longest:
         return "overdue"
     return "processing" if (payment.state, payment.direction) == (State.CREATED, Direction.OUT) else payment.state
 

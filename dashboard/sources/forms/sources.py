@@ -7,6 +7,7 @@ from dashboard.common.filters import MomentField
 from dashboard.common.stale import EditForm
 from dashboard.common.zones import zones
 from ingest.actions.sources import TOLERANCES
+from ingest.models.sources import Source
 from ingest.providers import PROVIDERS
 
 MINUTES_IN_A_YEAR = 525_600
@@ -25,7 +26,7 @@ class SourceForm(forms.Form):
         help_text=_("It becomes part of the URL and cannot be changed. Letters, digits, - and _, such as pix-main."),
     )
     provider = forms.ChoiceField(
-        label=_("Provider"), choices=[(name, provider.label) for name, provider in PROVIDERS.items()]
+        label=_("Provider"), choices=lambda: [(name, provider.label) for name, provider in PROVIDERS.items()]
     )
     secret = secret_field(
         label=_("Secret"),
@@ -74,6 +75,23 @@ class SettingsForm(EditForm):
         max_value=MINUTES_IN_A_YEAR,
         help_text=_("Empty follows the installation's setting, and 0 means never."),
     )
+
+    def __init__(self, source: Source, data: Any = None) -> None:
+        self.options = {f"option_{name}": name for name in source.rules.options}
+        stored = {field: source.options.get(name, "") for field, name in self.options.items()}
+        super().__init__(data, initial=vars(source) | stored)
+        for field, name in self.options.items():
+            option = source.rules.options[name]
+            self.fields[field] = forms.CharField(
+                label=_(option.label),
+                help_text=option.help and _(option.help),
+                required=False,
+                widget=forms.Textarea({"rows": 3, "class": "mono", "spellcheck": "false"}),
+            )
+
+    def settings_and_options(self) -> tuple[dict[str, Any], dict[str, str]]:
+        given = dict(self.cleaned_data)
+        return given, {name: given.pop(field) for field, name in self.options.items()}
 
 
 class ShownForm(forms.Form):

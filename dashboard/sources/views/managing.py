@@ -1,4 +1,5 @@
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -10,6 +11,7 @@ from dashboard.common.form_errors import errors_shown_on
 from dashboard.common.stale import require_seen
 from dashboard.sources.forms.sources import SettingsForm, SourceForm
 from ingest.actions import archiving, quarantine, sources
+from ingest.actions.source_options import set_options
 from ingest.models.sources import Secret, Source
 
 
@@ -28,10 +30,12 @@ def add_source(request: HttpRequest) -> HttpResponse:
 @requires(Permission.MANAGE)
 def configure(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(Source, pk=pk)
-    form = SettingsForm(request.POST or None, initial=vars(source))
+    form = SettingsForm(source, request.POST or None)
     if form.is_valid():
-        with errors_shown_on(form):
-            sources.configure(actor(request), source, **form.cleaned_data)
+        with errors_shown_on(form), transaction.atomic():
+            settings, options = form.settings_and_options()
+            set_options(actor(request), source, options)
+            sources.configure(actor(request), source, **settings)
             messages.success(request, _("The settings are saved."))
             return redirect("source", pk)
     return render(request, "sources/settings.html", {"source": source, "form": form})

@@ -8,7 +8,7 @@ from django.db.models import F
 from django.utils.translation import gettext_lazy as _
 
 from ingest.actions import books
-from ingest.actions.attention import expecting, money, pipeline, providers, reconciling
+from ingest.actions.attention import expecting, money, pipeline, plugins, providers, reconciling
 from ingest.actions.attention.causes import Few, Many
 from ingest.actions.attention.health import Condition
 from ingest.models.attention import Concern
@@ -47,6 +47,13 @@ KINDS = {
         _("Run “recibo doctor” and mend Redis. Payments and handlers go on, but work such as reprocessing waits."),
         about_money=False,
     ),
+    Concern.NO_PROVIDER: Kind(
+        Few(plugins.not_installed),
+        _("Provider not installed"),
+        _(
+            "Its deliveries are answered 503 and are not kept. Install its package and restart Recibo before they lapse."
+        ),
+    ),
     Concern.REFUSED: Kind(
         Few(partial(pipeline.sources_that_are, Condition.REFUSED)),
         _("Every delivery is refused"),
@@ -57,6 +64,16 @@ KINDS = {
         Few(pipeline.recoverable),
         _("Deliveries to recover"),
         _("They are in no payment and no total, and the quarantine does not keep them for good. Recover them."),
+    ),
+    Concern.SET_ASIDE: Kind(
+        Few(plugins.set_aside),
+        _("Deliveries that could not be read"),
+        _("They are kept, and are in no payment and no total. Open one to see why, and to have it read again."),
+    ),
+    Concern.UNCHECKED: Kind(
+        Few(plugins.unchecked),
+        _("Deliveries that could not be checked"),
+        _("The provider's code failed on them, and the log says how. Mend it, then check the quarantine again."),
     ),
     Concern.IMBALANCE: Kind(
         Many(books.disagreeing),
@@ -136,7 +153,7 @@ KINDS = {
     Concern.QUEUED: Kind(
         Many(money.queued, overdue=True),
         _("Payout queued too long"),
-        _("The provider retries for only 2 hours. Ask it for the outcome before you resend."),
+        _("Do not resend: it may still be sent. Ask the provider for the outcome."),
     ),
     Concern.HELD: Kind(
         Many(money.held, overdue=True),

@@ -7,6 +7,7 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from ingest.actions.projection import expecting, joining, namesakes, posting
 from ingest.actions.projection.loading import Loader
@@ -26,6 +27,9 @@ def writing(source: Source) -> Iterator[None]:
     """A transaction as the source's one writer, with `source` as it is now. Receiving does not wait for it."""
     with transaction.atomic():
         source.refresh_from_db(from_queryset=Source.objects.select_for_update(no_key=True))
+        if not source.rules.installed:  # Its rules decide what the events add up to.
+            text = _("The provider %(provider)s of %(source)s is not installed. Install it, then try again.")
+            raise ActionError(text % {"provider": source.provider, "source": source})
         yield
 
 

@@ -1,6 +1,7 @@
 """Minha Konta (PIX, Brazil). docs/providers.md says how sure each fact is."""
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import NamedTuple
 
 from ingest.providers import (
@@ -130,6 +131,8 @@ class MinhaKonta(Provider):
     personal = tuple(path for key in PERSONAL.split() for path in _spellings(key) if "." not in path)
     reasons = PIX_REASONS
     routes = wording.ROUTES
+    advice = wording.ADVICE
+    longest_queue = timedelta(hours=2)
     scheme = wording.SCHEME
     registration = wording.registration(
         [type for type in TYPES if type != "pix.payout.rejected"]

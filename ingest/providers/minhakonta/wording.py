@@ -10,6 +10,12 @@ REGISTRATION_NOTE = N_(
     "The HAProxy front that comes with Recibo renames them."
 )
 WHEN_SILENT = N_("Minha Konta retries for less than 8 hours. After that, its support can replay events by Event-Id.")
+ADVICE: dict[str, str] = {
+    State.QUEUED: N_("It is waiting on a limit, and nothing has been debited. The provider retries for up to 2 hours."),
+    State.HELD: N_(
+        "The settlement agent is reviewing it, and it will settle or fail. Sending it again could pay twice."
+    ),
+}
 ROUTES: dict[tuple[str, ...], Route] = {
     ("pix.payout.", "pix.return."): Route((State.PROCESSING,), (State.QUEUED, State.HELD), returns=True),
     ("pix.",): Route(optional=(State.CREATED,), failure=State.EXPIRED, returns=True),
