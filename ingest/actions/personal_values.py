@@ -18,6 +18,7 @@ from ingest.rules.masking import Reader, current_reader, mask_text, masking_for,
 from ingest.rules.messages import open_body
 from ingest.rules.persons import mask_names
 from ingest.rules.providers.isolation import ProviderFault, guarded
+from ingest.rules.providers.personal import declared_values
 from ingest.rules.signatures import Verdict
 from ingest.scope import unscoped
 
@@ -45,6 +46,8 @@ def hidden_in(value: Any, names: bool = True) -> Any:
 def learn_about(subject: Model) -> None:
     """For the page of one row: every personal value in its payloads, and in those of its payment."""
     known, event = current_reader().known, subject
+    if isinstance(subject, Delivery | Event):
+        current_reader().declared |= declared_values(subject.source.rules, content.payload(bytes(subject.body)))
     if isinstance(subject, Delivery):
         if payload := content.payload(bytes(subject.body)):
             known.add(_documents_in(subject))

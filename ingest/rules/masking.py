@@ -27,6 +27,7 @@ class Reader:
 
     known: KnownValues = field(default_factory=KnownValues)
     revealed: bool = False
+    declared: set[str] = field(default_factory=set)  # Values at the keys that the page's provider calls personal.
 
 
 _reader: ContextVar[Reader | None] = ContextVar("reader", default=None)
@@ -157,7 +158,7 @@ def mask(value: Any) -> Any:
         return value
     known = reader.known.including(personal_values(value))
     known.expect(str(value))
-    with masking_for(Reader(known)):
+    with masking_for(Reader(known, declared=reader.declared)):
         return _mask(value, ())
 
 
@@ -235,6 +236,8 @@ def _mask(value: Any, key: tuple[str, ...]) -> Any:
     if _is_personal(key, text):
         return hide(text) if _BIRTH.isdisjoint(key) else HIDDEN
     last = key[-1] if key else ""
+    if text in current_reader().declared and last not in _DESCRIBING:
+        return hide(text)
     if last in _MEASURES and (text is not value or text.isdigit()):
         return value
     is_id = (last in _IDS or last in _MEASURES) and _PEOPLE.isdisjoint(key[-2:-1] if last == "id" else ())

@@ -48,6 +48,7 @@ class Door:
     async def request(self, path, headers, messages, method="POST", peer="192.0.2.1"):
         """After its last message the sender goes quiet."""
         waiting, answer = list(messages), []
+        path, _, query = path.partition("?")
 
         async def receive():
             return waiting.pop(0) if waiting else await asyncio.Future()
@@ -57,6 +58,7 @@ class Door:
 
         raw = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers.items()]
         scope = {"type": "http", "method": method, "path": path, "headers": raw, "client": (peer, 4000)}
+        scope["query_string"] = query.encode()
         await self.endpoint(scope, receive, send)
         return answer[0]["status"]
 
