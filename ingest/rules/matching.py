@@ -195,7 +195,7 @@ def _moved(payments: Sequence[PaymentSnapshot], net: bool) -> Decimal | None:
 
 @cache
 def minor_unit(currency: str) -> Decimal:
-    # Unicode's data gives the peso no decimals, as in cash. ISO 4217 and Mono give it two.
+    # Unicode's data gives the peso no decimals, as in cash. ISO 4217 gives it two.
     return Decimal(1).scaleb(-(2 if currency == "COP" else get_currency_precision(currency)))
 
 

@@ -32,7 +32,7 @@ class Signature:
 
 
 def well_formed(timestamp: str, *digests: str) -> Signature | Verdict:
-    usable = tuple(digest.lower() for digest in digests if _DIGEST.fullmatch(digest))
+    usable = tuple(map(str.lower, filter(_DIGEST.fullmatch, digests)))
     return Signature(timestamp, usable) if usable and TIMESTAMP.fullmatch(timestamp) else Verdict.MALFORMED
 
 

@@ -56,11 +56,11 @@ class Verifier:
     def keep(self, headers: Headers, query: str = "", subject: str = "") -> dict[str, str]:
         """What is stored and verified: no credentials, and of the query only what the provider names."""
         wanted, tokens, proofs = self._names
-        kept = {
-            name: value
-            for name, value in headers.items()
-            if name[:1] not in ":?" and (("authorization" not in name and "cookie" not in name) or name in wanted)
-        }
+        kept = dict(headers)
+        if _is_withheld(" ".join(kept)):  # One search of them all is much quicker than one of each.
+            for name in filter(_is_withheld, headers):
+                if name not in wanted or name.startswith("?"):
+                    del kept[name]
         if query:
             kept |= {name: value for name, value in parameters_of(query).items() if name in wanted}
         if self.provider.tokens or not tokens.isdisjoint(kept):
@@ -99,6 +99,11 @@ class Verifier:
         return proofs | own, own | (others - proofs), proofs - own
 
 
+def _is_withheld(name: str) -> bool:
+    """Credentials are, and so is a header that could pass for a query parameter or a certificate's subject."""
+    return "authorization" in name or "cookie" in name or "?" in name or ":" in name
+
+
 def prove(provider: Provider, request: Request, secrets: Mapping[int, str]) -> Proof:
     event_id = provider.event_id(request.headers)
     event_id = event_id if _EVENT_ID.fullmatch(event_id) else ""
@@ -115,10 +120,10 @@ def _first_match(provider: Provider, request: Request, secrets: Mapping[int, str
     """With no secret, a decoy tells a well-formed request from junk."""
     for secret_id, secret in (secrets or {0: provider.secret_prefix + _DECOY}).items():
         verdict = provider.verify(request, secret)
-        if verdict not in _ANSWERS:
-            raise TypeError(f"verify must answer one of: {', '.join(_ANSWERS)}")
         if verdict == Verdict.VERIFIED:
             return (Verdict.VERIFIED, secret_id) if secrets else (Verdict.MISMATCH, None)
+        if verdict not in _ANSWERS:
+            raise TypeError(f"verify must answer one of: {', '.join(_ANSWERS)}")
     return Verdict(verdict), None
 
 

@@ -99,8 +99,10 @@ def _spellings(keys: str) -> tuple[str, ...]:
 def _brand(headers: Headers) -> str | None:
     """The start of the provider's header names. The HMAC authenticates, so any brand will do."""
     brands = [
-        name.removesuffix("signature") for name in headers if name.startswith("x-") and name.endswith("-signature")
+        name.removesuffix("signature") for name in headers if name.endswith("-signature") and name.startswith("x-")
     ]
+    if len(brands) == 1 and brands != ["x-"]:
+        return brands[0]
     # A proxy may add a signature header of its own.
     return max(
         (brand for brand in brands if brand != "x-"),

@@ -16,7 +16,7 @@ from ingest.rules import forwarding, messages
 from ingest.rules.handling import Definition
 from tests import plugins
 from tests.clock import Clock
-from tests.db.dashboard.routes import client_of
+from tests.db.dashboard.routes import client_of, token_client_of
 from tests.histories import deliver, make_source, rebuild
 
 
@@ -46,7 +46,7 @@ def test_each_event_is_deduplicated_by_itself_and_every_page_lists_them(source):
     one, two, three = source.events.order_by("id")
     assert (nets(source), Tally.objects.get().deliveries) == ([-1, -2, -3], 2)
     support = client_of("support")
-    listed = support.get("/api/v1/deliveries", headers=support.token_headers).json()["results"]
+    listed = token_client_of("support").get("/api/v1/deliveries").json()["results"]
     assert [(row["event_id"], row["event_ids"]) for row in listed] == [
         (three.pk, [three.pk, two.pk]),
         (one.pk, [one.pk, two.pk]),
