@@ -37,12 +37,12 @@ def on_change(
 def handler(
     *patterns: str, name: str | None = None, retries: int = 5, timeout: float = 30, ordered: bool = False
 ) -> Callable[[Function], Function]:
-    """Call the function for each event whose type matches a pattern, such as "pix.charge.paid" or "pix.payout.*".
+    """Call the function for each event whose type matches a pattern, such as "charge.paid" or "payout.*".
 
     `name`, by default the function's, is part of `idempotency_key`. `timeout` is in seconds, for each attempt.
     With `ordered`, a run that is retrying holds the later runs of its payment.
     """
-    _check(patterns, retries, timeout, example='@handler("pix.charge.paid", "pix.payout.*")')
+    _check(patterns, retries, timeout, example='@handler("charge.paid", "payout.*")')
     return _registering(name, patterns, retries, timeout, Subject.EVENTS, bool(ordered))
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from ingest.providers import (
@@ -96,23 +97,20 @@ def _spellings(keys: str) -> tuple[str, ...]:
     )
 
 
-def _brand(headers: Headers) -> str | None:
+@lru_cache(maxsize=32)  # Every delivery has the same names.
+def _brand(names: tuple[str, ...]) -> str | None:
     """The start of the provider's header names. The HMAC authenticates, so any brand will do."""
-    brands = [
-        name.removesuffix("signature") for name in headers if name.endswith("-signature") and name.startswith("x-")
-    ]
-    if len(brands) == 1 and brands != ["x-"]:
-        return brands[0]
+    brands = [name.removesuffix("signature") for name in names if name.endswith("-signature") and name.startswith("x-")]
     # A proxy may add a signature header of its own.
     return max(
         (brand for brand in brands if brand != "x-"),
-        key=lambda brand: (f"{brand}timestamp" in headers, "konta" in brand, f"{brand}event-id" in headers),
+        key=lambda brand: (f"{brand}timestamp" in names, "konta" in brand, f"{brand}event-id" in names),
         default=None,
     )
 
 
 def _header(headers: Headers, suffix: str) -> str:
-    if brand := _brand(headers):
+    if brand := _brand(tuple(headers)):
         return headers.get(brand + suffix, "").strip()
     return next((value.strip() for name, value in headers.items() if name.endswith(f"-{suffix}")), "")
 
@@ -143,7 +141,7 @@ class MinhaKonta(Provider):
     when_silent = wording.WHEN_SILENT
 
     def signature(self, headers: Headers) -> Signature | Verdict:
-        if not (brand := _brand(headers)):
+        if not (brand := _brand(tuple(headers))):
             return Verdict.MISSING
         value = headers[f"{brand}signature"].strip()
         if value == "unsigned":

@@ -11,7 +11,9 @@ def declared_values(provider: Provider, payload: Any) -> set[str]:
     """Names are left out: support needs them, and pages show them."""
     names = tuple(f".{path.rpartition('.')[2]}." for path in provider.paths.get("names", ()))
     ends = [f".{end}." for end in provider.personal]
-    return {text for path, text in _leaves(payload, ".") if any(end in path for end in ends) and not path.endswith(names)}
+    return {
+        text for path, text in _leaves(payload, ".") if any(end in path for end in ends) and not path.endswith(names)
+    }
 
 
 def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
