@@ -25,8 +25,10 @@ _GRAVE = (
     Concern.UNANNOUNCED,
     Concern.UNEXPECTED,
     Concern.NO_WORKER,
+    Concern.NO_PROVIDER,
     Concern.REFUSED,
     Concern.RECOVERABLE,
+    Concern.SET_ASIDE,
     Concern.IMBALANCE,
     Concern.DISPUTE,
     Concern.PAID_TWICE,
@@ -132,6 +134,7 @@ def _of_pipeline(item: Item, now: datetime) -> tuple[str, str, str]:
     count: int = details.get("count", 0)
     number = {"count": formats.number(count)}
     events = ngettext("%(count)s event.", "%(count)s events.", count) % number
+    deliveries = ngettext("%(count)s delivery.", "%(count)s deliveries.", count) % number
     lately = (item.closed_at or now) - timedelta(days=settings.RECIBO_ODD_EVENT_DAYS)
     match Concern(item.kind):
         case Concern.NO_JOBS if details["redis_away"]:
@@ -164,6 +167,12 @@ def _of_pipeline(item: Item, now: datetime) -> tuple[str, str, str]:
             return source, url, _("Nothing but refusals since %(time)s.") % {"time": formats.when(item.due_at)}
         case Concern.RECOVERABLE:
             return source, reverse("source", args=[item.source_id]), _("Deliveries that were refused would pass now.")
+        case Concern.NO_PROVIDER:
+            return source, reverse("source", args=[item.source_id]), _("It needs %(provider)s.") % details
+        case Concern.SET_ASIDE:
+            return source, rows_url("deliveries", source=source, set_aside=1), deliveries
+        case Concern.UNCHECKED:
+            return source, rows_url("deliveries", source=source, verdict="error"), deliveries
         case Concern.DIFFERENCES:
             text = ngettext(
                 "%(count)s difference from reconciliation %(id)s is open.",
@@ -174,6 +183,8 @@ def _of_pipeline(item: Item, now: datetime) -> tuple[str, str, str]:
             return source, url, text % {**number, "id": details["reconciliation"]}
         case Concern.SILENT:
             detail = _("No verified delivery since %(time)s.") % {"time": formats.when(item.due_at)}
+            if item.source and (advice := item.source.rules.when_silent):
+                detail = f"{detail} {_(advice)}"
             return source, reverse("source", args=[item.source_id]), detail
         case Concern.API if item.source:
             detail = describe(item.source, details["trouble"], details["number"])

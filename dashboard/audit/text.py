@@ -19,6 +19,7 @@ ACTIONS = {
     "delivery.accept_stale": _("Accepted a stale delivery"),
     "delivery.download": _("Downloaded a raw body"),
     "delivery.promote": _("Turned a duplicate into an event"),
+    "delivery.read_again": _("Had a delivery read again"),
     "delivery.reveal": _("Revealed a delivery"),
     "destination.add": _("Added a destination"),
     "destination.change": _("Changed a destination"),

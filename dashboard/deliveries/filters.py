@@ -5,7 +5,7 @@ from django_filters import ChoiceFilter
 
 from dashboard.common import badges
 from dashboard.common.filters import FilterSet, IdFilter, SourceFilter
-from ingest.models.deliveries import RECOVERED, REFUSED, Delivery
+from ingest.models.deliveries import RECOVERED, REFUSED, Delivery, SetAside
 from ingest.models.events import DOUBTFUL, AnyReading
 from ingest.rules.origins import OF_DELIVERIES
 from ingest.rules.signatures import Verdict
@@ -21,6 +21,7 @@ class DeliveryFilter(FilterSet):
     origin = ChoiceFilter(label=_("Origin"), choices=badges.choices(OF_DELIVERIES))
     refused = ChoiceFilter(label=_("Refused"), choices=YES, method="only", widget=forms.HiddenInput)
     doubtful = ChoiceFilter(label=_("Doubtful duplicate"), choices=YES, method="only", widget=forms.HiddenInput)
+    set_aside = ChoiceFilter(label=_("Not read"), choices=YES, method="only", widget=forms.HiddenInput)
     recovered = ChoiceFilter(label=_("Recovered"), choices=YES, method="only", widget=forms.HiddenInput)
     event = IdFilter(label=_("Event"), method="of_event")
 
@@ -31,6 +32,7 @@ class DeliveryFilter(FilterSet):
         tests = {
             "refused": REFUSED,
             "doubtful": Q(pk__in=AnyReading.objects.filter(DOUBTFUL).values("delivery")),
+            "set_aside": Q(pk__in=SetAside.objects.values("pk")),
             "recovered": RECOVERED,
         }
         return deliveries.filter(tests[name])

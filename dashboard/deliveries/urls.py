@@ -8,4 +8,5 @@ urlpatterns = [
     path("deliveries/<int:pk>/body/", views.download, name="delivery-body"),
     path("deliveries/<int:pk>/accept/", views.accept, name="delivery-accept"),
     path("deliveries/<int:pk>/promote/", views.promote, name="delivery-promote"),
+    path("deliveries/<int:pk>/read/", views.read_again, name="delivery-read"),
 ]

@@ -13,13 +13,15 @@ from dashboard.common.bodies import body_response
 from dashboard.common.lists import show_list
 from dashboard.common.masking import Masker, masker_for
 from dashboard.deliveries.filters import DeliveryFilter
-from dashboard.deliveries.tables import DeliveryTable
+from dashboard.deliveries.tables import DeliveryTable, leading_reading
 from dashboard.deliveries.text.refusals import explain
 from dashboard.deliveries.text.signatures import steps
-from ingest.actions import deliveries, inbox, recovery
+from ingest.actions import deliveries, inbox, personal_values, recovery
 from ingest.actions.refusals import refusal_groups
-from ingest.models.deliveries import Delivery
+from ingest.models.deliveries import Delivery, SetAside, Unread
 from ingest.rules import redaction
+from ingest.rules.duplicates import Duplicate
+from ingest.rules.messages import MOST_EVENTS
 
 LONGEST_SHOWN = 200_000  # Characters of a body.
 
@@ -27,7 +29,7 @@ LONGEST_SHOWN = 200_000  # Characters of a body.
 @requires(Permission.READ)
 def delivery_list(request: HttpRequest) -> HttpResponse:
     rows = Delivery.objects.defer("body", "headers").annotate(size=Length("body"))
-    filters = DeliveryFilter(request.GET, rows.prefetch_related("source", "reading__event"))
+    filters = DeliveryFilter(request.GET, rows.prefetch_related("source", "set_aside", leading_reading()))
     context = {"groups": [] if filters.form.has_changed() else refusal_groups(timezone.now())}
     return show_list(request, "deliveries/list.html", filters, DeliveryTable, context, live=True, counted=True)
 
@@ -39,7 +41,8 @@ def delivery_page(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "delivery": delivery,
         "source": delivery.source,
-        "reading": getattr(delivery, "reading", None),
+        "scheme": delivery.source.rules.scheme and _(delivery.source.rules.scheme),
+        **_events(delivery),
         "steps": steps(delivery) if delivery.verdict and not delivery.erased_at else [],
         "acceptable": deliveries.can_be_accepted(delivery),
         "masker": masker,
@@ -67,9 +70,34 @@ def accept(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def promote(request: HttpRequest, pk: int) -> HttpResponse:
     delivery = get_object_or_404(Delivery.objects.only("pk"), pk=pk)
-    event = inbox.promote(actor(request), delivery.pk, request.POST.get("reason", ""), timezone.now())
+    position = int(text) if (text := request.POST.get("position", "")).isdecimal() and len(text) < 5 else 0
+    event = inbox.promote(actor(request), delivery.pk, request.POST.get("reason", ""), timezone.now(), position)
     messages.success(request, _("The delivery is now event %(event)s.") % {"event": event})
     return redirect("delivery", pk)
+
+
+@requires(Permission.OPERATE)
+@require_POST
+def read_again(request: HttpRequest, pk: int) -> HttpResponse:
+    deliveries.read_again(actor(request), get_object_or_404(Delivery.objects.defer("body"), pk=pk))
+    messages.success(request, _("A worker will try to read it again."))
+    return redirect("delivery", pk)
+
+
+def _events(delivery: Delivery) -> dict[str, Any]:
+    """Whether it is unread is asked first, so that one that is read meanwhile does not seem to hold no event."""
+    is_unread = Unread.objects.filter(pk=delivery.pk).exists()
+    readings = list(delivery.readings.select_related("event").defer("event__part").order_by("position"))
+    personal_values.expect_rows(readings)
+    return {
+        "is_unread": is_unread,
+        "reading": readings[0] if len(readings) == 1 else None,
+        "readings": readings,
+        "new_events": sum(not one.duplicate for one in readings),
+        "doubtful": [one for one in readings if one.duplicate not in (None, Duplicate.PLAIN)],
+        "set_aside": SetAside.objects.filter(pk=delivery.pk).first(),
+        "most_events": MOST_EVENTS,
+    }
 
 
 def _outside_text(delivery: Delivery, masker: Masker) -> dict[str, Any]:

@@ -1,3 +1,6 @@
+from django.db import transaction
+
+from ingest.actions import inbox
 from ingest.actions.audit import Actor, record
 from ingest.models.deliveries import Delivery
 from ingest.models.sources import Secret
@@ -10,6 +13,12 @@ def download(actor: Actor, delivery: Delivery) -> bytes:
     """The exact bytes, which nothing masks."""
     record(actor, "delivery.download", delivery, source=delivery.source.name, verdict=delivery.verdict)
     return bytes(delivery.body)
+
+
+@transaction.atomic
+def read_again(actor: Actor, delivery: Delivery) -> None:
+    if inbox.read_again(delivery.source, delivery.pk):
+        record(actor, "delivery.read_again", delivery, source=delivery.source.name)
 
 
 def diagnose(delivery: Delivery) -> list[diagnosis.Finding]:

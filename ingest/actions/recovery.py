@@ -43,7 +43,7 @@ def is_worthwhile(source: Source) -> bool:
     Forgeries may follow the genuine ones. So besides the latest it tries those just before the newest secret was
     added, and the oldest.
     """
-    refusals = quarantine.well_formed(source)
+    refusals = quarantine.well_formed(source).exclude(verdict=Verdict.ERROR)  # A plug-in may hang on each again.
     if not refusals.exists() or source.recoveries.filter(finished_at=None).exists():
         return False
     samples = [refusals.reverse(), refusals]
@@ -52,7 +52,8 @@ def is_worthwhile(source: Source) -> bool:
     sampled = sorted({row for sample in samples for row in sample.values_list(Coalesce("charge", 0), "pk")[:SAMPLE]})
     before = accumulate((charge for charge, _pk in sampled), initial=0)
     chosen = [pk for (_charge, pk), total in zip(sampled, before, strict=False) if total < SAMPLE_BYTES]
-    return Verdict.VERIFIED in [verdict for _one, verdict, _secret in _verify(source, refusals.filter(pk__in=chosen))]
+    verdicts = (verdict for _one, verdict, _secret in _verify(source, refusals.filter(pk__in=chosen)))
+    return next((one for one in verdicts if one in (Verdict.VERIFIED, Verdict.ERROR)), None) == Verdict.VERIFIED
 
 
 @transaction.atomic
@@ -84,7 +85,7 @@ def step(recovery: Recovery, now: datetime) -> bool:
     """Check the next batch, under the recovery's lock. Refreshes `recovery`, and returns whether more is left."""
     recovery.refresh_from_db(from_queryset=Recovery.objects.select_for_update())
     if not recovery.finished_at:
-        if _check(recovery, _remaining(recovery)) < BATCH:
+        if not _check(recovery, _remaining(recovery)):
             recovery.finished_at = now
         recovery.save()
     return not recovery.finished_at
@@ -116,19 +117,22 @@ def _remaining(recovery: Recovery) -> QuerySet[Delivery]:
     return deliveries
 
 
-def _check(recovery: Recovery, deliveries: QuerySet[Delivery]) -> int:
-    """Verify a batch again, and return its size. The row locks keep expiry and other recoveries off it."""
-    before = recovery.checked
+def _check(recovery: Recovery, deliveries: QuerySet[Delivery]) -> bool:
+    """Verify a batch again, and say whether more may be left. The row locks keep expiry and other recoveries off it."""
+    before, ended_early = recovery.checked, False
     changes: list[tuple[Delivery, Verdict, int | None]] = []
     for delivery, verdict, secret_id in _verify(recovery.source, deliveries.select_for_update()[:BATCH]):
         if recovery.accepts_stale and verdict == Verdict.STALE:
             verdict = Verdict.VERIFIED
         _count(recovery, verdict)
         recovery.after_time, recovery.after_id = delivery.received_at, delivery.pk
-        if verdict in (Verdict.VERIFIED, Verdict.STALE) and verdict != delivery.verdict:
+        is_news = verdict in (Verdict.VERIFIED, Verdict.STALE) or delivery.verdict == Verdict.ERROR
+        if is_news and verdict != delivery.verdict:
             changes.append((delivery, verdict, secret_id))
+        if ended_early := verdict == Verdict.ERROR:  # Each may take seconds, and a step must stay short.
+            break
     _apply(recovery, changes)
-    return recovery.checked - before
+    return ended_early or recovery.checked - before == BATCH
 
 
 def _verify(source: Source, deliveries: QuerySet[Delivery]) -> Iterator[tuple[Delivery, Verdict, int | None]]:

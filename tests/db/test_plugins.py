@@ -6,7 +6,6 @@ from datetime import timedelta
 
 import pytest
 from django.core.management import call_command
-from django.db import connection
 from django.utils import timezone
 
 from ingest.actions import deliveries, inbox, rebuilding, recovery, secret_key, sources

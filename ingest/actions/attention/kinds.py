@@ -50,9 +50,7 @@ KINDS = {
     Concern.NO_PROVIDER: Kind(
         Few(plugins.not_installed),
         _("Provider not installed"),
-        _(
-            "Its deliveries are answered 503 and are not kept. Install its package and restart Recibo before they lapse."
-        ),
+        _("Its deliveries are answered 503 and are not kept. Install its package again, and restart Recibo."),
     ),
     Concern.REFUSED: Kind(
         Few(partial(pipeline.sources_that_are, Condition.REFUSED)),

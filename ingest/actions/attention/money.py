@@ -12,6 +12,7 @@ from ingest.actions.paid_many_times import covering
 from ingest.models.bulk import ExistsByRow
 from ingest.models.payments import Payment
 from ingest.models.proposals import WAITING, Proposal
+from ingest.providers import PROVIDERS
 from ingest.rules.disputes import USUAL_DEFENCE
 from ingest.rules.facts import MIRRORS, Dispute, Flag, Kind, State
 
@@ -44,16 +45,16 @@ def disputed(now: datetime) -> QuerySet[Payment]:
 
 
 def queued(now: datetime) -> QuerySet[Payment]:
-    return _payouts(State.QUEUED).filter(changed_at__lt=now - timedelta(minutes=settings.RECIBO_QUEUED_MINUTES))
+    return _payouts(State.QUEUED, now).filter(changed_at__lt=now - timedelta(minutes=settings.RECIBO_QUEUED_MINUTES))
 
 
 def held(now: datetime) -> QuerySet[Payment]:
-    return _payouts(State.HELD).filter(changed_at__lt=now - timedelta(minutes=settings.RECIBO_HELD_MINUTES))
+    return _payouts(State.HELD, now).filter(changed_at__lt=now - timedelta(minutes=settings.RECIBO_HELD_MINUTES))
 
 
 def processing(now: datetime) -> QuerySet[Payment]:
     """A PIX settles in seconds. Other payouts may wait for the next banking day."""
-    return _payouts(State.PROCESSING).filter(
+    return _payouts(State.PROCESSING, now).filter(
         Q(currency="BRL", changed_at__lt=now - timedelta(minutes=settings.RECIBO_PROCESSING_MINUTES))
         | Q(changed_at__lt=now - timedelta(hours=settings.RECIBO_TRANSFER_HOURS))
     )
@@ -106,8 +107,13 @@ def _namesakes() -> QuerySet[Payment, Any]:
     return same.filter(kind__gte=OuterRef("kind"), kind__lte=OuterRef("kind")).order_by("kind", "pk").values("pk")
 
 
-def _payouts(state: State) -> QuerySet[Payment]:
-    return Payment.objects.filter(state=state, kind=Kind.PAYOUT)
+def _payouts(state: State, now: datetime) -> QuerySet[Payment]:
+    """Leaves out those that their provider says may take this long."""
+    payouts = Payment.objects.filter(state=state, kind=Kind.PAYOUT)
+    for provider in PROVIDERS.values():
+        if patience := provider.patience.get((Kind.PAYOUT, state)):
+            payouts = payouts.exclude(source__provider=provider.name, changed_at__gte=now - patience)
+    return payouts
 
 
 def _flagged(flag: Flag) -> QuerySet[Payment]:

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from ingest.actions.errors import ActionError
 from ingest.actions.projection import expecting, joining, namesakes, posting
 from ingest.actions.projection.loading import Loader
 from ingest.actions.projection.storing import store, store_abridgements

@@ -64,7 +64,7 @@ def test_a_handler_and_a_forward_get_their_own_part_with_exact_numbers(source):
     inbox.read_unread(timezone.now())
     given = [claim.open() for claim in sorted(claiming.claim(["credit"], (), 8, 8), key=lambda one: one.run_id)]
     assert [repr(event.data.get("amount")) for event, _at in given] == ["Decimal('1.10')", "None"]
-    assert '"data": {"kind": "payout.paid", "id": "a", "amount": 1.10}' in forwarding.message(*given[0])
+    assert '"data":{"kind":"payout.paid","id":"a","amount":1.10}' in forwarding.message(*given[0])
 
 
 def test_overrides_and_a_rebuild_read_each_part(source):

@@ -45,6 +45,8 @@ def test_every_cause_has_a_cure(source):
 def test_the_page_gives_the_cause_and_each_step_and_accepts_nothing(source, operator, mistake, says, steps):
     sources.add_source(Actor.cli(), "branch", "minhakonta", "branch's")
     delivery = arrive(source, **mistake)
+    if delivery.verified:
+        Unread.objects.create(delivery=delivery, source=source)
     page = operator.get(f"/deliveries/{delivery.pk}/")
     assert says in unescape(page.text).replace("\xa0", " ")
     assert [step.passed for step in page.context["steps"]] == steps
