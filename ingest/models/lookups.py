@@ -163,7 +163,7 @@ class CheckedDay(models.Model):
 
 
 class Absence(models.Model):
-    """A payment that settled by our records, and that its provider does not know."""
+    """A payment that settled by our records, and that its provider does not know, or knows only as open."""
 
     scoped_by = "payment"
 

@@ -7,7 +7,7 @@ from enum import IntEnum
 from operator import attrgetter
 
 from ingest.rules import content, identity
-from ingest.rules.facts import RETURNS, Entry, Facts
+from ingest.rules.facts import OPEN, RETURNS, Entry, Facts
 from ingest.rules.lifecycle import fold
 from ingest.rules.messages import Message, open_body, open_part
 from ingest.rules.origins import Origin
@@ -104,6 +104,11 @@ class OpenRow:
     @property
     def is_unclear(self) -> bool:
         return any(facts.problem for facts in self.said)
+
+    @property
+    def vouches(self) -> bool:
+        """Whether it could be the row of a payment that settled. One that is still open at the provider is not."""
+        return any(one.problem or (one.effect and (one.state not in OPEN or one.clearing)) for one in self.said)
 
     @property
     def is_bare_return(self) -> bool:

@@ -4,10 +4,12 @@ from django.utils import timezone
 
 from ingest.actions import failures
 from ingest.actions.reconciliation.candidates import candidates_for
+from ingest.demo import provider_api
 from ingest.models.attention import Item
 from ingest.models.deliveries import Delivery
 from ingest.models.events import DOUBTFUL, Event, Reading
 from ingest.models.expectations import Expectation
+from ingest.models.lookups import CheckedDay
 from ingest.models.payments import Payment
 from ingest.models.reconciliations import Reconciliation
 from ingest.models.runs import Run
@@ -24,6 +26,7 @@ def test_the_demo_refuses_a_real_installation(installation):
 def test_the_demo_fills_once_trickles_and_can_be_mended(installation):
     installation.env |= {
         "RECIBO_DEMO": "1",
+        "RECIBO_FORWARD_NETWORKS": "127.0.0.1/32",
         "RECIBO_HANDLERS": "ingest.demo.handlers",
         "RECIBO_DATA_DIR": str(installation.folder),
     }
@@ -32,16 +35,18 @@ def test_the_demo_fills_once_trickles_and_can_be_mended(installation):
     def run_demo(until):
         demo = installation.spawn("demo", "--url", installation.url)
         installation.wait_until(demo, "the demo", until)
+        provider_api.disconnect()
         demo.kill()
 
     def trickles_since(moment):
-        return Delivery.objects.filter(received_at__gt=moment).exists
+        return Delivery.objects.filter(origin="webhook", received_at__gt=moment).exists
 
     run_demo(lambda: Delivery.objects.count() > 100)  # A filling that is cut short is finished at the next start.
     run_demo(trickles_since(timezone.now()))
     past = Delivery.objects.filter(received_at__lt=Source.objects.earliest("id").created_at + timedelta(days=7))
     filled = past.count()
-    run_demo(trickles_since(timezone.now() + timedelta(seconds=1)))
+    trickles = trickles_since(timezone.now() + timedelta(seconds=1))
+    run_demo(lambda: trickles() and CheckedDay.objects.filter(missed=1).exists())  # By the nightly sweep.
     installation.drain()
 
     assert past.count() == filled == past.values("received_at", "body", "headers").distinct().count()

@@ -105,8 +105,9 @@ KINDS = {
         Many(providers.absent),
         _("Unknown to the provider"),
         _(
-            "It settled by our records, but the provider's API does not know it. Check that the API's credentials are "
-            "of this account, and ask the provider. If it never happened, record that and replace the webhook's secret."
+            "It settled by our records, but the provider's API does not know it, or not as settled. Check that the "
+            "credentials are of this account, and ask the provider. If it never happened, record that, and replace "
+            "the webhook's secret."
         ),
     ),
     Concern.APPROVAL: Kind(

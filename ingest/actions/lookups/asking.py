@@ -88,9 +88,19 @@ def _work(lookup: Lookup, client: Client) -> None:
             lookup.answer = Answer.NEWS if taken.stored else Answer.KNOWN
         states = {facts.state for row in inquiry.about for facts in row.said if facts.effect}
         lookup.state = states.pop() if len(states) == 1 else None
-        lookup.found, lookup.finished_at = sorted(taken.payment_ids), now
-        if payment and lookup.answer == Answer.UNKNOWN and is_expected(client, payment, _facts_of(payment)):
-            Absence.objects.get_or_create(payment=payment, defaults={"found_at": now})
+        lookup.found, lookup.finished_at = sorted(rows.payments_of(lookup.source, inquiry.rows)), now
+        rows.vouch(lookup.source, inquiry.rows)
+        if payment and inquiry.was_asked and is_expected(client, payment, _facts_of(payment)):
+            note_absence(payment, inquiry, now)
+
+
+def note_absence(payment: Payment, inquiry: Inquiry, now: datetime) -> bool:
+    """Returns whether the provider fails to bear out a payment that settled by our records."""
+    if any(row.vouches for row in inquiry.about):
+        Absence.objects.filter(payment=payment).delete()
+        return False
+    Absence.objects.get_or_create(payment=payment, defaults={"found_at": now})
+    return True
 
 
 def inquire_after(client: Client, payment: Payment) -> Inquiry:

@@ -27,7 +27,6 @@ class Taken:
     stored: list[OpenRow] = field(default_factory=list)
     missed: list[OpenRow] = field(default_factory=list)  # Those of them with a payment, state or return that was new.
     unclear: list[OpenRow] = field(default_factory=list)  # New or not.
-    payment_ids: set[int] = field(default_factory=set)  # Of all the rows.
 
 
 def open_rows(source: Source, resource: Resource, rows: Iterable[Row]) -> list[OpenRow]:
@@ -53,13 +52,18 @@ def take(source: Source, rows: Sequence[OpenRow], now: datetime, with_orphans: b
             if orphans := [row for row in returns if with_orphans and not row.keys & owners.keys()]:
                 taken.unclear += orphans
                 _take_in(source, orphans, now, {PROBLEM: ORPHAN})
-        taken.payment_ids = payments_of(source, rows)
-        Absence.objects.filter(payment_id__any=taken.payment_ids).delete()
     return taken
 
 
 def payments_of(source: Source, rows: Sequence[OpenRow]) -> set[int]:
     return set(_owners(source, rows).values())
+
+
+def vouch(source: Source, rows: Sequence[OpenRow]) -> set[int]:
+    """The payments that these rows bear out. They are no longer absent."""
+    ids = payments_of(source, [row for row in rows if row.vouches])
+    Absence.objects.filter(payment_id__any=ids).delete()
+    return ids
 
 
 def _owners(source: Source, rows: Sequence[OpenRow]) -> dict[str, int]:

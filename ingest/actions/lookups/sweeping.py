@@ -12,7 +12,7 @@ from django.db.models import F, QuerySet
 from ingest.actions.lookups import asking, rows, stepping
 from ingest.actions.lookups.client import Client
 from ingest.models.events import Event
-from ingest.models.lookups import Absence, CheckedDay, Sweep
+from ingest.models.lookups import CheckedDay, Sweep
 from ingest.models.payments import Payment
 from ingest.models.sources import Source
 from ingest.rules.content import digest
@@ -81,7 +81,7 @@ def _read_page(sweep: Sweep, client: Client, period: Period, progress: Progress,
     with stepping.saving(sweep, now := client.now):
         # A return may be listed before its payment, so it is called an orphan only in a later reading.
         taken = _take(sweep, period, [row for row in opened if days[row.id]], now, listing.reading > 0)
-        seen = taken.payment_ids | rows.payments_of(sweep.source, [row for row in opened if not days[row.id]])
+        seen = rows.vouch(sweep.source, opened)
         unclear = {row.id for row in taken.unclear}
         listed = [Listed(id, day, id in unclear) for id, day in days.items()]
         is_repeated = bool(listed) and sweep.swept_pages.filter(digest=ids, **place).exists()
@@ -112,9 +112,7 @@ def _ask_about_unlisted(sweep: Sweep, client: Client, period: Period, progress: 
     inquiry = asking.inquire_after(client, payment) if payment else asking.Inquiry()
     with stepping.saving(sweep, now := client.now):
         _take(sweep, period, inquiry.rows, now, with_orphans=True)
-        if payment and not inquiry.about:
-            Absence.objects.get_or_create(payment=payment, defaults={"found_at": now})
-            sweep.absent += 1
+        sweep.absent += bool(payment and asking.note_absence(payment, inquiry, now))
         sweep.progress = asdict(progress)
         if not progress.unlisted:
             _finish_days(sweep, client, period, progress)

@@ -70,6 +70,7 @@ def test_a_hanging_provider_costs_one_wait_and_holds_up_no_other_source(connect,
     assert [Lookup.objects.get(pk=one.pk).trouble for one in waiting] == ["timeout"] * 3
 
 
+@pytest.mark.slow
 def test_a_stuck_payout_is_asked_about_with_growing_pauses_until_it_ends(connect, clock):
     api = connect(clock.source, [payout(1, "processing")])
     receive(clock.source, payout(1, "processing"), payout(2, "processing", at=NOW.isoformat()), payout(2))
@@ -94,6 +95,7 @@ def test_an_overdue_expectation_alerts_only_if_the_look_up_does_not_meet_it(conn
     assert list(Expectation.objects.overdue(clock.now)) == [lost]
 
 
+@pytest.mark.slow
 def test_each_night_sweeps_the_last_days_and_makes_up_for_nights_that_failed(connect, db):
     clock = Clock(datetime(2026, 11, 2, 15, tzinfo=UTC))
     api = connect(clock.source, [payout(1), payout(2, at="2026-11-02T12:00:00Z")])

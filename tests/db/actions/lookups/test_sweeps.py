@@ -140,6 +140,19 @@ def test_only_a_settled_payment_that_the_provider_does_not_know_needs_attention(
     assert [day.absent for day in days_of(clock.source, DAY, NEXT)] == [1, 0]
 
 
+@pytest.mark.parametrize(
+    ("type", "listed"),
+    [
+        ("pix.payout.confirmed", {"status": "pending"}),
+        ("pix.charge.paid", {"direction": "inbound", "status": "failed"}),
+    ],
+)
+def test_a_row_that_tells_of_no_money_does_not_bear_out_a_settlement(connect, source, type, listed):
+    connect(source).book = {1: row(1, **listed)}
+    receive(source, pix(type, 1, created_at="2026-11-03T15:00:00Z"))
+    assert sweep(source).absent == 1
+
+
 def test_both_sides_of_a_transfer_are_found_once(connect, source):
     sides = [
         {"event_type": f"tef.transfer.{side}", "transaction_id": "TEF1", "amount": 5, "created_at": f"{DAY}T15:00:00Z"}

@@ -9,6 +9,7 @@ from ingest.models.attention import Concern, Item
 from ingest.models.audit import AuditEntry
 from ingest.models.changes import BookCheck
 from ingest.models.deliveries import Delivery, Quarantine, Unread
+from ingest.models.lookups import Absence, ApiAccess
 from ingest.models.payments import Payment
 from ingest.models.proposals import Proposal
 from ingest.models.runs import Handler, Run
@@ -66,6 +67,9 @@ def every_kind(clock):
     run = {"event": Run.objects.first().event, "source": clock.source, "created_at": clock.now}
     Run.objects.create(handler=down, status="retrying", retries_used=1, due_at=clock.now + timedelta(days=1), **run)
     Run.objects.create(handler=gone, status="failed", finished_at=clock.now, **run)
+    Absence.objects.create(payment=clock.source.payments.get(external_id="order-8"), found_at=clock.now)
+    refusing = {"trouble": "unauthorized", "trouble_number": 401, "failing_since": clock.now}
+    ApiAccess.objects.create(source=wrong, url="", secrets='{"key": "k"}', set_at=clock.now, **refusing)
     BookCheck.objects.create(pk=1, payment_ids=[Payment.objects.first().pk])
     clock.check(hours=3)
     Worker.objects.update(reaches_redis=False)
