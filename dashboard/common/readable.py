@@ -82,7 +82,7 @@ HEADINGS = {
     "value": _("Value"),
     "via": _("Via"),
 }
-CODED = {"status", "kind", "direction", "state", "dispute", "flags", "states", "outcome"}  # Of badges' codes.
+CODED = {"status", "kind", "direction", "state", "dispute", "flags", "states", "outcome", "origin"}  # Badges' codes.
 
 
 def readable(sheet: Sheet) -> Sheet:

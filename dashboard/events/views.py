@@ -19,7 +19,8 @@ from ingest.rules.terms import id_term
 
 MOST_KEYS = 200
 EXPORTED = [
-    *("id", "received_at", "source__name", "type", "status", "provider_status", "problem", "external_id", "payment_id")
+    *("id", "received_at", "source__name", "type", "status", "provider_status", "problem", "external_id"),
+    *("payment_id", "origin"),
 ]
 
 

@@ -10,6 +10,7 @@ from itertools import count
 from types import MappingProxyType
 from typing import NamedTuple
 
+from django.db import connection
 from django.utils.translation import gettext as _
 
 from ingest.actions import inbox, projection
@@ -48,14 +49,8 @@ def take_in(source: Source, origin: Origin, evidence: Sequence[Evidence], now: d
         intake = _sorted(source, contents)
         intake.delivery_ids = bulk.next_ids(Delivery, len(intake.new))
         ids = dict(zip(intake.new, intake.delivery_ids, strict=True))
-        common = {"source_id": source.pk, "origin": origin, "quiet": quiet or None}
-        rows = [
-            {"id": ids[place], "received_at": at, "headers": dict(headers), "body": f"\\x{body.hex()}", **common}
-            | {"imported_at": now if origin == Origin.IMPORT else None}
-            for place, (body, at, headers) in enumerate(evidence)
-            if place in ids
-        ]
-        bulk.insert(Delivery, rows)
+        common = (source.pk, str(origin), quiet or None, now if origin == Origin.IMPORT else None)
+        _append([(pk, *evidence[place][:2], dict(evidence[place].headers), *common) for place, pk in ids.items()])
         inbox.store_events(source, [contents[place]._replace(id=pk) for place, pk in ids.items()], now)
     return intake
 
@@ -63,6 +58,20 @@ def take_in(source: Source, origin: Origin, evidence: Sequence[Evidence], now: d
 def preview(source: Source, origin: Origin, evidence: Sequence[Evidence]) -> Intake:
     """What `take_in` would store."""
     return _sorted(source, _opened(source, origin, evidence, False))
+
+
+def _append(rows: list[tuple[object, ...]]) -> None:
+    """By COPY, since `bulk.insert` would send each body as hexadecimal text inside JSON."""
+    columns = "id, body, received_at, headers, source_id, origin, quiet, imported_at"
+    if rows:
+        with (
+            connection.cursor() as cursor,
+            connection.wrap_database_errors,
+            cursor.copy(f"COPY ingest_delivery ({columns}) FROM STDIN (FORMAT binary)") as copy,
+        ):
+            copy.set_types(["int8", "bytea", "timestamptz", "jsonb", "int8", "text", "bool", "timestamptz"])
+            for row in rows:
+                copy.write_row(row)
 
 
 def _opened(source: Source, origin: Origin, evidence: Sequence[Evidence], quiet: bool) -> list[Contents]:

@@ -18,7 +18,7 @@ from ingest.rules import redaction
 from ingest.rules.history_files import BadLine, Line
 from ingest.rules.origins import Origin
 
-BATCH = 250  # A webhook that comes meanwhile waits for one batch.
+BATCH = 500  # A webhook that comes meanwhile waits for one batch.
 BATCH_BYTES = 4 * 2**20
 PATIENCE = 30  # Seconds in which no waiting webhook is read.
 

@@ -139,9 +139,9 @@ def as_first_read(messages: list[Message], original: Mapping[str, Any] | None) -
 
 
 def _from(message: Message, origin: str, quiet: bool | None) -> Message:
-    if origin == message.facts.origin:
-        return message
-    return replace(message, facts=replace(message.facts, origin=origin, quiet=bool(quiet)))
+    """The facts were made for this message a moment ago, so they are marked in place, which spares a slow copy."""
+    message.facts.origin, message.facts.quiet = origin, bool(quiet)
+    return message
 
 
 def _by_hand(source: Source, body: bytes) -> Message:

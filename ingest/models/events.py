@@ -2,9 +2,11 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
 
+from django.contrib.postgres.expressions import ArraySubquery
 from django.contrib.postgres.indexes import HashIndex
 from django.db import models
 from django.db.models import Case, Exists, OuterRef, Q, Value, When
+from django.db.models.functions import Coalesce
 
 from ingest.models.bulk import ExistsByRow
 from ingest.models.deliveries import NOT_WEBHOOK, Delivery
@@ -163,6 +165,13 @@ class Event(models.Model):
     def idempotency_key(self, handler: str) -> str:
         """It depends on no row's id, so it is the same even if the event is delivered again after a restore."""
         return content.digest("run", str(self.fingerprint), self.provider_event_id or "", handler)
+
+
+def origins_of_payment() -> ArraySubquery:
+    """For a query of payments: the origins of each one's events."""
+    named = Coalesce("origin", Value(Origin.WEBHOOK.value), output_field=models.CharField())
+    events = Event.objects.filter(payment=OuterRef("pk")).annotate(name=named)
+    return ArraySubquery(events.order_by("name").values("name").distinct())
 
 
 DOUBTFUL = Q(duplicate__in=[Duplicate.OTHER_CONTENT.value, Duplicate.OTHER_ID.value])

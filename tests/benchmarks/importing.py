@@ -68,6 +68,7 @@ def measure(scale=1):
     small, large = round(10_000 * scale), round(100_000 * scale)
     return {
         "working, per second": working.rate(large),
+        "working with a handler, per second": working.rate(3 * small, "pass"),
         f"an import of {small:,}": imported(small),
         f"an import of {large:,}": imported(large),
     }

@@ -13,12 +13,14 @@ from dashboard.common.lists import show_list
 from dashboard.payments.filters import PaymentFilter
 from dashboard.payments.tables import PaymentTable
 from ingest.actions.totals import tallied_totals, totals_by_currency
+from ingest.models.events import origins_of_payment
 from ingest.models.payments import Payment
 from ingest.models.tallies import PaymentTally
 
 EXPORTED = [
     *("id", "source__name", "external_id", "end_to_end_id", "kind", "direction", "state", "dispute", "flags"),
     *("currency", "amount", "fee", "returned", "blocked", "net", "counterparty", "reason", "started_at", "settled_at"),
+    "origin",
 ]
 
 
@@ -49,4 +51,5 @@ def totals(request: HttpRequest) -> HttpResponse:
 def export(request: HttpRequest) -> File:
     found = PaymentFilter(request.GET, Payment.objects.all()).checked()
     found = sorted_as_page(request, found.order_by("started_at", "id"), PaymentTable)
-    return list_file(request, "payment", found, list_sheet("Payments", found, EXPORTED, totalled=["net"]))
+    sheet = list_sheet("Payments", found.annotate(origin=origins_of_payment()), EXPORTED, totalled=["net"])
+    return list_file(request, "payment", found, sheet)

@@ -1,3 +1,4 @@
+import csv
 import json
 from datetime import timedelta
 
@@ -23,6 +24,15 @@ def test_no_page_calls_an_import_verified_or_refused(source, admin):
         text = admin.get(address, headers={"HX-Request": "true"} if "?" in address else {}).text
         assert ("Imported" in text, "Verified" in text, "was refused" in text) == (True, False, False), address
     assert "The last delivery" not in admin.get(f"/sources/{source.pk}/").text
+
+
+def test_exports_name_origins(source, finance):
+    imported(source)
+    receive(source, pix("pix.charge.paid", status="paid"), pix("pix.charge.paid", 2))
+    wanted = {"events": ["import", "webhook", "webhook"], "payments": ["import webhook", "webhook"]}
+    for name, origins in wanted.items():
+        text = b"".join(finance.get(f"/{name}/export/?format=csv")).decode("utf-8-sig")
+        assert [row["origin"] for row in csv.DictReader(text.splitlines())] == origins
 
 
 def test_the_api_names_and_filters_origins(source):
