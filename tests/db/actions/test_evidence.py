@@ -60,7 +60,7 @@ def test_it_is_neither_verified_nor_refused_nor_traffic(source):
     quarantine.expire(later)
     assert list(Delivery.objects.values_list("origin", "verdict")) == [("import", None)]
     assert not Delivery.objects.filter(REFUSED).exists() and not Tally.objects.exists()
-    assert health_of(source, later).condition == Condition.SILENT
+    assert health_of([source], later)[0].condition == Condition.SILENT
 
 
 @pytest.mark.parametrize("live_first", [True, False])
