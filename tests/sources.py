@@ -3,6 +3,7 @@
 import io
 from datetime import date, timedelta
 from decimal import Decimal
+from uuid import uuid4
 
 from django.utils import timezone
 
@@ -11,6 +12,7 @@ from ingest.actions import (
     closing,
     disputes,
     expectations,
+    exports,
     fees,
     notes,
     outcomes,
@@ -28,6 +30,9 @@ from ingest.models.attention import Item, LastCheck
 from ingest.models.deliveries import Quarantine, SetAside, Unread
 from ingest.models.events import FurtherReading
 from ingest.models.expectations import UnannouncedPayout
+from ingest.models.lookups import Absence, ApiAccess, CheckedDay, Lookup, Sweep
+from ingest.models.marks import PaidManyTimes
+from ingest.models.payments import LongPayment
 from ingest.models.runs import AttemptOutcome, Run
 from ingest.models.sources import TokenKey
 from ingest.rules.facts import State
@@ -57,6 +62,8 @@ def fill(name):
         _support(actor, payments, name, now)
         _finance(actor, source, payments, now)
         _operate(actor, source, now)
+        _ask(source, payments["order-2"], now)
+        _export(user, now)
         _expect(actor, source, payments, now)
     LastCheck.objects.all().delete()
     attention.check(now)
@@ -80,6 +87,9 @@ def _receive(source, now):
     SetAside.objects.create(source=source, delivery=set_aside, obstacle="raised")
     FurtherReading.objects.create(delivery_id=first.delivery_id, position=1, event=first, duplicate="plain")
     TokenKey.objects.create(source=source, value=source.name)
+    long = {"essence": uuid4(), "event_ids": [], "change_keys": [], "likenesses": [], "returned": 0, "blocked": 0}
+    LongPayment.objects.create(payment=events[6].payment, **long)
+    PaidManyTimes.objects.create(source=source, kind="payout", external_id=source.name, author="ana", marked_at=now)
     now_paid = pix("pix.payout.confirmed", 7, completed_at=f"{now:%Y-%m-%dT%H:%M:%SZ}")
     receive(source, now_paid)
     return {event.payment.external_id: event.payment for event in events if event.payment}
@@ -118,3 +128,20 @@ def _expect(actor, source, payments, now):
         terms = {"external_id": external_id, "direction": "out", "amount": Decimal(100)}
         expectations.announce(actor, source, now, **terms, due_at=now - timedelta(hours=1))
     UnannouncedPayout.objects.create(source=source, payment=payments["order-1"], noticed_at=now)
+
+
+def _ask(source, payment, now):
+    """What look-ups and sweeps leave behind. Nothing is called."""
+    ApiAccess.objects.create(source=source, url=f"http://127.0.0.1/{source}", secrets="{}", set_at=now)
+    job = {"source": source, "created_at": now, "due_at": now, "requested_by": source.name}
+    Lookup.objects.create(**job, payment=payment, external_id=payment.external_id)
+    first, last = NOVEMBER
+    sweep = Sweep.objects.create(**job, first_day=first, last_day=last, next_day=first, time_zone=source.time_zone)
+    sweep.swept_pages.create(query=0, reading=0, digest=uuid4(), rows=[], payment_ids=[])
+    CheckedDay.objects.create(source=source, time_zone=source.time_zone, day=first, checked_at=now, missed=1)
+    Absence.objects.create(payment=payment, found_at=now)
+
+
+def _export(user, now):
+    asked = {"path": "/payments/export/", "query": "", "language": "en", "time_zone": "UTC"}
+    exports.make(exports.request(user, f"{user}.csv", now, **asked), now)

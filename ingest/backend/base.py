@@ -10,7 +10,7 @@ from ingest.backend import compiler, pooling
 _TABLE = re.compile(r"\bingest_\w+")
 _UNQUOTED_TABLE = re.compile(r'(?<!")\bingest_\w+')  # The ORM quotes every name.
 _READS = re.compile(r"\bSELECT\b", re.IGNORECASE)
-_WRITES = re.compile(r"""(?<!['"])\b(INSERT|UPDATE|DELETE|MERGE)\b""", re.IGNORECASE)
+_WRITES = re.compile(r"""(?<!['"])\b(INSERT|UPDATE|DELETE|MERGE)\b""")  # Not "update" in a comment.
 
 
 def limit_raw_read(sql: str) -> str:

@@ -4,6 +4,9 @@ from typing import Any
 
 from django.core.exceptions import FullResultSet
 from django.db.backends.postgresql import compiler as plain
+from django.db.models.expressions import Col
+from django.db.models.lookups import Exact
+from django.db.models.sql import AND, Query
 from django.db.models.sql.datastructures import BaseTable, Join
 
 from ingest import scope
@@ -22,12 +25,33 @@ def _condition(compiler: Any, table: str, alias: str) -> str | None:
     return test and f"{MARK} {test}"
 
 
+def _hangs_from_outer_row(table: BaseTable, query: Query) -> bool:
+    """Whether a subquery finds its rows by the key that scopes them, from an outer row that is itself limited.
+
+    A second test of them would change nothing but the plan: a search by name would read ten times the rows.
+    """
+    if query.where.connector != AND or query.where.negated:
+        return False
+    return any(
+        isinstance(test, Exact)
+        and isinstance(own := test.lhs, Col)
+        and isinstance(outer := test.rhs, Col)
+        and own.alias == table.table_alias
+        and outer.alias not in query.alias_map
+        and scope.rule_of(own.target.model) == (own.target.name,)
+        and outer.target is getattr(own.target, "target_field", None)
+        for test in query.where.children
+    )
+
+
 class SQLCompiler(plain.SQLCompiler):
     def compile(self, node: Any) -> Any:
         sql, params = super().compile(node)
         if isinstance(node, BaseTable | Join) and (test := _condition(self, node.table_name, node.table_alias)):
-            # PostgreSQL plans a join to an empty SELECT as it would a WHERE.
-            sql += f" AND {test}" if isinstance(node, Join) else f' JOIN (SELECT) "{node.table_alias} scope" ON {test}'
+            if isinstance(node, Join):
+                sql += f" AND {test}"
+            elif not _hangs_from_outer_row(node, self.query):
+                sql += f' JOIN (SELECT) "{node.table_alias} scope" ON {test}'  # It is planned as a WHERE would be.
         return sql, params
 
 

@@ -6,7 +6,7 @@ import pytest
 from asgiref.sync import sync_to_async
 from django.apps import apps
 from django.db import connection
-from django.db.models import Count, Exists, OuterRef
+from django.db.models import Count, Exists, OuterRef, Q
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 
@@ -15,6 +15,7 @@ from ingest import scope
 from ingest.actions import closing, feed
 from ingest.actions.errors import ActionError
 from ingest.actions.reconciliation.differences import open_differences
+from ingest.backend.compiler import MARK
 from ingest.models.changes import Change
 from ingest.models.payments import Payment, Term
 from ingest.models.reprocessings import Reprocessing
@@ -71,6 +72,19 @@ def test_joins_subqueries_unions_and_raw_reads_are_limited(own):
     with scope.limited_to([]):
         assert not Source.objects.exists()
     assert Payment.objects.count() == 3
+
+
+def test_a_subquery_is_spared_its_own_test_only_if_the_outer_row_decides_it(own):
+    def terms(*tests):
+        return Payment.objects.filter(Exists(Term.objects.filter(*tests)))
+
+    theirs, ours = Q(payment__external_id="order-2"), Q(payment=OuterRef("pk"))
+    their_id = Q(payment=Payment.objects.get(external_id="order-2").pk)
+    with scope.limited_to([own.pk]):
+        assert str(terms(ours).query).count(MARK) == terms(ours).count() == 1
+        assert (
+            not terms(~ours).exists() and not terms(theirs).exists() and not terms(ours | their_id, their_id).exists()
+        )
 
 
 def test_updates_and_deletes_are_limited(own):

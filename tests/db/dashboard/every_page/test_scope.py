@@ -18,6 +18,7 @@ from ingest import scope
 from ingest.actions.audit import Actor
 from ingest.actions.tokens import add_token
 from ingest.models.destinations import Destination
+from ingest.models.exports import Export
 from ingest.models.people import Role, User
 from ingest.models.workers import Worker
 from ingest.rules.handling import FORWARD
@@ -154,3 +155,6 @@ def test_the_other_source_has_rows_in_every_table_and_none_is_in_scope(own):
     assert [model for model, pks in rows().items() if len(pks) <= len(seen[model])] == []
     with scope.limited_to([own.pk]):
         assert rows() == seen
+    for export in Export.objects.all():  # Each was made by a job.
+        content = b"".join(export.parts.values_list("content", flat=True))
+        assert (b"own-6" in content, b"faraway" in content) == (export.scope == [own.pk], export.scope != [own.pk])
