@@ -1,18 +1,17 @@
 """What the inbox spends on odd shapes of data, beside plain payouts: as a backlog, and in batches of five."""
 
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from django.utils import timezone
 
 from ingest.actions import attention, inbox
 from tests.benchmarks import bench
 from tests.histories import deliver_all, make_source, pix
-from tests.shapes import PAYERS, SHAPES
+from tests.shapes import PAYERS, SHAPES, START
 
 COUNT = 5000
 SMALL_BATCH, SMALL_BATCHES = 5, 40
-START = datetime(2026, 11, 3, tzinfo=UTC)
 ALL = {
     "plain": (pix("pix.payout.confirmed", 0), lambda n: [pix("pix.payout.confirmed", n + 1)]),
     **SHAPES,

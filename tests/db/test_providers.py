@@ -93,9 +93,12 @@ def test_a_refusal_is_explained_and_recovered_with_its_secret(provider):
 def test_a_source_that_only_a_certificate_verifies_is_not_silent():
     source = make_source("any", "apipix", options={"subject": "CN=bank"})
     later = source.created_at + timedelta(days=2)
-    assert health_of(source, later).condition == Condition.SILENT
+    assert health_of([source], later)[0].condition == Condition.SILENT
     receive(source, bodies_of("apipix")[0], at=later)
-    assert (health_of(source, later).condition, health_of(source, later).verified_at) == (Condition.HEALTHY, later)
+    assert (health_of([source], later)[0].condition, health_of([source], later)[0].verified_at) == (
+        Condition.HEALTHY,
+        later,
+    )
 
 
 def test_a_return_that_names_only_its_charge_finds_its_pix_in_any_order():

@@ -13,7 +13,7 @@ from ingest.models.payments import Payment
 from ingest.models.sources import Source
 from ingest.rules.batch import PaymentBatch
 from ingest.rules.expectations import Attempt, Result, Terms, judge, unannounced
-from ingest.rules.facts import MIRRORS
+from ingest.rules.facts import MIRRORS, Direction
 from ingest.rules.planning import Plan
 
 
@@ -38,7 +38,7 @@ def refresh(source: Source, external_ids: Collection[str], now: datetime, paymen
 
     which = Q(external_id__any=set(expected))
     if since:
-        which |= Q(id__any=payment_ids) | Q(external_id__any=external_ids)
+        which |= Q(id__any=payment_ids) | Q(external_id__any=external_ids, direction=Direction.OUT)
     payments = Payment.objects.filter(which).annotate(at=Coalesce("settled_at", "changed_at"))
     attempts, watched = defaultdict[str | None, list[Attempt]](list), set[int]()
     for source_id, external_id, began, *row in payments.values_list(

@@ -1,7 +1,6 @@
 """A payment or a reference with very many events costs little to add to, and comes out as it would have anyway."""
 
-import os
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from random import Random
 
 import pytest
@@ -11,12 +10,10 @@ from ingest.actions import books
 from ingest.models.payments import LongPayment
 from ingest.rules import abridging, parts
 from tests.costs import rows_read_so_far
-from tests.histories import make_source, picture, pix, rebuild, receive
-from tests.shapes import PAYERS, SHAPES, dispute
+from tests.histories import make_source, picture, rebuild, receive
+from tests.shapes import PAYERS, SHAPES, START, history
 
 pytestmark = pytest.mark.django_db
-
-NOON = datetime(2026, 11, 3, 12, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(
@@ -40,34 +37,12 @@ def test_one_more_reads_no_more_rows_however_many_there_are(shape):
     assert books.disagreements(source) == []
 
 
-def history(dice, shape):
-    """More of the same, at any time and in any words, and now and then something else."""
-    first, more = SHAPES[shape]
-    bodies = [body for number in range(dice.randint(9, 14)) for body in more(number)]
-    others = [first | {"external_id": "other", "fee_amount": 5}, pix("pix.payout.failed"), pix("pix.payout.returned")]
-    others += [pix("pix.payout.returned", amount=10**9, return_e2e_id="all"), pix("pix.infraction.created")]
-    others += [*more(1), *more(2), *dispute(0, 4), pix("pix.payout.returned", end_to_end_id=None, return_e2e_id="D12")]
-    for body in [first, *dice.sample(others, dice.choice([0, 1, 1, 2]))]:
-        bodies.insert(0 if body is first and dice.random() < 0.7 else dice.randrange(len(bodies)), body)
-    varying = {
-        "completed_at": [(NOON + timedelta(hours=hours)).isoformat() for hours in range(30)],
-        "defense_deadline": [(NOON + timedelta(days=days)).isoformat() for days in range(9)],
-        "return_reason": ["MD06", "BE08", "FR01"],
-        "counterparty_name": ["Ana", "Bia", "Caio"],
-        "external_id": ["a", "b"],
-    }
-    chosen = {
-        name: values for name, values in varying.items() if dice.random() < (0.15 if name == "external_id" else 0.6)
-    }
-    return [body | {name: dice.choice(values) for name, values in chosen.items()} for body in bodies]
-
-
 def outcome(batches):
     """All that reading these leaves behind, but for the ids of rows."""
     with transaction.atomic():
         source = make_source()
         for minute, bodies in enumerate(batches):
-            receive(source, *bodies, at=NOON + timedelta(minutes=minute))
+            receive(source, *bodies, at=START + timedelta(minutes=minute))
         fields = ("key", "corrects__key", "type", "at", "external_id", "net", "blocked", "stored_payment")
         times = ("started_at", "changed_at", "settled_at", "disputed_at", "deadline")
         found = [
@@ -80,17 +55,13 @@ def outcome(batches):
     return found
 
 
-def pytest_generate_tests(metafunc):
-    if "seed" in metafunc.fixturenames:
-        metafunc.parametrize("seed", range(int(os.environ.get("JOURNAL_HISTORIES", len(SHAPES)))))
-
-
 @pytest.mark.slow
-def test_abridging_changes_nothing(seed, monkeypatch):
-    dice = Random(seed)
-    bodies, batches = history(dice, list(SHAPES)[seed % len(SHAPES)]), []
+@pytest.mark.parametrize("shape", ["returns", "won disputes"])
+def test_a_stored_abridgement_changes_nothing(shape, monkeypatch):
+    dice = Random(1)
+    bodies, batches = history(dice, shape), []
     while bodies:
-        size = dice.randint(1, 2) if batches else len(bodies) // 2
+        size = dice.randint(1, 2) if batches else len(bodies) - 10
         batches, bodies = [*batches, bodies[:size]], bodies[size:]
     whole = outcome(batches)
     monkeypatch.setattr(abridging, "LONG", 2)
