@@ -9,7 +9,7 @@ PAYOUT, CHARGE = (pix(type, amount=10**9) for type in ("pix.payout.confirmed", "
 
 
 def dispute(n, stages):
-    common = {"infraction_id": f"i{n}", "amount": 10_000}
+    common = {"infraction_id": f"i{n:04}", "amount": 10_000}
     return [
         pix("pix.infraction.created", **common),
         pix("pix.refund.requested", **common),

@@ -81,7 +81,7 @@ def _answer(request: HttpRequest, file: File) -> HttpResponseBase | Export:
         answer = _streamed(request, name, file)
     else:
         asked = {"path": request.path_info, "query": request.GET.urlencode()}
-        asked |= {"language": translation.get_language(), "time_zone": timezone.get_current_timezone_name()}
+        asked |= {"language": translation.get_language() or "en", "time_zone": timezone.get_current_timezone_name()}
         answer = exports.request(signed_in(request), name, now, **asked)
     file.audit()
     return answer

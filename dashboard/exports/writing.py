@@ -20,7 +20,7 @@ from ingest.rules.masking import masking_for
 
 def write(export: Export, progress: Progress) -> Iterator[bytes]:
     request, match = HttpRequest(), resolve(export.path)
-    request.method, request.path, request.GET = "GET", export.path, QueryDict(export.query)  # type: ignore[assignment]
+    request.method, request.path, request.GET = "GET", export.path, QueryDict(export.query)
     request.user = user = export.user
     with (
         translation.override(export.language),

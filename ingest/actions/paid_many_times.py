@@ -30,7 +30,7 @@ def mark(actor: Actor, source: Source, kind: str, external_id: str, reason: str,
     if kind not in source.rules.paid_once:
         raise ActionError(_("Payments of this kind are never flagged as paid twice."))
     with projection.writing(source):
-        terms = {"kind": kind, "external_id": external_id}
+        terms: dict[str, Any] = {"kind": kind, "external_id": external_id}
         if not source.paid_many_times.filter(**terms, in_force=True).exists():
             given = {"in_force": True, "after_id": 0, "author": actor.name[:200], "marked_at": now}
             row, _created = source.paid_many_times.update_or_create(**terms, defaults=given)

@@ -123,7 +123,7 @@ def _shorter(
     )
     inherited = batch.inherited_external_ids().get(payment.answers or "")
     folded = fold(rest, batch.provider.reverses, inherited, None, shorter.omitted)
-    unflagged = [flag for flag in payment.folded.flags if flag != Flag.PAID_TWICE]
+    unflagged: list[Flag] = [flag for flag in payment.folded.flags if flag != Flag.PAID_TWICE]
     if replace(folded, movements=[]) != replace(payment.folded, movements=[], flags=unflagged):
         return None
     return shorter if journal.has_all_of(batch, replace(payment, events=rest, folded=folded), posted, zone) else None

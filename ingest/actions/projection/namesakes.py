@@ -1,6 +1,7 @@
 """Looks up what else was paid under some references, at a cost that does not grow with how often they were paid."""
 
 from collections.abc import Collection
+from typing import Any
 
 import orjson
 from django.db import connection
@@ -31,7 +32,7 @@ FROM json_to_recordset(%(wanted)s) AS wanted (kind text, external_id text), LATE
 def find(source: Source, apart_from: Collection[int], references: Collection[Reference]) -> Namesakes:
     if not references:
         return Namesakes()
-    values = {
+    values: dict[str, Any] = {
         "wanted": orjson.dumps([{"kind": kind, "external_id": name} for kind, name in references]).decode(),
         "source": source.pk,
         "kept": [state.value for state in KEPT],
