@@ -10,6 +10,7 @@ from recibo import cli, up
 from tests.manual import ROOT, examples
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+PROVIDER_PAGES = sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/providers/*.md"))
 
 
 def prose(path):
@@ -28,7 +29,7 @@ def command_lines(page):
     return typed + [line if " --" in line else f"{line} --help" for line in named]
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", PAGES + PROVIDER_PAGES)
 def test_links_lead_somewhere(page):
     broken = []
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(ROOT / page)):
@@ -42,7 +43,7 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES[1:] if f"]({page}) |" not in prose(ROOT / "README.md")] == []
 
 
-@pytest.mark.parametrize("line", sorted({line for page in PAGES for line in command_lines(page)}))
+@pytest.mark.parametrize("line", sorted({line for page in PAGES + PROVIDER_PAGES for line in command_lines(page)}))
 def test_the_parser_accepts(line, monkeypatch):
     monkeypatch.setattr(up, "run", lambda host, port, demo: None)
     monkeypatch.setattr(up, "until_stopped", nullcontext)

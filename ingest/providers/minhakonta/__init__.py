@@ -1,4 +1,4 @@
-"""Minha Konta (PIX, Brazil). docs/providers.md says how sure each fact is."""
+"""Minha Konta (PIX, Brazil). docs/providers/minhakonta.md says how sure each fact is."""
 
 from dataclasses import replace
 from datetime import timedelta

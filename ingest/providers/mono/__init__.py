@@ -1,4 +1,4 @@
-"""Mono (Colombia): Banking, Core and Bre-B. docs/providers.md says how sure each fact is."""
+"""Mono (Colombia): Banking, Core and Bre-B. docs/providers/mono.md says how sure each fact is."""
 
 import re
 from collections.abc import Mapping
