@@ -4,6 +4,7 @@ from datetime import timedelta
 from itertools import permutations
 
 import pytest
+from django.core.management import call_command
 from django.db import transaction
 from django.utils import timezone
 
@@ -95,10 +96,22 @@ def test_a_source_that_only_a_certificate_verifies_is_not_silent():
     later = source.created_at + timedelta(days=2)
     assert health_of([source], later)[0].condition == Condition.SILENT
     receive(source, bodies_of("apipix")[0], at=later)
-    assert (health_of([source], later)[0].condition, health_of([source], later)[0].verified_at) == (
-        Condition.HEALTHY,
-        later,
-    )
+    [health] = health_of([source], later)
+    assert (health.condition, health.verified_at) == (Condition.HEALTHY, later)
+
+
+def test_a_certificate_that_came_before_its_subject_was_set_is_shown_and_recovered():
+    source, now = sources.add_source(Actor.cli(), "bank", "apipix", SECRET), timezone.now()
+    for subject in ("CN=pix.bank.example,O=Bank,C=BR", "CN=customer,O=Bank"):
+        kept, body = source.verifier().keep({}, "", subject), bodies_of("apipix")[0]
+        verdict, _ = source.verifier().verify(kept, body, None, now.timestamp())
+        refused = source.deliveries.create(received_at=now, verdict=verdict, headers=kept, body=body)
+        page = words(client_of("admin").get(f"/deliveries/{refused.pk}/"))
+        assert subject in page and "the source does not name that subject" in page
+
+    call_command("source", "set", "bank", "--option", "subject=CN=pix.bank.example,O=Bank")
+    call_command("reverify", "bank")
+    assert list(source.deliveries.order_by("id").values_list("verdict", flat=True)) == ["verified", "mismatch"]
 
 
 def test_a_return_that_names_only_its_charge_finds_its_pix_in_any_order():

@@ -28,7 +28,7 @@ def reply(trace: Trace) -> str:
         sentences = [_("Another attempt was paid."), _("Please do not pay again.")]
     elif sibling and SIBLINGS[sibling.relation][1]:
         sentences.append(str(SIBLINGS[sibling.relation][1]))
-    elif payment.state in UNPAID and payment.direction == Direction.IN:
+    elif payment.state in UNPAID and payment.direction == Direction.IN and now_in != "paid_outside":
         sentences.append(_("If money left your account, please send us the receipt."))
     if trace.is_disputed:
         sentences.append(_("It is being reviewed at the request of the payer's bank."))

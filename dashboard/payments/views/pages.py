@@ -35,6 +35,9 @@ ID_NAMES = {
     "collection_id": gettext_lazy("Collection id"),
     "dispute_id": gettext_lazy("Dispute id"),
     "batch_id": gettext_lazy("Batch id"),
+    "boleto_id": gettext_lazy("Boleto id"),
+    "invoice_number": gettext_lazy("Invoice number"),
+    "return_end_to_end_id": gettext_lazy("E2E id of the return"),
 }
 
 

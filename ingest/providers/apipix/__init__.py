@@ -175,10 +175,10 @@ class ApiPix(Provider):
         return RECEIVED
 
     def describe(self, event: Facts, fields: Fields) -> Facts:
-        row, ids, is_sent = TYPES[event.type], fields.ids("end_to_end_id", "payout_id"), _is_sent(fields)
+        row, ids, is_sent = TYPES[event.type], fields.ids("end_to_end_id"), _is_sent(fields)
         if event.type == UNCLEAR:
             fields.problems.append("status")
-        if not ids:
+        if not (known_by := ids.get("end_to_end_id") or fields.text("payout_id")):
             fields.problems.append("end_to_end_id")
         event = replace(
             event,
@@ -187,7 +187,7 @@ class ApiPix(Provider):
             kind=Kind.PAYOUT if is_sent else Kind.COLLECTION,
             direction=Direction.OUT if is_sent else Direction.IN,
             # A PIX between two keys of one account is both sent and received, under one end-to-end id.
-            keys=[f"{'sent' if is_sent else 'pix'}:{one}" for one in ids.values()][:1],
+            keys=[f"{'sent' if is_sent else 'pix'}:{known_by}"],
             ids=ids,
             currency=self.currency,
             names=fields.texts("names"),

@@ -11,7 +11,6 @@ KEYS = {
     "type": "event",
     "ping": "data_criacao",
     "environment": "account.environment",
-    "account": "account.accountId account.id",
     "status": "dispute.status refundTransaction.status payment.status boleto.status pix.status charge.status",
     # Not the charge's, since an expired one can be paid.
     "money_status": "refundTransaction.status payment.status boleto.status pix.status",
@@ -194,7 +193,6 @@ def describe(event: Facts, fields: Fields) -> Facts:
     event = replace(
         event,
         currency="BRL",
-        account=fields.text("account"),
         sandbox=fields.text("environment").upper() == "TESTING",
         names=fields.texts("names"),
         documents=fields.texts("documents"),

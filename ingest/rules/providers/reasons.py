@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from ingest.rules.facts import PAID_OUTSIDE
 from ingest.rules.providers.presentation import N_
 
 
@@ -66,5 +67,6 @@ COMMON_REASONS = {  # Any provider's, unless it says otherwise.
     "duplicated": _DUPLICATE,
     "unknown": Reason(N_("something went wrong that the provider could not name"), public=False),
     "expired": Reason(N_("its time ran out")),
+    PAID_OUTSIDE: Reason(N_("it was paid outside the provider")),
     "deleted": Reason(N_("it was deleted")),
 }
