@@ -7,7 +7,7 @@ import re
 import subprocess
 import time
 import uuid
-from itertools import count, cycle
+from itertools import chain, count, cycle
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from ingest import testing
 from ingest.actions import sources
 from ingest.actions.audit import Actor
+from ingest.endpoint import source_cache
 from ingest.models.deliveries import Delivery
 from ingest.models.sources import Source
 from ingest.providers import PROVIDERS, encode
@@ -31,6 +32,7 @@ from tests.harness import wire
 
 ROUNDS = 3
 THREADS = (1, 2, 4, 16)  # A baseline gets whichever suits it best.
+SCHEMES = ("apipix", "woovi", "asaas", "wompi", "standard-webhooks")
 SCHEME_SECRET = "whsec_" + "0123456789abcdef" * 2
 seeds = count(1)
 
@@ -39,44 +41,33 @@ def as_minha_konta(body):
     return body, wire.signed_headers("minhakonta", body)
 
 
-def in_scheme_of(name):
-    """A provider's own samples, padded to 1 KB and signed in its way."""
-    provider = PROVIDERS[name]
-    samples = cycle([body for history in testing.samples(name).values() for body in history])
-
-    def sign_next(_):
-        sample = next(samples) | {"unique": uuid.uuid4().hex}
+def signed_samples(name):
+    """A provider's own samples, padded to 1 KB and signed in its way: each body, its headers and its query."""
+    for sample in chain.from_iterable(testing.samples(name).values()):
         body = encode(sample | {"padding": "x" * (1000 - len(encode(sample)))})
-        body, sent = sending.signed(provider, body, SCHEME_SECRET, int(time.time()), sample["unique"])
-        return body, {"Content-Type": "application/json", **sending.apart(sent)[0]}
-
-    return sign_next
+        body, sent = sending.signed(PROVIDERS[name], body, SCHEME_SECRET, int(time.time()), uuid.uuid4().hex)
+        yield body, *sending.apart(sent)
 
 
-def as_woovi_with_rsa(key):
-    """Signing costs far more than checking, and receiving never looks for duplicates, so a few bodies repeat."""
-    bodies = [body for body, _ in map(in_scheme_of("woovi"), range(100))]
-    signatures = [base64.b64encode(key.sign(body, PKCS1v15(), SHA256())).decode() for body in bodies]
-    requests = cycle(zip(bodies, signatures, strict=True))
-
-    def sign_next(_):
-        body, signature = next(requests)
-        return body, {"Authorization": SCHEME_SECRET, "x-webhook-signature": signature}
-
-    return sign_next
-
-
-def add_schemes():
-    """A source for each scheme but Minha Konta's, which Mono shares. Gives each one's path and its signer."""
-    schemes = {}
-    for name in ("apipix", "woovi", "asaas", "wompi", "standard-webhooks"):
-        source = sources.add_source(Actor.cli(), name, name, SCHEME_SECRET)
-        query = sending.apart(sending.signed(source.rules, b"{}", SCHEME_SECRET, 0, "id")[1])[1]
-        schemes[name] = f"{source.path}?{query}".removesuffix("?"), in_scheme_of(name)
-    key = rsa.generate_private_key(65537, 1024)  # The size of Woovi's, which is tried first and fails.
+def scheme_rates(installation, seconds, most_per_second):
+    """Of each scheme but Minha Konta's, which Mono shares. Receiving looks for no duplicates, so the bodies repeat."""
+    key = rsa.generate_private_key(65537, 1024)  # The size of Woovi's own, which is tried first and fails.
     pem = key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+    for name in SCHEMES:
+        sources.add_source(Actor.cli(), name, name, SCHEME_SECRET)
     Source.objects.filter(name="woovi").update(options={"public_keys": pem})
-    return schemes | {"woovi, by RSA": ("/webhooks/woovi", as_woovi_with_rsa(key))}
+    time.sleep(source_cache.TRUST_SECONDS)
+
+    def rate(name, requests):
+        path, turns = f"/webhooks/{name}?{requests[0][2]}".removesuffix("?"), cycle(requests)
+        return wrk(installation, path, lambda _: next(turns)[:2], seconds, most_per_second)["per_second"]
+
+    def by_rsa(body):
+        signature = base64.b64encode(key.sign(body, PKCS1v15(), SHA256())).decode()
+        return body, {"Authorization": SCHEME_SECRET, "x-webhook-signature": signature}, ""
+
+    rates = {name: rate(name, list(signed_samples(name))) for name in SCHEMES}
+    return rates | {"woovi, by RSA": rate("woovi", [by_rsa(body) for body, *_ in signed_samples("woovi")])}
 
 
 def as_stripe(body):
@@ -145,14 +136,12 @@ def measure(scale=1):
         theirs = bench.baselines(installation)
         usual = baseline(theirs, "/usual", as_minha_konta, seconds)
         stripe = baseline(theirs, f"/stripe/webhook/{STRIPE_ENDPOINT}/", as_stripe, seconds)
-        schemes = add_schemes()
         installation.redis.stop()
         installation.start_web(processes=2)
         ours = median(installation, "/webhooks/pix", as_minha_konta, seconds)
         assert Delivery.objects.count() > ours["answered"]
         limit = pgbench(installation, seconds)
-        most = 2 * max(1000, ours["per_second"])
-        rates = {name: wrk(installation, *scheme, seconds, most)["per_second"] for name, scheme in schemes.items()}
+        rates = scheme_rates(installation, seconds, 2 * max(1000, ours["per_second"]))
     return {
         "recibo": ours,
         "other schemes per second": rates,
