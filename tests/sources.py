@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from ingest.actions import (
     attention,
+    audit,
     closing,
     disputes,
     expectations,
@@ -28,6 +29,7 @@ from ingest.actions.runs.recording import Result
 from ingest.actions.tokens import add_token
 from ingest.models.attention import Item, LastCheck
 from ingest.models.deliveries import Quarantine, SetAside, Unread
+from ingest.models.erasures import Retention
 from ingest.models.events import FurtherReading
 from ingest.models.expectations import UnannouncedPayout
 from ingest.models.lookups import Absence, ApiAccess, CheckedDay, Lookup, Sweep
@@ -64,6 +66,7 @@ def fill(name):
         _operate(actor, source, now)
         _ask(source, payments["order-2"], now)
         _export(user, now)
+        Retention.objects.create(source=source, started_at=now, erased=1)
         _expect(actor, source, payments, now)
     LastCheck.objects.all().delete()
     attention.check(now)
@@ -102,6 +105,7 @@ def _support(actor, payments, name, now):
     for payment in (payments["order-3"], payments["order-4"]):  # The first contradicts the provider.
         settled = Recorded(State.SETTLED, Decimal(100), Decimal(0), Decimal(0), now, outcomes.last_event_id(payment))
         outcomes.record(actor, payment, settled, name, now)
+    audit.record(actor, "note.add", payment, f"Maria of {name}, CPF 529.982.247-25")  # Its typed reason is kept apart.
 
 
 def _finance(actor, source, payments, now):

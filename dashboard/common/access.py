@@ -70,7 +70,7 @@ def may_open(request: HttpRequest, path: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _permission_for(path: str) -> Permission:
-    return resolve(path).func.permission  # type: ignore[attr-defined, no-any-return]
+    return resolve(path).func.permission  # type: ignore[attr-defined]
 
 
 def requires(permission: Permission) -> Callable[[View], View]:

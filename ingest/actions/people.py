@@ -34,7 +34,7 @@ def add_user(actor: Actor, name: str, role: str, password: str | None, email: st
     user = User(username=User.normalize_username(name), role=role, email=email, scope=scope)
     _set_password(user, password)
     _save(user)
-    audit.record(actor, "user.add", user, role=role, **{"sources": names_of(scope)} if scope else {})
+    audit.record(actor, "user.add", user, "", role=role, **{"sources": names_of(scope)} if scope else {})
     return user
 
 

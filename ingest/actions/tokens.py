@@ -48,7 +48,7 @@ def add_token(
         ending=secret[-4:],
     )
     details = {"owner": owner and owner.username, "sources": names_of(scope), "expires_at": token.expires_at}
-    audit.record(actor, "token.add", token, role=role, **{key: value for key, value in details.items() if value})
+    audit.record(actor, "token.add", token, "", role=role, **{key: value for key, value in details.items() if value})
     return secret
 
 

@@ -17,7 +17,7 @@ SQLAggregateCompiler = plain.SQLAggregateCompiler  # Its only table is a subquer
 SQLInsertCompiler = plain.SQLInsertCompiler
 
 
-def _condition(compiler: Any, table: str, alias: str) -> str | None:
+def _condition(compiler: Any, table: str, alias: str | None) -> str | None:
     sources, model = scope.current(), scope.models_by_table().get(table)
     if sources is None or model is None:
         return None
@@ -59,11 +59,11 @@ class Writing(plain.SQLCompiler):
     """A statement that has joins picks its rows in a subquery, which SQLCompiler limits."""
 
     def compile(self, node: Any) -> Any:
-        table = self.query.get_meta().db_table  # type: ignore[union-attr]
+        table = self.query.get_meta().db_table
         if node is not self.query.where or not (test := _condition(self, table, table)):
             return super().compile(node)
         try:
-            sql, params = super().compile(node)
+            sql, params = super().compile(node)  # type: ignore[arg-type]
         except FullResultSet:
             return test, []
         return f"({sql}) AND {test}", params

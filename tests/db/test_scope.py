@@ -14,6 +14,7 @@ from dashboard.common.scoping import answer_within
 from ingest import scope
 from ingest.actions import closing, feed
 from ingest.actions.errors import ActionError
+from ingest.actions.privacy import holds
 from ingest.actions.reconciliation.differences import open_differences
 from ingest.backend.compiler import MARK
 from ingest.models.changes import Change
@@ -22,8 +23,8 @@ from ingest.models.reprocessings import Reprocessing
 from ingest.models.runs import Attempt, Handler, Run
 from ingest.models.sources import Source
 from ingest.worker import jobs
-from tests import runs
-from tests.histories import make_source, receive
+from tests import erasing, runs
+from tests.histories import make_source, pix, receive
 from tests.ledgers import paid, reconcile
 from tests.sources import NOVEMBER
 
@@ -146,3 +147,12 @@ def test_a_cursor_outlives_the_narrowing_of_a_scope(own):
     receive(own, paid(4))
     with scope.limited_to([own.pk]):
         assert {change.external_id for change in feed.read(Change.objects.all(), cursor, 100).changes} == {"order-4"}
+
+
+def test_a_legal_hold_keeps_what_is_read_for_someone_who_cannot_see_holds(own):
+    receive(own, erasing.payout(4))
+    erasing.erase()
+    holds.add(erasing.ADMIN, erasing.OTHER_CPF, "A lawsuit", timezone.now())
+    with scope.limited_to([own.pk]):
+        [event] = receive(own, pix("pix.payout.failed", 4, payer_document=erasing.OTHER_CPF))
+    assert (event.payment.external_id, event.erased_at) == ("order-4", None)

@@ -10,8 +10,10 @@ from ingest.models.erasures import Retention
 from ingest.models.events import Event
 from ingest.models.sources import Source
 from ingest.rules.persons import typed_documents
+from ingest.scope import unscoped
 
 
+@unscoped()  # Someone with only some sources may have had it read, and they see no holds or erasures.
 def follow(source: Source, delivery_ids: Collection[int], event_ids: Collection[int], now: datetime) -> None:
     """Erases what was just read, if it repeats an erased event or is further evidence of an erased payment."""
     if not source.has_erasures:

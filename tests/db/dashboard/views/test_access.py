@@ -2,15 +2,18 @@
 
 import io
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
 from ingest.actions import disputes, people
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
+from ingest.actions.tokens import add_token
 from ingest.models.audit import AuditEntry
 from ingest.models.people import Token, User
 from ingest.scope import limited_to
@@ -124,6 +127,19 @@ def test_a_token_expires(admin):
     assert get(secret).status_code == 200
     Token.objects.update(expires_at=Token.objects.get().expires_at - timedelta(days=1))
     assert get(secret).status_code == 401 and "Expired" in admin.get("/tokens/").text
+
+
+def test_the_upgrade_gives_a_token_to_its_maker_only_if_that_changes_nothing_yet(db):
+    makers = {name: User.objects.create_user(name, role="admin") for name in ("stayed", "left", "demoted")}
+    secrets = [add_token(Actor(name, "browser", user), name, "admin") for name, user in makers.items()]
+    secrets.append(add_token(Actor.cli(), "command", "admin"))
+    Token.objects.update(owner=None)
+    User.objects.filter(username="left").update(is_active=False)
+    User.objects.filter(username="demoted").update(role="support")
+    with connection.cursor() as cursor:
+        cursor.execute(import_module("ingest.migrations.0019_scope").GIVE_TOKENS_TO_THEIR_MAKERS)
+    assert list(Token.objects.exclude(owner=None).values_list("name", "owner__username")) == [("stayed", "stayed")]
+    assert [get(secret, "/api/v1/statement").status_code for secret in secrets] == [200] * 4
 
 
 def command(*words):
