@@ -44,13 +44,17 @@ def erasures(request: HttpRequest) -> HttpResponse:
 @requires(Permission.MANAGE_ALL)
 @repeatable
 def person(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return redirect("privacy")
     return _show(request, *_look_up(request), RequestForm())
 
 
 @requires(Permission.MANAGE_ALL)
 def act(request: HttpRequest) -> HttpResponse:
     """Erases, exports or holds the person of the preview, by the button that was pressed."""
-    (search, preview), form, now = _look_up(request), RequestForm(request.POST or None), timezone.now()
+    if request.method != "POST":
+        return redirect("privacy")
+    (search, preview), form, now = _look_up(request), RequestForm(request.POST), timezone.now()
     if preview and form.is_valid():
         with errors_shown_on(form):
             options = form.cleaned_data
@@ -106,7 +110,7 @@ def digest_list(request: HttpRequest) -> HttpResponse:
 
 
 def _look_up(request: HttpRequest) -> tuple[DocumentForm, Preview | None]:
-    search = DocumentForm(request.POST or None)
+    search = DocumentForm(request.POST)
     if search.is_valid():
         with errors_shown_on(search):
             return search, requests.preview(search.cleaned_data["document"], quick=True, may_be_unknown=True)

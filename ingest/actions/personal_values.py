@@ -39,7 +39,7 @@ def hidden_in(value: Any, names: bool = True) -> Any:
         return [hidden_in(item, names) for item in value]
     if not value or not isinstance(value, str):
         return value
-    with unscoped(), masking_for(new_reader()):
+    with masking_for(new_reader()):
         return mask_names(mask_text(value), _stored_terms) if names else mask_text(value)
 
 

@@ -103,3 +103,5 @@ class Retention(models.Model):
     erased = models.BigIntegerField(default=0)  # Deliveries, ever.
     audited = models.BigIntegerField(default=0)  # How many of those the audit record has been told of.
     audited_at = models.DateTimeField(null=True)
+
+    scoped_by = "hidden"

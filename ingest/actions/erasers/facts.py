@@ -10,7 +10,7 @@ from ingest.actions.erasers.counts import Batch
 from ingest.actions.projection.tallying import tallied
 from ingest.models import bulk
 from ingest.models.events import Event
-from ingest.models.payments import Payment, Term
+from ingest.models.payments import LongPayment, Payment, Term
 from ingest.models.tallies import PayoutTally
 from ingest.rules.blanking import impersonal, is_code
 from ingest.rules.persons import ERASED, Person
@@ -25,6 +25,7 @@ def erase(batch: Batch, events: Sequence[Event], row_ids: Collection[int]) -> No
     payments = Payment.with_merged.filter(id__any=row_ids)
     payments.exclude(counterparty="").update(counterparty="")
     Term.objects.filter(payment_id__any=row_ids).exclude(term__startswith="i:").delete()
+    LongPayment.objects.filter(payment_id__any=row_ids).delete()  # It holds digests of the facts, and is made again.
     _erase_reasons(batch, events, row_ids)
 
 

@@ -33,6 +33,7 @@ def follow(source: Source, delivery_ids: Collection[int], event_ids: Collection[
         erase_events(Batch(source, now), events, erased - held, just_read=delivery_ids)
 
 
+@unscoped()
 def rewind_retention(source: Source, oldest: datetime, now: datetime) -> None:
     """An imported or recovered delivery may be dated before the point that erasing by age has reached."""
     if oldest < now - timedelta(days=1):
@@ -41,7 +42,9 @@ def rewind_retention(source: Source, oldest: datetime, now: datetime) -> None:
 
 def _erased_rows(row_ids: Collection[int]) -> set[int]:
     """A payment that answers an erased request is erased with it, unless someone else paid."""
-    erased = set(deferring.events_of(row_ids).exclude(erased_at=None).values_list("payment_id", "request_id"))
+    erased = set(
+        deferring.events_of(row_ids).exclude(erased_at=None).values_list("payment_id", "request_id").distinct()
+    )
     rows = {request_id or payment_id for payment_id, request_id in erased}
     answers: dict[int, list[str]] = {payment_id: [] for payment_id, _request_id in erased if payment_id not in rows}
     for event in Event.objects.filter(payment_id__any=answers, request=None).defer("part"):

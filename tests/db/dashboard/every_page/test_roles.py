@@ -20,6 +20,7 @@ ROLES = {
 NEEDS = {
     r".*/export/": "export",
     r"exports/.*": "read",
+    r"privacy/.*": "manage_all",
     r"differences/.*|api/v1/reconciliations(/N)?": "reconcile",
     r"attention/test/|sources/(new|N/remove)/|destinations/(new|N/(change|secret|remove))/": "manage_all",
     r"destinations/N/test/|handlers/N/(pause|resume|retry|retire)/": "operate_all",
