@@ -1,6 +1,5 @@
 """Text that belongs to none of a person's payments, and may mention them. It loses their values and no more."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -71,18 +70,15 @@ def _tables(spared_row_ids: Collection[int]) -> Iterator[tuple[QuerySet[Any], li
 
 
 def _changes(rows: QuerySet[Any], columns: Sequence[str], person: Person) -> Iterator[tuple[int, dict[str, Any]]]:
+    in_full = replace(person, words=[])  # JSON holds words of ours, which one word of a name could be taken for.
     for pk, *values in rows.values_list("pk", *columns).iterator():
-        if (new := [_erased(value, person) for value in values]) != values:
+        if (new := [_erased(value, person if isinstance(value, str) else in_full) for value in values]) != values:
             yield pk, dict(zip(columns, new, strict=True))
 
 
 def _erased(value: Any, person: Person) -> Any:
+    if isinstance(value, str):
+        return person.erased_from(value)
     if isinstance(value, dict):
-        # A key in lower case is one of ours, whatever name it is like.
-        return {
-            key if re.fullmatch("[a-z_]+", key) else _erased(key, person): _erased(item, person)
-            for key, item in value.items()
-        }
-    if isinstance(value, list):
-        return [_erased(item, person) for item in value]
-    return person.erased_from(value) if isinstance(value, str) else value
+        return {_erased(key, person): _erased(item, person) for key, item in value.items()}
+    return [_erased(item, person) for item in value] if isinstance(value, list) else value

@@ -157,6 +157,7 @@ def test_replays_and_later_evidence_bring_nothing_back(source):
     assert Event.objects.count() == 1
     receive(source, payout(type="pix.payout.returned", amount=300_000, return_e2e_id="D1"))
     receive(source, payout(type="pix.payout.returned", amount=1, return_e2e_id="D2", status="failed"))
+    receive(source, payout(type="pix.novelty"))
     assert tables_with(*VALUES) == {}
     assert Payment.objects.get().net == -70
     receive(source, payout(2))
