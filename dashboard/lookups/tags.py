@@ -11,9 +11,10 @@ from django.utils import timezone
 from dashboard.lookups import text
 from ingest.actions import coverage
 from ingest.actions.lookups import asking, wording
-from ingest.models.lookups import ApiAccess, Lookup, Sweep
+from ingest.models.lookups import Absence, ApiAccess, Lookup, Sweep
 from ingest.models.payments import Payment
 from ingest.models.sources import Source
+from ingest.rules.facts import PAID
 from ingest.rules.masking import mask_text
 
 DAYS_ON_SOURCE = 7
@@ -42,6 +43,7 @@ def ask_provider(
     able = Source.objects.filter(pk__in=[one.pk for one in wanted], api_access__isnull=False).order_by("name")
     return {
         "questions": [(one, asking.latest(one, payment, **known)) for one in able],
+        "absence": payment and payment.state in PAID and Absence.objects.filter(payment=payment).first(),
         "fields": {"payment": str(payment.pk)} if payment else known,
         "csrf_token": context.get("csrf_token"),
     }

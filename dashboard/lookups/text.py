@@ -1,6 +1,6 @@
 """Look-ups, sweeps and checked days in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
@@ -10,10 +10,11 @@ from django.utils.translation import ngettext
 
 from dashboard.common import badges, formats
 from ingest.actions.coverage import Day
-from ingest.actions.lookups.wording import trouble_of
-from ingest.models.lookups import Answer, Lookup, Sweep
+from ingest.actions.lookups.wording import GAPS, trouble_of
+from ingest.models.lookups import Answer, ApiAccess, Lookup, Sweep
 from ingest.models.sources import Source
 from ingest.rules.facts import Direction
+from ingest.rules.providers.api import Api, Gap
 
 
 def answer(lookup: Lookup) -> tuple[str, str]:
@@ -22,31 +23,40 @@ def answer(lookup: Lookup) -> tuple[str, str]:
     says = _("%(provider)s says: %(state)s.") if lookup.state else _("%(provider)s knows it.")
     match lookup.answer:
         case None if lookup.finished_at:
-            return "bad", f"{_('There is no answer.')} {trouble_of(lookup)}"
+            return "bad", " ".join([_("There is no answer."), trouble_of(lookup)])
         case None:
-            return "info", f"{_('Asking %(provider)s…') % words} {trouble_of(lookup)}".strip()
+            return "info", " ".join([_("Asking %(provider)s…") % words, trouble_of(lookup)]).strip()
         case Answer.NEWS:
-            return "ok", f"{says % words} {_('That was news, and is now recorded.')}"
+            return "ok", " ".join([says % words, _("That was news, and is now recorded.")])
         case Answer.KNOWN if lookup.found:
-            return "neutral", f"{says % words} {_('That adds nothing to what was recorded.')}"
+            return "neutral", " ".join([says % words, _("That adds nothing to what was recorded.")])
         case Answer.KNOWN:
             return "neutral", _("%(provider)s knows the id, but tells of no money that has moved.") % words
         case Answer.UNCLEAR:
             return "warn", _("%(provider)s has a row for it that cannot be read. It needs attention.") % words
         case Answer.UNASKABLE:
             return "neutral", _("%(provider)s's API cannot be asked about this kind of payment by this id.") % words
-    return "warn", _unknown(lookup) % words
+    access = ApiAccess.objects.filter(source=lookup.source).first()
+    api = access.api if access and lookup.external_id and not lookup.end_to_end_id else None
+    return "warn", " ".join([_unknown(lookup, api) % words, *(_limits(api) if api else ())])
 
 
-def _unknown(lookup: Lookup) -> str:
+def _unknown(lookup: Lookup, api: Api | None) -> str:
     """An API that finds only one direction by external_id has said nothing of the other."""
-    api = lookup.source.rules.api
-    referenced = list(api.referenced if api and lookup.external_id and not lookup.direction else Direction)
+    referenced = list(api.referenced if api and not lookup.direction else Direction)
     if referenced == [Direction.IN]:
         return _("%(provider)s knows no incoming payment with this id. Its API cannot find payouts by external_id.")
     if referenced == [Direction.OUT]:
         return _("%(provider)s knows no payout with this id. Its API cannot find incoming payments by external_id.")
     return _("%(provider)s does not know this payment.")
+
+
+def _limits(api: Api) -> Iterator[str]:
+    """Where a search by external_id does not look, so that "unknown" is not taken for "never paid"."""
+    if api.searched_days:
+        yield _("Only the last %(count)s days were searched.") % {"count": api.searched_days}
+    if others := [str(GAPS[gap]) for gap in api.gaps if gap in (Gap.BANK_TRANSFERS, Gap.INSTANT_PAYMENTS)]:
+        yield _("These credentials do not cover: %(names)s.") % {"names": ", ".join(others)}
 
 
 def findings(missed: int, absent: int, unclear: int) -> list[str]:

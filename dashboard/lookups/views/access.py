@@ -1,7 +1,6 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -44,7 +43,7 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
         require_seen(request, set_at)
     access.remove_access(actor(request), source, timezone.now())
     messages.success(request, _("The credentials are removed."))
-    return redirect(reverse("source", args=[pk], fragment="api"))
+    return redirect("source", pk)
 
 
 def _tested(request: HttpRequest, source: Source) -> HttpResponse:
@@ -52,5 +51,5 @@ def _tested(request: HttpRequest, source: Source) -> HttpResponse:
         access.try_access(actor(request), source, timezone.now())
         messages.success(request, _("The test passed: the provider's lists can be read."))
     except ActionError as failure:
-        messages.warning(request, f"{_('The test failed.')} {failure}")
-    return redirect(reverse("source", args=[source.pk], fragment="api"))
+        messages.warning(request, " ".join([_("The test failed."), str(failure)]))
+    return redirect("source", source.pk)

@@ -55,7 +55,7 @@ def describe(source: Source, trouble: str, number: int | None = None, until: dat
     if not until:
         return text
     time = f"{until.astimezone(ZoneInfo(source.time_zone)):%Y-%m-%d %H:%M:%S} ({source.time_zone})"
-    return f"{text} {gettext('The next call can be made at %(time)s.') % {'time': time}}"
+    return " ".join([text, gettext("The next call can be made at %(time)s.") % {"time": time}])
 
 
 def trouble_of(job: Job) -> str:

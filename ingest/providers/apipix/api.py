@@ -22,7 +22,6 @@ from ingest.providers import (
 )
 
 PIX = Resource("pix", ("endToEndId",), "horario", "txid")
-SEARCHED = timedelta(days=30)  # A search by txid must name a period.
 _TXID = re.compile("[a-zA-Z0-9]{1,35}")
 
 
@@ -35,6 +34,7 @@ class PixApi(Api):
     optional = ("token_url", "certificate")
     page_size = 200
     referenced = (Direction.IN,)
+    searched_days: int = 30  # A search by txid must name a period.
     resources = (PIX,)
     gaps = (Gap.PAYOUTS, Gap.LATE_CHANGES)
 
@@ -54,7 +54,8 @@ class PixApi(Api):
             return []
         if question.end_to_end_id or not _TXID.fullmatch(question.external_id):
             return Query.one(PIX, "/pix", question.end_to_end_id)
-        return [Query(PIX, "/pix", {"txid": question.external_id} | _between(question.now - SEARCHED, question.now))]
+        since = question.now - timedelta(days=self.searched_days)
+        return [Query(PIX, "/pix", {"txid": question.external_id} | _between(since, question.now))]
 
     def during(self, period: Period) -> list[Query]:
         return [Query(PIX, "/pix", _between(period.start, period.end))]

@@ -130,6 +130,7 @@ class Api(ABC):
     page_size = 100
     unknown = 404  # The status for an id that it does not know.
     referenced: Sequence[Direction] = tuple(Direction)  # The payments that it can find by their external_id.
+    searched_days: int | None = None  # How far back it finds one by its external_id, if there is a limit.
     lists_references = True  # If not, a listed payout is known by its end-to-end id alone.
     resources: Sequence[Resource]
     gaps: Sequence[Gap] = ()

@@ -6,7 +6,6 @@ import pytest
 
 from ingest.actions.lookups import sweeping, transport
 from ingest.demo.simulator.histories import Teller
-from ingest.models.changes import Change
 from ingest.models.lookups import Absence, ApiAccess
 from ingest.providers import PROVIDERS
 from ingest.rules import sweeping as sweeping_rules
@@ -78,8 +77,8 @@ def test_a_row_is_the_same_money_as_its_webhooks_whichever_comes_first(connect, 
     assert (sweep(late, FIRST, DAY).missed, late.deliveries.count()) == (0, stored)
     receive(late, *bodies)
     assert books(late) == books(early)
-    settlements = [Change.objects.filter(source=one, type="payment.settled").count() for one in (late, early)]
-    assert settlements[0] <= settlements[1]  # A row that is already reversed tells of no settlement.
+    settled = list(late.changes.filter(type="payment.settled").values_list("payment", flat=True))
+    assert len(settled) == len(set(settled))
     changes = late.changes.count()
     rebuild(late)
     assert (books(late), late.changes.count()) == (books(early), changes)

@@ -6,6 +6,7 @@ import socket
 import pytest
 from django.core.management import call_command
 from django.db import connection
+from django.urls import reverse
 
 from ingest.actions import closing, secret_key
 from ingest.actions.errors import ActionError
@@ -16,6 +17,7 @@ from ingest.models.lookups import ApiAccess, Lookup, Sweep
 from ingest.rules.providers.call import Misbehaviour
 from tests.asking import DAY, NOW, finish, payout, receive, sweep
 from tests.histories import make_source
+from tests.ledgers import reconcile
 
 SECRET = "sk_of_the_stand_in"
 
@@ -102,11 +104,21 @@ def test_support_asks_from_an_empty_search_and_from_a_payment(support, connect, 
     assert support.post(f"/sources/{make_source('other').pk}/ask/", {"payment": payment.pk}).status_code == 404
 
 
-def test_an_api_that_finds_one_direction_says_nothing_of_the_other(support, connect, clock):
-    connect(source := clock.add_source("asaas", "asaas"))
-    support.post(f"/sources/{source.pk}/ask/", {"external_id": "order-1"})
+@pytest.mark.parametrize(
+    ("provider", "limit"),
+    [("asaas", "cannot find payouts"), ("apipix", "last 30 days"), ("mono", "do not cover: instant payments")],
+)
+def test_unknown_says_where_the_api_did_not_look(support, connect, clock, provider, limit):
+    connect(source := clock.add_source(provider, provider))
+    support.post(f"/sources/{source.pk}/ask/", {"external_id": "order1"})
     lookup = finish(Lookup.objects.get(), asking.step)
-    assert "cannot find payouts by external_id" in text(support.get(f"/lookups/{lookup.pk}/"))
+    assert limit in text(support.get(f"/lookups/{lookup.pk}/"))
+
+
+def test_a_ledger_row_that_did_not_match_can_be_asked_about(finance, connect, source):
+    connect(source)
+    line = reconcile("date,external_id,amount\n2026-11-03,order-1,5\n", source, save=True).lines.get()
+    assert 'name="external_id" value="order-1"' in text(finance.get(reverse("reconciliation-line", args=[line.pk])))
 
 
 def test_finance_sweeps_and_sees_each_day_on_the_statement_and_at_closing(finance, connect, source):
@@ -122,6 +134,7 @@ def test_finance_sweeps_and_sees_each_day_on_the_statement_and_at_closing(financ
         page = text(finance.get(path))
         assert "1 of 3 days checked against Minha Konta. 1 payment was missing" in page
         assert "1 payment of ours is unknown" in page and "list: returns, disputes." in page
+    assert "does not confirm" in text(finance.get(f"/payments/{source.payments.get(external_id='order-3').pk}/"))
     assert closing.review(source, DAY, NOW).loose_ends.items() >= {"unchecked": 2, "absent": 1}.items()
 
 
