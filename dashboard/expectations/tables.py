@@ -18,7 +18,7 @@ class ExpectationTable(Table):
     amount = MoneyColumn(_("Amount"))
     source = Column(_("Source"))
     payment_id = IdColumn(_("Payment"), url="payment")
-    due_at = TimeColumn(_("Due"), orderable=True)
+    due_at = TimeColumn(_("Due by"), orderable=True)
 
     def render_status(self, record: Expectation) -> str:
         return text.status_badge(record.status_at(timezone.now()))

@@ -59,7 +59,7 @@ class OutcomeForm(forms.Form):
 class EntryForm(forms.Form):
     """A payment by hand. `known` holds what its expectation or ledger row says of it."""
 
-    source = forms.ModelChoiceField(None, label=gettext_lazy("Source"))
+    source: "forms.ModelChoiceField[Source]" = forms.ModelChoiceField(None, label=gettext_lazy("Source"))
     direction = forms.ChoiceField(label=gettext_lazy("Direction"), choices=[("", ""), *badges.choices(Direction)])
     at = OutcomeForm.base_fields["at"]
     amount = AmountField(label=gettext_lazy("Gross"))

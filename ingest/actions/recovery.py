@@ -175,7 +175,7 @@ def _apply(recovery: Recovery, changes: list[tuple[Delivery, Verdict, int | None
 def _move_tallies(source: Source, changes: list[tuple[Delivery, Verdict, int | None]]) -> None:
     moves = Counter[tuple[datetime, str]]()
     for delivery, verdict, _secret_id in changes:
-        moves[delivery.hour, delivery.verdict] -= 1
+        moves[delivery.hour, str(delivery.verdict)] -= 1
         if verdict != Verdict.VERIFIED:  # The inbox counts those.
             moves[delivery.hour, verdict] += 1
     for (hour, word), count in sorted(moves.items()):  # The order in which the endpoint locks them.

@@ -7,7 +7,7 @@ from ingest.rules.origins import OF_DELIVERIES, Origin
 ORIGINS = [(origin.value, origin.value) for origin in OF_DELIVERIES]
 
 
-class OriginField(models.CharField):  # type: ignore[type-arg]
+class OriginField(models.CharField):
     """Nearly every row is a webhook's, which is stored as null to take no disk. So `__in` cannot find those."""
 
     def from_db_value(self, value: str | None, *_: Any) -> str:

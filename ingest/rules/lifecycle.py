@@ -155,7 +155,7 @@ def _external_id(of_steps: Sequence[Facts], inherited: str | None, of_all: Seque
     if step and step.origin in (Origin.WEBHOOK, Origin.IMPORT):
         return step.external_id
     other = most_trusted(facts for facts in of_all if facts.external_id)
-    return inherited or (other and other.external_id)
+    return inherited or (other.external_id if other else None)
 
 
 def _settlements(history: History, reverses: bool) -> tuple[State, list[tuple[datetime, Sequence[Entry]]]]:

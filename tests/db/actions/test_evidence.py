@@ -14,10 +14,12 @@ from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
 from ingest.actions.reprocessing.selecting import select_older
 from ingest.models.changes import Change
-from ingest.models.deliveries import REFUSED, Delivery, Tally
+from ingest.models.deliveries import REFUSED, Delivery, Tally, Unread
 from ingest.models.events import Event
 from ingest.models.runs import Handler, Run
-from tests.histories import deliver, make_source, pix, rebuild, receive
+from ingest.rules import content
+from ingest.testing import samples
+from tests.histories import COMPARED, deliver, make_source, pix, rebuild, receive
 
 THEN = datetime(2024, 5, 6, 15, tzinfo=UTC)
 CONFIRMED = pix("pix.payout.confirmed")
@@ -100,6 +102,31 @@ def test_a_webhook_that_repeats_an_import_reaches_handlers_once_and_posts_nothin
         assert (event.origin, event.delivery.verdict, event.facts.quiet) == ("webhook", "verified", False)
         assert [one.delivery for one in event.readings.all() if not one.duplicate] == [event.delivery]
     assert imported(source, CONFIRMED, RETURNED).new == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("provider", ["minhakonta", "apipix", "asaas", "wompi"])
+def test_samples_add_up_as_their_webhooks_do_and_replaying_them_posts_nothing(db, provider):
+    bodies = [content.encode(body) for history in samples(provider).values() for body in history]
+    live, past = make_source("live", provider), make_source("past", provider)
+
+    def send(source):
+        for body in bodies:
+            delivery = source.deliveries.create(received_at=THEN, headers={}, body=body, verdict="verified")
+            Unread.objects.create(delivery=delivery, source=source)
+        receive(source)
+
+    def payments(source):
+        return sorted(map(str, source.payments.values_list(*COMPARED)))
+
+    send(live)
+    evidence.take_in(past, "import", [evidence.Evidence(body, THEN) for body in bodies], timezone.now(), quiet=True)
+    assert payments(past) == payments(live) != []
+    posted = past.changes.count()
+    send(past)
+    rebuild(past)
+    assert (payments(past), past.changes.count()) == (payments(live), posted)
+    assert past.events.count() == past.events.filter(origin="webhook").count() == live.events.count()
 
 
 def test_a_doubtful_duplicate_is_stored_once(source):

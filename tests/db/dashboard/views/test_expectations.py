@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from ingest.actions import overrides
 from ingest.actions.audit import Actor
+from ingest.actions.privacy import retention
 from ingest.models.attention import Item
 from ingest.models.changes import Change
 from ingest.models.expectations import Expectation
@@ -143,6 +144,18 @@ def test_a_payment_by_hand_survives_a_rebuild_and_its_webhook_counts_once(source
     assert source.payments.get().flags == ["recorded_by_hand"]
     receive(source, pix("pix.payout.confirmed", 2, external_id="order-1"))
     assert source.payments.filter(flags__contains=["paid_twice"]).count() == 2
+
+
+def test_erasing_by_age_leaves_a_payment_by_hand_whole(source, erp, finance, settings):
+    announce(erp)
+    record(finance)
+    settings.RECIBO_RETAIN_DAYS = 30
+    while retention.erase_old(timezone.now() + timedelta(days=90)):
+        pass
+    rebuild(source)
+    assert (posted(), statuses(erp)) == ([BY_HAND], ["met"])
+    receive(source, CONFIRMED)
+    assert source.payments.get().net == sum(net for *_, net in posted()) == -100
 
 
 def test_an_override_that_mends_its_webhook_joins_them(source, erp, finance):
