@@ -127,7 +127,7 @@ class Watcher(Executor):
             if (table, name) in added and required and not has_default:
                 yield f"adds {table}.{name}, which is neither nullable nor has a db_default"
             elif (table, name) in self.used:
-                if not _holds(type, old_type):
+                if type != old_type:  # Even longer text fails a prepared statement that returns it.
                     yield f"changes the type of {table}.{name}"
                 if required > was_required or had_default > has_default:
                     yield f"requires a value in {table}.{name}"
@@ -137,9 +137,3 @@ class Watcher(Executor):
         for table, rule in now.rules - self.previous.rules:
             if table in tables and not any((table, word) in added for word in re.findall(r"\w+", rule)):
                 yield f"adds {table} {rule}, which the rows of the previous version may not obey"
-
-
-def _holds(type, old_type):
-    """Whether it is the same type, or longer text."""
-    new, old = (re.fullmatch(r"character varying\((\d+)\)", one) for one in (type, old_type))
-    return type == old_type or bool(old and (type == "text" or (new and int(new[1]) > int(old[1]))))

@@ -23,6 +23,7 @@ from django.db.migrations.state import ProjectState
 from django.db.models import QuerySet
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 
+from ingest.backend import rendering
 from ingest.backend.pooling import NO_TRANSACTION
 
 STEPS = "recibo steps"  # The app under which django_migrations holds the finished steps of an unfinished migration.
@@ -56,7 +57,6 @@ def alone() -> Iterator[None]:
             aside.rollback()  # A pooler may be short of connections.
             time.sleep(0.5)
         yield
-        aside.rollback()
 
 
 class Executor(MigrationExecutor):
@@ -92,6 +92,14 @@ class Executor(MigrationExecutor):
         report("apply_success", migration, False)
         return state
 
+    def _migrate_all_forwards(self, state: ProjectState, plan: Any, full_plan: Any, **options: bool) -> ProjectState:
+        """Django's own would build every model's class before each migration."""
+        wanted = {migration for migration, _ in plan}
+        for migration, _ in full_plan:
+            if migration in wanted:
+                state = self.apply_migration(state, migration, **options)
+        return state
+
     def _persist(self, state: ProjectState, step: Migration, record: Callable[[], None]) -> ProjectState:
         waits = cycle(LOCK_WAITS)
         while True:
@@ -99,7 +107,7 @@ class Executor(MigrationExecutor):
             try:
                 with self._waiting(wait), transaction.atomic() if step.atomic else nullcontext():
                     with self.connection.schema_editor(atomic=step.atomic) as editor:
-                        after = step.apply(state.clone(), editor)
+                        after = rendering.apply(step.operations, step.app_label, state, editor)
                     record()
                 return after
             except OperationalError as error:

@@ -124,7 +124,6 @@ def test_the_check_refuses_a_backfill_under_another_tables_lock(previous):
 def test_the_check_accepts_what_is_safe(previous):
     steps = [
         add(models.IntegerField(db_default=1)),
-        operations.AlterField("thing", "name", models.CharField(max_length=99, unique=True)),
         AddIndexConcurrently("thing", INDEX),
         BuildIndex("thing", ONCE),
         AddConstraintNotValid("thing", POSITIVE),
