@@ -4,10 +4,14 @@ from pathlib import Path
 
 from ingest.actions.errors import ActionError
 
+STDIN = Path("/dev/stdin")
+
 
 def read_secret(file: Path) -> str:
     try:
-        secret = file.read_text(encoding="utf-8-sig").removesuffix("\n")
+        # In a container the pipe may be root's, and then an ordinary user cannot open it again by its name.
+        with open(0 if file == STDIN else file, encoding="utf-8-sig", closefd=file != STDIN) as opened:
+            secret = opened.read().removesuffix("\n")
     except UnicodeDecodeError:
         raise ActionError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     if "\n" in secret or "\0" in secret:
