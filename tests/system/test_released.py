@@ -8,6 +8,7 @@ import pytest
 from django.apps import apps
 
 from ingest.actions.backups import read_manifest
+from ingest.demo import provider_api
 from ingest.models.sources import Source
 from recibo.embedded.servers import database_url
 from tests.harness import wire
@@ -15,7 +16,7 @@ from tests.harness.environment import FOLDER
 from tests.harness.installation import orm_on
 from tests.harness.newcomer import sign_in
 from tests.harness.waiting import wait_for
-from tests.released.make import HERE, KEY, LISTS, PASSWORD, PAYOUT
+from tests.released.make import HERE, KEY, LISTS, PASSWORD, PAYOUT, first_changes
 
 
 @pytest.mark.parametrize("suffix", ["zip", "json.gz", "txt"])
@@ -36,6 +37,7 @@ def test_a_released_database_is_migrated_and_read_whole(backup, installation, po
         for model in apps.get_app_config("ingest").get_models():
             assert len(list(model._base_manager.all())) >= rows.get(model._meta.db_table, 0), model
         assert list(Source.objects.get(name="kept").active_secrets().values()) == [wire.SECRET]
+        provider_api.disconnect()
 
     installation.start_web()
     installation.token = recorded["token"]
@@ -43,6 +45,8 @@ def test_a_released_database_is_migrated_and_read_whole(backup, installation, po
         fields = recorded[name][0].keys()  # A later version may add others.
         found = {row["id"]: {field: row[field] for field in fields} for row in installation.list(name)}
         assert found == {row["id"]: row for row in recorded[name]}
+    for now, then in zip(first_changes(installation), recorded.get("changes", []), strict="changes" in recorded):
+        assert {field: now[field] for field in then} == then
     assert sign_in(installation.http, "kept", PASSWORD)
     for name in LISTS:
         for row in recorded[name][::40]:
