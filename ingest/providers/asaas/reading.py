@@ -66,6 +66,7 @@ TRANSFERS = {
 }
 TYPES = (*PAYMENTS, *TRANSFERS)
 CASH = "RECEIVED_IN_CASH"
+PAID_STATUSES = ("CONFIRMED", "RECEIVED", "REFUND", "CHARGEBACK", "AWAITING_CHARGEBACK")  # By their start.
 _TO_DAYS_END = timedelta(days=1, seconds=-1)
 # Statuses that differ from the name of the event that gives them.
 _BY_STATUS = {
@@ -145,6 +146,8 @@ def _transfer(event: Facts, fields: Fields) -> Facts:
 
 def _payment(event: Facts, fields: Fields) -> Facts:
     row = PAYMENTS[event.type]
+    if event.type.endswith(("_UPDATED", "_VIEWED")) and event.provider_status.startswith(PAID_STATUSES):
+        return event  # As a step, it would show a payment that Recibo has not otherwise heard of as unpaid.
     is_cash = CASH in (event.provider_status, fields.text("method")) and row not in (UNPAID, REOPENED)
     amount = fields.money("amount", required=row.state == State.SETTLED)
     if is_cash:

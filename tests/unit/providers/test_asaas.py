@@ -32,6 +32,10 @@ def test_an_unpaid_charge_has_no_fee_and_an_overdue_one_can_be_paid():
     assert outcome(*unpaid, event("RECEIVED", 5, value=102)) == ["order1 in settled 102.00 4.50 0.00 97.50"]
 
 
+def test_an_update_of_a_paid_charge_neither_pays_it_nor_calls_it_unpaid():
+    assert outcome(event("UPDATED", 6, status="RECEIVED", **PAID)) == []
+
+
 def test_a_confirmed_card_is_money_on_the_day_of_its_credit_in_sao_paulo():
     assert outcome(CREATED, CONFIRMED) == ["order1 in processing 100.00 0.00 0.00 0.00 clearing"]
     assert outcome(CREATED, CONFIRMED, RECEIVED) == [SETTLED]
