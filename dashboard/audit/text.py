@@ -86,7 +86,7 @@ ACTIONS = {
     "retention.erase": _("Erased personal data by age"),
     "run.give_up": _("Gave up on a run"),
     "run.retry_now": _("Retried a run at once"),
-    "run.mark_handled": _("Marked runs as handled elsewhere"),
+    "run.mark_handled": _("Marked runs as handled another way"),
     "run.unmark_handled": _("Marked runs as not handled"),
     "secret.add": _("Added a secret"),
     "secret.retire": _("Retired a secret"),

@@ -92,7 +92,7 @@ def left_out(reprocessing: Reprocessing) -> list[tuple[str, str]]:
     labels = {
         "succeeded": _("Already succeeded"),
         "unfinished": _("Pending, running or retrying"),
-        "handled": _("Handled elsewhere"),
+        "handled": _("Handled another way"),
         "retired": _("Of a retired handler"),
         "moved": _("Its handler has moved between events and changes"),
         "not_webhooks": _("Imported, looked up or recorded by hand"),

@@ -36,7 +36,7 @@ class RunFilter(FilterSet):
     of = ChoiceFilter(label=_("Runs of"), choices=SUBJECTS, method="by_subject")
     external_id = CharFilter(label=_("External id"), method="by_external_id")
     handled = ChoiceFilter(
-        label=_("Handled elsewhere"), choices=[("yes", _("Yes")), ("no", _("No"))], method="by_handled"
+        label=_("Handled another way"), choices=[("yes", _("Yes")), ("no", _("No"))], method="by_handled"
     )
     type = CharFilter(label=_("Type"), method="by_type", widget=forms.HiddenInput)
     waiting = ChoiceFilter(

@@ -11,7 +11,7 @@ from ingest.models.runs import Run, RunStatus
 
 def status_badge(run: Run) -> str:
     if run.handled_at:
-        return badges.badge("handled", gettext("Handled elsewhere"))
+        return badges.badge("handled", gettext("Handled another way"))
     if run.status == RunStatus.PENDING and run.held and run.due_at and run.due_at > timezone.now():
         return badges.badge(run.status, gettext("Behind a retry"))
     return badges.badge(run.status)

@@ -33,7 +33,7 @@ class Group:
 
 
 def groups() -> list[Group]:
-    """Largest first. Runs that were handled elsewhere are in none."""
+    """Largest first. Runs that were handled another way are in none."""
     takes_it = Q(change=None, handler__subject=Subject.EVENTS) | OF_CHANGES & Q(handler__subject=Subject.CHANGES)
     rows = (
         Run.objects.filter(GIVEN_UP)

@@ -95,7 +95,7 @@ class Run(models.Model):
     cause = models.TextField(default="", db_default="")  # The same for errors that differ only in their values.
     created_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
-    handled_at = models.DateTimeField(null=True)  # It failed, and was handled elsewhere.
+    handled_at = models.DateTimeField(null=True)  # It failed, and was handled another way.
 
     class Meta:
         constraints = [

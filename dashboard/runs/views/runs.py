@@ -112,7 +112,9 @@ def mark(request: HttpRequest, undo: bool = False) -> HttpResponse:
     else:
         count = handler_admin.mark_handled(actor(request), runs, selection, reason, now)
         done = ngettext(
-            "%(count)s run is marked as handled elsewhere.", "%(count)s runs are marked as handled elsewhere.", count
+            "%(count)s run is marked as handled another way.",
+            "%(count)s runs are marked as handled another way.",
+            count,
         )
     messages.success(request, done % {"count": formats.number(count)})
     if count and len(ticked := selection.get("runs", ())) == 1:

@@ -135,13 +135,13 @@ KINDS = {
     Concern.FAILURES: Kind(
         Few(pipeline.failure_groups),
         _("Handler failures"),
-        _("Fix the cause and reprocess the group, or mark its runs as handled elsewhere."),
+        _("Fix the cause and reprocess the group, or mark its runs as handled another way."),
         successors=(Concern.FAILURES, Concern.STRANDED),
     ),
     Concern.STRANDED: Kind(
         Few(pipeline.stranded_failures),
         _("Failures that cannot be reprocessed"),
-        _("Their handler or destination is gone. Once their work is done another way, mark them as handled elsewhere."),
+        _("Their handler or destination is gone. Once their work is done, mark them as handled another way."),
         successors=(Concern.FAILURES,),
     ),
     Concern.PROBLEM: Kind(

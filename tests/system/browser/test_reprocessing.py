@@ -83,11 +83,11 @@ def test_a_group_is_tried_paused_and_finished_with_live_progress(bad_night, inst
     page = page_as("operator")
     page.goto("/runs/?status=failed")
     page.locator("tbody .tick input").first.check()
-    page.locator("summary", has_text="Mark as handled elsewhere").click()
+    page.locator("summary", has_text="Mark as handled another way").click()
     page.get_by_role("button", name="The ticked runs").click()
     page.get_by_label("Reason").fill("Told by phone")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="was handled elsewhere")).to_be_visible()
+    expect(page.get_by_role("heading", name="was handled another way")).to_be_visible()
 
     page.goto("/runs/failures/")
     expect(page.get_by_role("heading", name="13 runs have failed. There is 1 cause.")).to_be_visible()

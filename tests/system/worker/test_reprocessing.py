@@ -92,7 +92,7 @@ def test_a_run_that_was_handled_elsewhere_is_not_rerun(shop):
     handler_admin.mark_handled(
         OPERATOR, Run.objects.filter(event__external_id="order-2"), {}, "by hand", timezone.now()
     )
-    assert "handled elsewhere" in shop.installation.cli(*REPROCESS).stdout
+    assert "handled another way" in shop.installation.cli(*REPROCESS).stdout
     assert credits(shop) == each_once(2)
 
 
