@@ -67,8 +67,7 @@ class DeliverySerializer(RowOfSource):
     erased_at = DateTimeField(allow_null=True, help_text="When personal data was erased from its body.")
 
     def get_event_ids(self, delivery: Delivery) -> list[int]:
-        readings = sorted(delivery.readings.all(), key=lambda reading: reading.position)
-        return list(dict.fromkeys(reading.event_id for reading in readings))
+        return list(dict.fromkeys(vars(delivery)["read_as"]))
 
 
 class EventSerializer(RowOfSource):

@@ -1,5 +1,7 @@
 from typing import Any
 
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import OuterRef
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -26,7 +28,7 @@ from ingest.actions import backlog, feed
 from ingest.models.attention import Item
 from ingest.models.changes import Change
 from ingest.models.deliveries import Delivery
-from ingest.models.events import Event
+from ingest.models.events import AnyReading, Event
 from ingest.models.payments import Payment
 from ingest.models.runs import Run
 
@@ -44,11 +46,16 @@ class List(ListAPIView):
         extend_schema(responses={200: cls.serializer_class(many=True), **cls.errors})(cls)
 
 
+_READ_AS = AnyReading.objects.filter(delivery=OuterRef("pk")).order_by("position").values("event")
+
+
 class Deliveries(List):
     """Every request to the endpoint, newest first."""
 
     queryset = (
-        Delivery.objects.select_related("source", "reading").prefetch_related("readings").defer("body", "headers")
+        Delivery.objects.select_related("source", "reading")
+        .annotate(read_as=ArraySubquery(_READ_AS))
+        .defer("body", "headers")
     )
     serializer_class = serializers.DeliverySerializer
     filterset_class = DeliveryFilter

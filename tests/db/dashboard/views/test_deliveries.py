@@ -51,7 +51,7 @@ def test_the_page_gives_the_cause_and_each_step_and_accepts_nothing(source, oper
     assert says in unescape(page.text).replace("\xa0", " ")
     assert [step.passed for step in page.context["steps"]] == steps
     assert ("Accept it" in page.text) == (delivery.verdict == "stale")
-    assert Delivery.objects.get().verdict == delivery.verdict and not Unread.objects.exists()
+    assert Delivery.objects.get().verdict == delivery.verdict and Unread.objects.exists() == delivery.verified
 
 
 def test_the_diagnosis_follows_the_secrets_of_the_moment(source, operator):
