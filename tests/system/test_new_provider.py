@@ -41,7 +41,7 @@ def test_the_module_of_the_first_releases_guide_still_works(installation):
     assert [installation.http.get(page).status_code for page in pages] == [200] * 5
 
 
-def test_a_plug_in_that_spins_holds_up_no_other_source(installation):
+def test_a_plug_in_that_hangs_holds_up_no_other_source(installation):
     plugins.install(installation.folder, moody="tests.plugins:Moody", broken="no_such_module:Provider")
     installation.env["PYTHONPATH"] += f":{ROOT}"
     installation.add_source("moody", "moody", "a-token")
@@ -54,7 +54,7 @@ def test_a_plug_in_that_spins_holds_up_no_other_source(installation):
 
     with ThreadPoolExecutor() as pool:
         spinning = pool.submit(send, verify="spin")
-        assert [send(describe="spin", id=number) for number in range(3)] == [200] * 3
+        assert [send(describe="sleep", id=number) for number in range(3)] == [200] * 3
         assert installation.send("konta", pix("pix.charge.paid")) == 200
         wait_for("the other source's payment", lambda: installation.list("payments", source="konta"))
         assert Unread.objects.filter(source__name="moody").exists()
@@ -62,4 +62,4 @@ def test_a_plug_in_that_spins_holds_up_no_other_source(installation):
     installation.drain()
     assert [payment["net"] for payment in installation.list("payments", source="moody")] == ["-12.50"]
     assert (SetAside.objects.count(), len(installation.list("deliveries", verdict="error"))) == (3, 1)
-    assert "a-token" not in installation.log()
+    assert "a-token" not in installation.log

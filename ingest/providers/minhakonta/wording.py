@@ -4,7 +4,7 @@ import json
 
 from ingest.providers import N_, Instruction, Route, State
 
-SCHEME = N_("An HMAC-SHA256 of the timestamp and every byte of the body, under the source's secret.")
+SCHEME = N_("The sender knew the secret, and signed these exact bytes with the time of sending.")
 REGISTRATION_NOTE = N_(
     "If the portal shows an answer of 400 and nothing arrives here, the header names hold a space. "
     "The HAProxy front that comes with Recibo renames them."

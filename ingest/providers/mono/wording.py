@@ -2,7 +2,7 @@
 
 from ingest.providers import N_, Advice, Instruction, Reason, Route, State
 
-SCHEME = N_("An HMAC-SHA256 of the timestamp and every byte of the body, under the source's secret.")
+SCHEME = N_("The sender knew the secret, and signed these exact bytes with the time of sending.")
 REGISTRATION = [
     Instruction(
         N_(
