@@ -159,4 +159,4 @@ def explain(finding: Finding, source: Source, header_names: Iterable[str]) -> Ex
         "came": ", ".join(name[:64] for name in header_names) or formats.UNKNOWN,
     }
     cause, cure = WORDS[finding.cause]
-    return Explanation(finding.cause, cause % values, cure % values)
+    return Explanation(finding.cause, str(cause) % values, str(cure) % values)

@@ -80,6 +80,8 @@ class SettingsForm(EditForm):
         self.options = {f"option_{name}": name for name in source.rules.options}
         stored = {field: source.options.get(name, "") for field, name in self.options.items()}
         super().__init__(data, initial=vars(source) | stored)
+        if not source.rules.signs_time:
+            self.fields["tolerance"].widget = forms.HiddenInput()
         for field, name in self.options.items():
             option = source.rules.options[name]
             self.fields[field] = forms.CharField(

@@ -31,7 +31,7 @@ def faults(provider: Provider, secret: str = "") -> list[str]:
         return [f"declaration: {_where(error)}"]
     if not any(history.messages for history in told):
         return ["declaration: it has no samples"]
-    sender, found = Sender(provider, secret), []
+    sender, found = Sender(provider, secret), list[str]()
     for name, check in _checks().items():
         for history in told:
             try:

@@ -13,7 +13,7 @@ from ingest.rules.providers.story import Message, Story
 
 START = datetime(2026, 11, 3, 15, tzinfo=UTC)
 ABSENT = object()
-ODD_VALUES = (ABSENT, None, "x\0\ud800", -1, Decimal("1e30"), [None], {})
+ODD_VALUES: tuple[object, ...] = (ABSENT, None, "x\0\ud800", -1, Decimal("1e30"), [None], {})
 ODD_BODIES = (b"", b"\xff\0", b"null", b"1", b'"text"', b"[]", b"[{}]", b"{}", b"{", b"[" * 5000)
 ODD_HEADERS = ("", " ", "=", ",", ":", "x", "é", "0", "9" * 5000, "a=b=c,d e:f:g")
 Place = tuple[str | int, ...]

@@ -149,6 +149,11 @@ class Provider:
 
     # What Recibo makes of the above
 
+    @property
+    def signs_time(self) -> bool:
+        """Whether a delivery of its can be stale."""
+        return type(self).timestamp is not Provider.timestamp or type(self).signature is not Provider.signature
+
     def knows(self, type: str) -> bool:
         return type in self.types or type == TEST or (self.any_type and bool(type))
 
