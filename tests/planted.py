@@ -54,7 +54,8 @@ def plant(installation, text):
         installation.handlers(HANDLERS)
         installation.env["RECIBO_FORWARD_NETWORKS"] = "127.0.0.1"
         actor = Actor("admin", "browser", User.objects.create(username="admin", role="admin"))
-        by_name = {name: sources.add_source(actor, name, name, wire.SECRET) for name in PROVIDERS}
+        secrets = dict.fromkeys(PROVIDERS, wire.SECRET) | {"standard-webhooks": "whsec_" + "c2VjcmV0" * 4}
+        by_name = {name: sources.add_source(actor, name, name, secret) for name, secret in secrets.items()}
         installation.providers.update({name: name for name in PROVIDERS})
         with override_settings(RECIBO_FORWARD_NETWORKS=[ip_network("127.0.0.1")]):
             destinations.add_destination(actor, "erp", url, ["pix.payout.*"], None)
