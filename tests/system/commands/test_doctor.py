@@ -1,4 +1,5 @@
 from recibo.embedded.servers import database_url
+from recibo.management.doctor_checks import CHECKS
 from tests.harness.waiting import wait_for
 
 
@@ -14,7 +15,7 @@ def test_it_passes_a_sound_installation_and_names_each_cure(isolated_installatio
     installation.start_worker("--heartbeat-file", heartbeat := installation.folder / "heartbeat")
     wait_for("the worker", heartbeat.exists)
     status, found = doctor(installation)
-    assert list(found) == ["database", "migrations", "key", "work", "waking", "redis", "workers", "clock", "disk"]
+    assert list(found) == list(CHECKS)
     assert (status, {text.split()[0] for text in found.values()}) == (0, {"ok"}), found
 
     installation.worker.stop()

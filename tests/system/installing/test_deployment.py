@@ -12,6 +12,7 @@ import psycopg
 import pytest
 
 from recibo.embedded.servers import Redis, database_url
+from recibo.management.doctor_checks import CHECKS
 from tests.harness.environment import open_folder, without_settings
 from tests.harness.installation import installed
 from tests.harness.newcomer import up
@@ -113,7 +114,7 @@ def test_from_the_embedded_servers_to_a_deployment_on_the_oldest_postgresql(embe
     assert deployed.send("konta", pix("pix.payout.confirmed", 2)) == 200
     deployed.drain()
     assert len(deployed.list("payments")) == 2
-    assert deployed.cli("doctor", check=False).stdout.count("ok   ") == 9
+    assert deployed.cli("doctor", check=False).stdout.count("ok   ") == len(CHECKS)
     deployed.cli("check", "--deploy", "--fail-level", "WARNING")
     assert not (deployed.folder / "unused").exists()
 
