@@ -49,10 +49,10 @@ def fill(demo):
     wait_for("our payment", lambda: demo.list("payments", source="kept"))
     demo.cli("reverify", "demo-mono")
     demo.cli("rebuild", "--source", "kept")
-    wait_for("a failed run", lambda: demo.list("runs", status="failed"))
+    wait_for("a failed run", lambda: demo.list("runs", status="failed", of="changes"))
     demo.cli("reprocess", "--status", "failed", "--reason", "For the record")
-    ledger = demo.file("ledger.csv", "external_id,amount\nKEPT,30.00\nabsent,1.50\n")
-    assert demo.cli("reconcile", ledger, "--source", "kept", check=False).returncode == 1
+    ledger = demo.file("ledger.csv", "external_id,amount\nby-hand,30.00\nabsent,1.50\n")
+    assert demo.cli("reconcile", ledger, "--source", "kept", "--save", check=False).returncode == 1
     demo.cli("shell", "-c", "from tests.released import staff; staff.work()")
     assert demo.send("people", PAYOUT) == 200  # Nobody announced it.
     today = datetime.now(UTC).date()

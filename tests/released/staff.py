@@ -33,7 +33,7 @@ def work():
     kept = Payment.objects.get(source__name="kept")
     notes.add(actor, kept, "The customer asked for a receipt.")
     lines = Line.objects.filter(reconciliation__sources=kept.source)
-    manual_matches.link(actor, lines.get(external_id="KEPT"), kept.pk, now)
+    manual_matches.link(actor, lines.get(external_id="by-hand"), kept.pk, now)
     explanations.explain(actor, lines.get(external_id="absent"), "Paid in cash.", now)
 
     stuck = Payment.objects.filter(kind="payout", state__in=["queued", "processing", "held"]).earliest("id")
