@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from django.db import InterfaceError, InternalError, OperationalError
 from django.db.models import Exists, OuterRef, Q, Value
@@ -146,7 +147,7 @@ def _store(source: Source, opened: Sequence[Opened], now: datetime, promoted: An
     event_ids = iter(bulk.next_ids(Event, len(opened)))
     chosen = promoted and (promoted.delivery_id, promoted.position, promoted.duplicate)
     new: dict[int, Opened] = {}
-    first, further, adopted = [], [], dict[int, Opened]()
+    first, further, adopted = list[dict[str, Any]](), list[dict[str, Any]](), dict[int, Opened]()
     for one in opened:
         event_id, duplicate = seen.find(one.message) or (0, None)
         if not duplicate or chosen == (one.id, one.position, duplicate):
