@@ -1,6 +1,7 @@
 """`recibo` and `python manage.py`: find the servers and the key, then run one of Django's management commands."""
 
 import difflib
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -25,6 +26,7 @@ DJANGO_FLAGS = {"--version", "--verbosity", "--settings", "--pythonpath", "--tra
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports, batches and pages make that many objects, and next to no cycles.
     os.environ["DJANGO_SETTINGS_MODULE"] = "recibo.settings"
     if os.environ.get("RECIBO_HANDLERS"):
         sys.path.append(os.getcwd())

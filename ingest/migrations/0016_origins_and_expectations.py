@@ -8,7 +8,7 @@ import ingest.models.origins
 class Migration(migrations.Migration):
     atomic = False
 
-    dependencies = [("ingest", "0015_client_certificates")]
+    dependencies = [("ingest", "0015_payment_flags")]
 
     operations = [
         migrations.CreateModel(

@@ -70,7 +70,6 @@ class Process:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
             _disown_connections()
             gc.freeze()  # Or every full collection walks all that was imported, and copies the pages that it shares.
-            gc.set_threshold(50_000)  # A batch makes that many objects and no cycles: collecting sooner finds nothing.
             main()
             code = 0
         except Exception:

@@ -10,8 +10,8 @@ from ipaddress import ip_address
 import httpx
 from django.conf import settings
 
-from ingest.actions.forwarding.connections import Connection
 from ingest.actions.forwarding.sending import AddressRefused, addresses_of
+from ingest.actions.lookups.connection import Connection
 from ingest.rules.troubles import Failure, Trouble
 
 DEADLINE = 10  # Seconds for the whole answer.

@@ -1,46 +1,25 @@
-"""An HTTP connection that is used again, and whose requests end by a deadline."""
+"""An httpx connection whose requests end by a deadline."""
 
 import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cache
 from threading import Timer
 from typing import Any
 
 import httpx
 
-# In seconds.
-CONNECT = 5
-BODY_DEADLINE = 1  # For the answer's body, after its headers. It is only kept to be shown.
-KEEP_ALIVE = 4  # Under the 5 after which many servers close an idle connection.
-
-ANSWER_BYTES = 1024
-MOST_READ = 65_536  # A connection can be used again only if the whole answer was read.
-
-Answer = tuple[httpx.Response, str]  # With the start of its body.
+from ingest.actions.forwarding.posting import CONNECT, trusted
 
 
 class Connection:
-    """A connection to one address of one host name, kept open between requests."""
+    """A connection to one address of one host name."""
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
-        limits = httpx.Limits(max_connections=1, keepalive_expiry=KEEP_ALIVE)
         timeout = httpx.Timeout(None, connect=CONNECT)
-        self.client = httpx.Client(verify=tls or _trusted(), timeout=timeout, limits=limits, trust_env=False)
+        self.client = httpx.Client(verify=tls or trusted(), timeout=timeout, trust_env=False)
         self.socket: socket.socket | None = None
         self.cut_off = False
-
-    def post(self, address: str, url: httpx.URL, headers: dict[str, str], body: str, seconds: float) -> Answer:
-        request = self._request("POST", address, url, headers, body)
-        with self._deadline(seconds):
-            response = self.client.send(request, stream=True)
-        answer = b""
-        with suppress(httpx.TransportError), closing(response), self._deadline(BODY_DEADLINE):  # The status counts.
-            for part in response.iter_raw():
-                if len(answer := answer + part) > MOST_READ:
-                    break
-        return response, answer[:ANSWER_BYTES].decode(errors="replace")
 
     def fetch(
         self, address: str, url: httpx.URL, headers: dict[str, str], body: str | None, seconds: float, most: int
@@ -60,7 +39,6 @@ class Connection:
         self, method: str, address: str, url: httpx.URL, headers: dict[str, str], body: str | None
     ) -> httpx.Request:
         """It goes to the address that was checked, since a second DNS look-up could give another."""
-        self.client.cookies.clear()
         return self.client.build_request(
             method,
             url.copy_with(host=address),
@@ -96,8 +74,3 @@ class Connection:
         if self.socket:
             with suppress(OSError):  # Not SSLSocket's own shutdown, which would go on without encryption.
                 socket.socket.shutdown(self.socket, socket.SHUT_RDWR)
-
-
-@cache
-def _trusted() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
