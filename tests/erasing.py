@@ -11,7 +11,6 @@ from ingest.actions.privacy import erasing, requests
 from ingest.models.changes import Change
 from ingest.models.events import Event
 from ingest.models.payments import Payment
-from ingest.rules.terms import caseless
 from tests.histories import pix
 
 ADMIN = Actor("admin", "cli")
@@ -47,7 +46,7 @@ def dump():
         cursor.execute("SELECT value FROM recibo_cache")
         tables["recibo_cache"] += str([b64decode(value) for (value,) in cursor.fetchall()])
     tables["django_session"] += str([session.get_decoded() for session in Session.objects.all()])
-    return {table: caseless(text) for table, text in tables.items()}
+    return {table: text.casefold() for table, text in tables.items()}
 
 
 def _text(value):
@@ -57,7 +56,7 @@ def _text(value):
 def tables_with(*values):
     """The tables that hold each value, for those that any does."""
     tables = dump()
-    found = {value: sorted(table for table, text in tables.items() if caseless(value) in text) for value in values}
+    found = {value: sorted(table for table, text in tables.items() if value.casefold() in text) for value in values}
     return {value: names for value, names in found.items() if names}
 
 

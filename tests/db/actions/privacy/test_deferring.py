@@ -148,14 +148,16 @@ def test_a_list_is_applied_again_to_an_older_database(listed):
     assert len(listing.lines()[0]) == 3
 
 
-@pytest.mark.parametrize("damage", [b"{}", b"[1]", b"\xff", b'{"reference": '])
-def test_a_damaged_list_applies_nothing(listed, damage):
-    listed.write_bytes(listed.read_bytes() + damage)
-    with pytest.raises(ActionError, match="Line 4"):
-        call_command("erasures", "apply", listed)
+def test_a_damaged_list_applies_nothing(listed):
+    whole = listed.read_bytes()
+    for damage in (b"{}", b"[1]", b"\xff", b'{"reference": '):
+        listed.write_bytes(whole + damage)
+        with pytest.raises(ActionError, match="Line 4"):
+            call_command("erasures", "apply", listed)
     assert not Erasure.objects.exists()
 
 
+@pytest.mark.slow
 def test_digests_and_holds_outlast_a_new_key(listed, source, settings, tmp_path, monkeypatch):
     monkeypatch.setattr(secret_key, "_require_alone", lambda: None)
     first = erase()

@@ -105,6 +105,7 @@ def use_every_feature(source, now):
     return browser
 
 
+@pytest.mark.slow
 def test_after_every_feature_no_table_holds_the_person_and_the_money_is_the_same(source):
     browser = use_every_feature(source, timezone.now())
     before = books(), statement([source], date.min, source.closed_through)
@@ -149,6 +150,7 @@ def test_a_delivery_keeps_its_digest_its_verdict_and_the_date(source):
     assert json.loads(delivery.body) == payout(person=dict.fromkeys(ZULMIRA, ""), fee_amount=350)
 
 
+@pytest.mark.slow
 def test_replays_and_later_evidence_bring_nothing_back(source):
     receive(source, payout(), event_id="first")
     erase()
@@ -243,6 +245,7 @@ def test_a_short_document_is_not_taken_for_an_amount(db):
     assert not Delivery.objects.get(pk=other.pk).erased_at and tables_with("Borrada") == {}
 
 
+@pytest.mark.slow
 def test_a_body_of_several_people_loses_only_this_persons(db):
     def entry(number, name, cpf):
         payer = {"pagador": {"nome": name, "cpf": cpf}, "infoPagador": f"rent of flat {number}0{number}"}
@@ -312,6 +315,7 @@ def test_a_dry_run_erases_nothing_and_a_repeat_finds_the_certificate(source):
     assert "already erased" in out.getvalue() and Erasure.objects.count() == 1
 
 
+@pytest.mark.slow
 def test_the_companys_own_document_needs_saying_so(source):
     receive(source, *(payout(n, FULANA, payer_document=CPF, recipient_document=f"{10**10 + n}") for n in range(21)))
     with pytest.raises(ActionError, match="own document"):
