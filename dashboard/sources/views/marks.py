@@ -1,3 +1,5 @@
+import re
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -16,7 +18,7 @@ from ingest.models.sources import Source
 def marks(request: HttpRequest, pk: int) -> HttpResponse:
     """`?payment=` fills in that payment's reference, which may be personal and so stays out of the address."""
     source, named = get_object_or_404(Source, pk=pk), request.GET.get("payment", "")
-    payment = source.payments.filter(pk=named).first() if named.isascii() and named.isdigit() else None
+    payment = source.payments.filter(pk=named).first() if re.fullmatch("[0-9]{1,18}", named) else None
     form = MarkForm(source, payment, request.POST if request.method == "POST" else None)
     if form.is_valid():
         with errors_shown_on(form):

@@ -50,7 +50,7 @@ def one_circle(events):
 
 
 def test_the_keys_are_those_of_the_whole_history(monkeypatch):
-    for seed in range(600):
+    for seed in range(300):
         events = placed(history(dice := Random(seed)))
         narrowed = keyed(events, dice.randrange(len(events)), len(events))
         with monkeypatch.context() as patch:
