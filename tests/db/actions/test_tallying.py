@@ -1,8 +1,11 @@
 from collections import Counter
 from datetime import timedelta
+from importlib import import_module
 from random import Random
+from types import SimpleNamespace
 
 import pytest
+from django.db import connection
 
 from ingest.actions.figures import FIGURES, totals_of_changes
 from ingest.actions.inbox import read_unread
@@ -68,4 +71,16 @@ def test_two_payouts_that_turn_out_to_be_one_are_counted_once(db):
     assert Payment.objects.count() == 2
     receive(source, pix("pix.payout.processing"))
     assert Payment.objects.count() == 1
+    assert_tallied()
+
+
+def test_the_upgrade_tallies_what_was_stored_before_it_and_may_run_twice(db, monkeypatch):
+    migration = import_module("ingest.migrations.0020_growth")
+    bodies = [pix("pix.payout.confirmed", fee_amount=350), pix("pix.payout.queued", 2), pix("pix.payout.returned", 3)]
+    receive(make_source(), *bodies, pix("pix.charge.paid", 4), pix("pix.refund.requested", 4))
+    monkeypatch.setattr(migration, "BATCH", Change.objects.latest("id").pk - 1)
+    for model in (ChangeTally, PaymentTally):
+        model.objects.all().delete()
+    for _ in range(2):
+        migration.tally(None, SimpleNamespace(connection=connection))
     assert_tallied()

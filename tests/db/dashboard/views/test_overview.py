@@ -187,7 +187,7 @@ def test_the_overview_the_checks_and_the_metrics_read_none_of_a_healthy_days_row
     types = ["pix.payout.confirmed", "pix.payout.failed", "pix.charge.paid"]
     clock.receive(*(pix(types[number % 3], number) for number in range(900)))
     reader, scraper = client_of("support"), token_client_of("support")
-    assert rows_read(lambda: reader.get("/payments/totals/")) >= 900
+    assert rows_read(lambda: reader.get("/payments/totals/?amount_min=0")) >= 900
     assert reader.get("/").context["payouts"].total.count == 600
     for work in (lambda: reader.get("/?period=30d"), clock.check, lambda: scraper.get("/metrics")):
         assert rows_read(work) < 20
