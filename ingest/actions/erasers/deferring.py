@@ -42,7 +42,7 @@ def held(row_ids: Collection[int]) -> set[int]:
     if not row_ids or not (people := held_people()):
         return set()
     events = [event for event in events_of(row_ids).defer("part") if people.may_be_in(event.facts)]
-    return {pk for event in events for pk in (event.payment_id, event.request_id) if pk in row_ids}
+    return {pk for event in events for pk in (event.payment_id, event.request_id) if pk and pk in row_ids}
 
 
 def deferred(row_ids: Collection[int]) -> set[int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from typing import Any
 
 from ingest.actions.erasers import deferring, digests
 from ingest.actions.erasers.counts import Batch
@@ -58,7 +59,7 @@ def _erased_rows(row_ids: Collection[int]) -> set[int]:
         deferring.events_of(row_ids).exclude(erased_at=None).values_list("payment_id", "request_id").distinct()
     )
     rows = {request_id or payment_id for payment_id, request_id in erased}
-    answers: dict[int, list[str]] = {payment_id: [] for payment_id, _request_id in erased if payment_id not in rows}
+    answers: dict[Any, list[str]] = {payment_id: [] for payment_id, _request_id in erased if payment_id not in rows}
     for event in Event.objects.filter(payment_id__any=answers, request=None).defer("part"):
         answers[event.payment_id] += [bare for one in event.facts.documents for bare in typed_documents(one)]
     return rows | {pk for pk, documents in answers.items() if not documents or digests.erasures_of(documents)}

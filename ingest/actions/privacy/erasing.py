@@ -116,11 +116,11 @@ def _finish(erasure: Erasure, now: datetime) -> None:
     person, counts = erasure.person, Counter[str](erasure.counts)
     rows = set(erasure.payments).difference(erasure.deferred_payments)
     loose = Event.objects.filter(delivery_id__any=erasure.deliveries)
-    erased_at = dict((deferring.events_of(rows) | loose).exclude(erased_at=None).values_list("id", "erased_at"))
+    erased_at = {pk: at for pk, at in (deferring.events_of(rows) | loose).values_list("id", "erased_at") if at}
     theirs = runs.runs_of(erased_at, rows)
     # An attempt that began before its payload was erased may yet quote it in an error.
     began = theirs.filter(status=RunStatus.RUNNING, due_at__gt=Now(), event__isnull=False)
-    if any(at <= erased_at[pk] + MARGIN for pk, at in began.values_list("event_id", "started_at")):
+    if any(at and at <= erased_at[pk] + MARGIN for pk, at in began.values_list("event_id", "started_at")):
         return
     if not ledgers.make_waiting(files := ledgers.files_about(person), now):
         return
