@@ -5,6 +5,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from ingest.actions import expectations
+from ingest.actions.audit import Actor
 from ingest.models.attention import Concern, Item
 from ingest.models.audit import AuditEntry
 from ingest.models.changes import BookCheck
@@ -61,6 +63,10 @@ def every_kind(clock):
     )
     held = clock.source.payments.get(state="held")
     Proposal.objects.create(payment=held, state="settled", amount=1, at=clock.now, evidence="Ticket 1")
+    expectations.expect_every_payout(Actor.cli(), clock.source, True, clock.now)
+    for external_id in ("order-11", f"unheard-{CPF}"):
+        terms = {"external_id": external_id, "direction": "out", "amount": 7, "due_at": clock.now}
+        expectations.announce(Actor.cli(), clock.source, clock.now, **terms)
     reconcile("date,external_id,amount\n2020-01-01,cash,5\n", clock.source, save=True)
     down = Handler.objects.create(name="down", patterns=[], retries=5, timeout=30, failing_since=clock.now)
     gone = Handler.objects.create(name="gone", patterns=[], retries=5, timeout=30, retired_at=clock.now)
