@@ -100,7 +100,7 @@ def test_the_queue_is_most_urgent_first_masked_and_every_link_has_exactly_its_ro
         if "?" in row.url:
             assert set(target.wsgi_request.GET) <= set(target.context["filters"].filters)
             assert len(target.context["page"].rows) == row.item.details.get("count", 3)  # Else its three refusals.
-        assert escape(row.kind.title) in support.get(f"/attention/{row.item.pk}/").text
+        assert escape(str(row.kind.title)) in support.get(f"/attention/{row.item.pk}/").text
 
 
 def test_cleared_items_can_still_be_read(every_kind, support, clock):
