@@ -19,10 +19,11 @@ from ingest.rules.facts import MIRRORS, Dispute, Flag, Kind, State
 DEADLINE = Coalesce("deadline", F("disputed_at") + USUAL_DEFENCE, "changed_at", output_field=DateTimeField())
 MOST_COUNTED = 100
 
-# One probe for each reference, however often it was paid.
+# One probe for each reference, however often it was paid. The flag is spelt as in the index's condition.
 _NEXT = """
     SELECT external_id, source_id, kind, id FROM ingest_payment
-    WHERE standing AND flags @> '{{paid_twice}}' AND {} ORDER BY external_id, source_id, kind, id LIMIT 1
+    WHERE standing AND flags @> ARRAY['paid_twice']::varchar(24)[] AND {}
+    ORDER BY external_id, source_id, kind, id LIMIT 1
 """
 _FIRSTS = f"""
 WITH RECURSIVE found AS (
