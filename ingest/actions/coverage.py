@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
 
-from ingest.models.lookups import ApiAccess, CheckedDay
+from ingest.models.lookups import Absence, ApiAccess, CheckedDay
 from ingest.models.payments import Payment
 from ingest.models.sources import Source
 from ingest.rules.facts import PAID
@@ -27,7 +27,8 @@ class Day:
 
 
 def absent_payments() -> QuerySet[Payment]:
-    return Payment.objects.filter(absence__isnull=False, state__in=PAID)
+    """By their ids: while there are no statistics of the absences, a join would read every paid payment."""
+    return Payment.objects.filter(id__any=Absence.objects.values("payment"), state__in=PAID)
 
 
 def days_of(source: Source, first: date, last: date) -> list[Day]:
