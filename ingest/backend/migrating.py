@@ -76,7 +76,7 @@ class Executor(MigrationExecutor):
 
         def finish() -> None:
             with transaction.atomic():
-                self.record_migration(migration)
+                self.record_migration(migration)  # type: ignore[arg-type, call-arg]  # The stub is wrong.
                 done.delete()
 
         if migration.atomic:

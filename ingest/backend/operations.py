@@ -27,7 +27,7 @@ class BuildIndex(NotInTransactionMixin, Operation):
         (state.add_index if isinstance(self.index, Index) else state.add_constraint)(*model, self.index)
 
     def database_forwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
-        self._ensure_not_in_transaction(schema_editor)  # type: ignore[attr-defined]
+        self._ensure_not_in_transaction(schema_editor)
         model = to_state.apps.get_model(app_label, self.model_name)
         table, name, draft = map(
             schema_editor.quote_name, (model._meta.db_table, self.index.name, f"{self.index.name}_draft")

@@ -21,6 +21,7 @@ NO_TRANSACTION = re.compile(r"\b(CONCURRENTLY|VACUUM)\b")  # Statements that Pos
 # At the default, 4, a list filtered by a source that fell silent walks every newer row rather than its index.
 PLANNER = {"random_page_cost": "1.1"}
 SPOOL_IN_MEMORY = 1 << 20
+Cursor: Any = base.Cursor  # Django's stubs leave out that it is psycopg's.
 
 
 def set_statements(settings: Mapping[str, str], local: bool) -> str:
@@ -36,7 +37,7 @@ class Session:
 _sessions: WeakKeyDictionary[Any, Session] = WeakKeyDictionary()  # By psycopg's connection, which web requests share.
 
 
-class PooledCursor(base.Cursor):
+class PooledCursor(Cursor):
     """Sends the session's settings ahead of each transaction's first statement, in the same round trip."""
 
     def execute(self, query: Any, params: Any = None, **options: Any) -> Any:
@@ -50,7 +51,7 @@ class PooledCursor(base.Cursor):
         return self
 
 
-class SpoolingCursor(base.Cursor):
+class SpoolingCursor(Cursor):
     """Stands in for a cursor WITH HOLD: the rows wait in a temporary file, so neither memory nor a server is held."""
 
     spool: Any = None
