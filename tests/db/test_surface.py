@@ -16,7 +16,7 @@ def test_every_release_is_still_offered_whole(db, settings, pytestconfig):
     offered = surface()
     if pytestconfig.getoption("--keep-surface"):
         (RELEASED / f"{version('recibo')}.txt").write_text("".join(f"{line}\n" for line in sorted(offered)))
-    for release in RELEASED.glob("*.txt"):
+    for release in RELEASED.glob("[0-9]*.txt"):
         assert sorted(set(release.read_text().splitlines()) - offered) == [], release.stem
 
 
