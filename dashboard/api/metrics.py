@@ -1,9 +1,12 @@
 """Prometheus metrics. They are read from PostgreSQL at each scrape, so every web process gives the same ones."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
+from django.conf import settings
+from django.core.cache import cache
 from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -22,6 +25,9 @@ from ingest.models.runs import GIVEN_UP, Handler, Run
 from ingest.models.sources import Source
 from ingest.models.workers import Worker
 from ingest.rules.signatures import Verdict
+from ingest.scope import unscoped
+
+DAY_SECONDS = 24 * 3600
 
 
 @requires_token(Permission.READ)
@@ -41,12 +47,11 @@ class Figures(Collector):
 def _receiving(now: datetime) -> Iterator[Metric]:
     sources = Source.objects.order_by("name")
     # A recovery moves deliveries to another verdict. So these can fall, and are no counter.
-    tallies = Tally.objects.values_list("source__name", "verdict").annotate(Sum("deliveries"))
-    counts = {(name, verdict): count for name, verdict, count in tallies}
+    counts = _deliveries(now)
     yield _gauge(
         "deliveries",
         "Deliveries so far, by present verdict. A recovery moves them to verified.",
-        [(source.name, verdict, counts.get((source.name, verdict), 0)) for source in sources for verdict in Verdict],
+        [(source.name, verdict, counts[source.pk, verdict]) for source in sources for verdict in Verdict],
         ["source", "verdict"],
     )
     health = health_of(sources, now)
@@ -69,6 +74,19 @@ def _receiving(now: datetime) -> Iterator[Metric]:
         ("quarantine_dropped", "Refused deliveries for which there was no room, so far.", "dropped"),
     ]:
         yield _gauge(name, meaning, [(one.source.name, one.allowance, getattr(one, field)) for one in parts], labels)
+
+
+def _deliveries(now: datetime) -> Counter[tuple[int, str]]:
+    """By source and verdict. Hours that the quarantine has left behind are added up once a day, not at each scrape."""
+
+    def added_up(**hours: datetime) -> Counter[tuple[int, str]]:
+        rows = Tally.objects.filter(**hours).values_list("source", "verdict").annotate(Sum("deliveries"))
+        return Counter({(source_id, verdict): count for source_id, verdict, count in rows})
+
+    edge = now.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=settings.RECIBO_QUARANTINE_DAYS)
+    with unscoped():  # Every token shares the cached sums, and is shown those of its own sources.
+        older = cache.get_or_set(f"deliveries-before-{edge.isoformat()}", lambda: added_up(hour__lt=edge), DAY_SECONDS)
+    return Counter(older) + added_up(hour__gte=edge)
 
 
 def _working(now: datetime) -> Iterator[Metric]:

@@ -184,7 +184,7 @@ def _of_pipeline(item: Item, now: datetime) -> tuple[str, str, str]:
         case Concern.SILENT:
             detail = _("No verified delivery since %(time)s.") % {"time": formats.when(item.due_at)}
             if item.source and (advice := item.source.rules.when_silent):
-                detail = f"{detail} {_(advice)}"
+                detail = detail + " " + _(advice)
             return source, reverse("source", args=[item.source_id]), detail
         case Concern.API if item.source:
             detail = describe(item.source, details["trouble"], details["number"])

@@ -90,8 +90,9 @@ def _learn(events: QuerySet[Event], most: int) -> None:
 def _texts(row: Model, depth: int = 2) -> Iterator[str]:
     """Of the row, and of the related rows that were loaded with it."""
     yield from (value for value in vars(row).values() if isinstance(value, str))
-    for related in row._state.fields_cache.values() if depth else ():
-        if related is not None:
+    prefetched = [one for value in vars(row).values() if isinstance(value, list) for one in value]
+    for related in (*row._state.fields_cache.values(), *prefetched) if depth else ():
+        if isinstance(related, Model):
             yield from _texts(related, depth - 1)
 
 

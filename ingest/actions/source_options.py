@@ -36,5 +36,5 @@ def _checked(source: Source, name: str, text: str) -> str:
         if text and option.check:
             option.check(text)
     except ValueError as error:
-        raise ActionError(f"{_(option.label)}: {_(str(error))}") from None
+        raise ActionError(_(option.label) + ": " + _(str(error))) from None
     return text

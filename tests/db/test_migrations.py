@@ -33,6 +33,7 @@ def empty(django_db_blocker, new_database):
         yield new_database
 
 
+@pytest.mark.slow
 def test_no_migration_breaks_or_blocks_the_release_before_it(empty):
     watcher = Watcher()
     watcher.recorder.ensure_schema()

@@ -83,7 +83,10 @@ def _imported() -> Q:
 def _taken(same_subject: Q, handler: Any) -> Q:
     """Matches runs that wait in a running reprocessing. Those of a paused one may be selected again."""
     running = list(Reprocessing.objects.filter(stage=Stage.RUNNING).values_list("pk", flat=True))
-    waiting = SelectedRun.objects.filter(reprocessing__in=running or [0], turn=Turn.WAITING)
+    if not running:
+        return Q(pk__in=[])
+    # The sum keeps this off the index of a reprocessing's runs, which would be read whole for each run.
+    waiting = SelectedRun.objects.alias(of=F("reprocessing") + 0).filter(of__in=running, turn=Turn.WAITING)
     return Q(ExistsByRow(waiting.filter(same_subject, handler=handler)))
 
 

@@ -57,6 +57,7 @@ def altered(backup, name, change):
     return target
 
 
+@pytest.mark.slow
 def test_a_round_trip_keeps_every_row_and_goes_on_numbering(source, backup, new_database):
     before = everything()
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600

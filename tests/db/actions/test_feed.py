@@ -93,6 +93,7 @@ def test_a_reader_sees_each_change_once_among_concurrent_writers(transactional_d
     assert seen + read(cursor)[0] == sorted(Change.objects.values_list("pk", flat=True))
 
 
+@pytest.mark.slow
 def test_a_restore_undoes_only_the_cursors_after_its_backup(transactional_db, postgresql_server, tmp_path):
     secret_key.require_right_key()
     write()

@@ -17,11 +17,11 @@ from ingest.actions.audit import Actor
 from ingest.models.changes import Change
 from ingest.models.payments import Payment
 from ingest.models.runs import Handler, Run
-from ingest.providers import PROVIDERS
+from ingest.providers import PROVIDERS, encode
 from ingest.rules.outcomes import figures
 from ingest.testing import play, samples
 from tests.clock import Clock
-from tests.histories import deliver, e2e, make_source, mono, pix, rebuild, receive
+from tests.histories import deliver, deliver_all, e2e, make_source, mono, pix, rebuild, receive
 
 pytestmark = pytest.mark.django_db
 
@@ -144,12 +144,15 @@ def test_the_journal_adds_up_after_every_step(seed, caplog):
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_play_gives_what_the_inbox_does(provider):
     histories = list(samples(provider).values())
-    bodies = [body for history in histories[-14:-4:2] for body in history[::-1]]
+    bodies = [encode(body) for history in histories[::-2][:5] for body in history[::-1]]
     source = make_source("test", provider)
-    events = receive(source, *bodies, batch=1)
+    deliver_all(source, bodies)
+    while inbox.read_unread(timezone.now(), 1):
+        pass
+    events = source.events.order_by("id")
     played = play(provider, bodies)
     stored = [change.public("test") for change in source.changes.order_by("id")]
-    assert stored
+    assert stored or provider == "standard-webhooks"  # Its events join no payment.
     for field in ("key", "type", "external_id", "net", "blocked"):
         assert [getattr(change, field) for change in played.changes] == [getattr(change, field) for change in stored]
     assert [event.movement_key for event in played.events] == [event.entry.movement_key for event in events]

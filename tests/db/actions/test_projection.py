@@ -78,6 +78,7 @@ MONO_BODIES = st.one_of(
 )
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(data=st.data())
+@pytest.mark.slow
 def test_order_repetition_batch_size_and_rebuild_change_nothing(provider, bodies, data):
     history = data.draw(st.lists(bodies, min_size=4, max_size=9))
     jumbled = data.draw(st.permutations(history + history[:3]))

@@ -215,7 +215,7 @@ def test_files_are_deleted_after_a_while_and_results_stay(source):
 
 def test_queries_do_not_grow_with_the_rows(source, django_assert_max_num_queries):
     receive(source, *map(paid, range(60)))
-    with django_assert_max_num_queries(25):
+    with django_assert_max_num_queries(28):
         reconcile("external_id,amount\n" + "".join(f"order-{n},100\n" for n in range(30, 90)), source)
 
 

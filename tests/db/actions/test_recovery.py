@@ -7,9 +7,10 @@ from django.db import connection
 from django.db.models import Sum
 from django.utils import timezone
 
-from ingest.actions import inbox, quarantine, recovery, sources
+from ingest.actions import attention, inbox, quarantine, recovery, sources
 from ingest.actions.audit import Actor
 from ingest.actions.errors import ActionError
+from ingest.models.attention import LastCheck
 from ingest.models.audit import AuditEntry
 from ingest.models.deliveries import Recovery, Unread
 from ingest.models.runs import Handler, Run
@@ -137,8 +138,15 @@ def test_recoveries_at_once_recover_each_delivery_once(night):
 
 def test_the_overview_does_not_call_a_source_healthy_while_genuine_deliveries_wait(night):
     reader = client_of("support")
-    assert "Deliveries to recover" not in reader.get("/").text
+
+    def badge():
+        LastCheck.objects.all().delete()  # Else the next check would come too soon.
+        attention.check(timezone.now())
+        [line] = reader.get("/").context["traffic"].sources
+        return line.badge
+
+    assert "Deliveries to recover" not in badge()
     sources.add_secret(Actor.system(), night, RIGHT)
-    assert "Deliveries to recover" in reader.get("/").text
+    assert "Deliveries to recover" in badge()
     reverify(night.name)
-    assert "Healthy" in reader.get("/").text
+    assert "Healthy" in badge()

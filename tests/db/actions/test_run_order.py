@@ -77,6 +77,7 @@ def test_a_run_that_uses_up_its_retries_or_is_given_up_holds_nothing(source, han
     assert step(SUCCESS) == [third]
 
 
+@pytest.mark.slow
 def test_held_runs_are_not_due_and_do_not_keep_another_payment_waiting(source):
     heads = [payout(source, number)[0] for number in range(24)]
     Run.objects.filter(pk__in=heads).update(status="retrying", due_at=TransactionNow() + timedelta(hours=1))

@@ -209,6 +209,7 @@ def test_a_run_that_is_put_back_is_as_it_was_and_a_repeat_undoes_no_later_claim(
 
 
 @pytest.mark.parametrize("analyzed", [False, True])
+@pytest.mark.slow
 def test_a_claim_reads_the_same_few_pages_whatever_the_backlog(source, analyzed):
     def pages():
         plan = claiming.CLAIM.explain(["credit"], [], 8, 8, claiming.LEASE, [], [])

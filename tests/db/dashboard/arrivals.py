@@ -2,6 +2,7 @@
 
 from django.utils import timezone
 
+from ingest.rules.verification import allowance
 from tests.harness import wire
 from tests.histories import pix
 
@@ -12,5 +13,9 @@ def arrive(source, body=BODY, came=None, headers=None, **signing):
     sent = wire.signed_headers(source.provider, body, **signing) | (headers or {})
     fields = {"headers": {name.lower(): value for name, value in sent.items() if value}, "body": came or body}
     now = timezone.now()
-    verdict, secret_id = source.verifier().verify(**fields, address=None, received=now.timestamp())
-    return source.deliveries.create(received_at=now, verdict=verdict, secret_id=secret_id, **fields)
+    proof = source.verifier().prove(**fields)
+    verdict = source.verifier().judge(proof, None, now.timestamp())
+    room = None if verdict == "verified" else allowance(verdict, proof)
+    return source.deliveries.create(
+        received_at=now, verdict=verdict, secret_id=proof.secret_id, allowance=room, **fields
+    )

@@ -67,8 +67,8 @@ def test_reveal_shows_it_and_the_failure_reason(events, support):
 
 
 def test_a_refused_delivery_masks_the_document_that_only_it_names(support):
-    delivery = arrive(make_source("mono", "mono"), wire.encode(CREDIT), secret="wrong")
-    assert "Transferencia de Ejemplo •••" in support.get(f"/deliveries/{delivery.pk}/").text
+    delivery = arrive(make_source("mono", "mono"), wire.encode(CREDIT | {"note": f"Ejemplo {CEDULA}"}), secret="wrong")
+    assert "Ejemplo •••" in support.get(f"/deliveries/{delivery.pk}/").text
 
 
 def test_what_staff_typed_can_be_revealed_in_the_audit(finance):

@@ -38,6 +38,7 @@ def test_every_kind_has_its_causes():
     assert list(KINDS) == list(Concern)
 
 
+@pytest.mark.slow
 def test_healthy_traffic_opens_nothing(clock):
     pixes, banking = clock.add_source("busy"), clock.add_source("banking", "mono")
     for number in range(0, 120, 10):

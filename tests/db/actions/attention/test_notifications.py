@@ -156,7 +156,7 @@ def test_a_channel_that_is_down_gets_its_messages_later_in_order_and_holds_up_no
     assert [message.attempts for message in unsent().order_by("pk")] == [1, 0]
     mailbox.down = False
     clock.notify(minutes=1)
-    assert mailbox.subjects == ["Needs attention: Open dispute", "Cleared: Open MED dispute"]
+    assert mailbox.subjects == ["Needs attention: Open dispute", "Cleared: Open dispute"]
     assert len(chat) == 2
     assert "hook-key" not in str(list(Notification.objects.values()))
 

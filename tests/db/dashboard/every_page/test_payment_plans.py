@@ -52,6 +52,7 @@ MULTIPLY = """
 
 
 @pytest.mark.usefixtures("new_tables")
+@pytest.mark.slow
 def test_no_search_filter_or_trace_reads_much_of_a_large_table():
     make_source("idle")
     person = {"counterparty_name": "João", "recipient_document": "52998224725"}

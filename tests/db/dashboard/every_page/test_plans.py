@@ -40,10 +40,10 @@ def test_every_list_filter_search_and_trace_reads_few_rows_in_few_queries():
             return client.post("/search/", {"q": address.removeprefix("search ")}, follow=True)
         return (program if address.startswith(("/api/", "/metrics")) else client).get(address)
 
+    ask("/metrics")  # The day's first scrape adds up the old tallies.
     asked = {one: queries(lambda one=one: ask(one.format(**words))) for one in addresses.ADDRESSES}
     assert {address: len(sqls) for address, sqls in asked.items() if len(sqls) > MOST_QUERIES} == {}
     del asked["/runs/?type=pix.payout.held"]  # One row in 70 fits, so at this size a scan is the cheaper way to 50.
-    del asked["/metrics"]  # It adds up a tally for each source and hour, however many events those had.
     read = {address: max(map(rows_read, sqls)) for address, sqls in asked.items()}
     assert {address: rows for address, rows in read.items() if rows > MOST_ROWS} == {}
     silent = {address: rows for address, rows in read.items() if address.endswith("source=former")}

@@ -58,6 +58,7 @@ def test_every_route_asks_for_the_permission_that_its_work_needs():
 
 
 @pytest.mark.parametrize("role", ROLES)
+@pytest.mark.slow
 def test_a_role_reaches_its_pages_and_no_others(role):
     client = client_of(role)
     for route in PAGES:

@@ -44,7 +44,7 @@ CLAIMS = {
     "Your payment is being processed. There is no need to ask for it again.": lambda books: not books.net,
     "Another attempt was paid.": lambda books: books.resend_paid_soon,
     "Another attempt under this external id was paid. Do not try again.": lambda books: books.resend_paid_soon,
-    "Disputed by the payer (MED): %(blocked)s is blocked.": lambda books: books.blocked > 0,
+    "Disputed by the payer (%(procedure)s): %(blocked)s is blocked.": lambda books: books.blocked > 0,
 }
 
 
@@ -93,6 +93,7 @@ def pattern(sentence):
 
 
 @pytest.mark.django_db
+@pytest.mark.slow
 def test_nothing_said_contradicts_the_journal():
     dice, sources, sent, made = random.Random(1), [make_source(), make_source("mono", "mono")], {}, set()
     for number in range(4, 100):

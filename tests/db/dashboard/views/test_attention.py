@@ -11,11 +11,12 @@ from ingest.actions.audit import Actor
 from ingest.models.attention import Concern, Item
 from ingest.models.audit import AuditEntry
 from ingest.models.changes import BookCheck
-from ingest.models.deliveries import Delivery, Quarantine, Unread
+from ingest.models.deliveries import Delivery, Obstacle, Quarantine, SetAside, Unread
 from ingest.models.lookups import Absence, ApiAccess
 from ingest.models.payments import Payment
 from ingest.models.proposals import Proposal
 from ingest.models.runs import Handler, Run
+from ingest.models.sources import Source
 from ingest.models.workers import Worker
 from tests.db.dashboard.routes import client_of
 from tests.histories import deliver, mono, pix
@@ -77,6 +78,12 @@ def every_kind(clock):
     Absence.objects.create(payment=clock.source.payments.get(external_id="order-8"), found_at=clock.now)
     refusing = {"trouble": "unauthorized", "trouble_number": 401, "failing_since": clock.now}
     ApiAccess.objects.create(source=wrong, url="", secrets='{"key": "k"}', set_at=clock.now, **refusing)
+    Source.objects.filter(pk=clock.add_source("orphan").pk).update(provider="gone")
+    faulty = clock.add_source("faulty")
+    unread, unchecked = (deliver(faulty, pix("pix.charge.paid", number), clock.now) for number in (14, 15))
+    Unread.objects.filter(source=faulty).delete()
+    SetAside.objects.create(delivery=unread, source=faulty, obstacle=Obstacle.TOO_MANY)
+    Delivery.objects.filter(pk=unchecked.pk).update(verdict="error", charge=500, allowance="well_formed")
     BookCheck.objects.create(pk=1, payment_ids=[Payment.objects.first().pk])
     clock.check(hours=3)
     Worker.objects.update(reaches_redis=False)

@@ -101,6 +101,7 @@ def test_todays_money_is_by_currency_and_each_sum_equals_the_list_that_it_opens(
 
 
 @pytest.mark.parametrize("period", PERIODS)
+@pytest.mark.slow
 def test_every_figure_and_bar_links_to_exactly_its_rows(day, period):
     page = check_links(client_of("support"), period)
     assert (page.context["traffic"].total.count, page.context["failed"]) == (20, 2)

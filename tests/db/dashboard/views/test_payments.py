@@ -134,7 +134,7 @@ def test_the_evidence_sheet_has_ids_times_and_signature_results(source, support)
     [event] = receive(source, body, event_id="evt-1", at=datetime(2026, 11, 3, 12, 1, tzinfo=UTC))
     sheet = words(support.get(f"/payments/{event.payment_id}/evidence/"))
     expected = [e2e(), "PIX1", "order-1", "evt-1", "12:00:00 UTC", sha256(json.dumps(body).encode()).hexdigest()]
-    expected.append("12:01:00 UTC · Signature (HMAC-SHA256): Verified")
+    expected.append("12:01:00 UTC · Check of the sender: Verified")
     assert [text for text in expected if text not in sheet] == []
 
 
