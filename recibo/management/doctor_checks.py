@@ -34,7 +34,7 @@ PROVIDER_TOLERANCE = 60  # Seconds between the providers' timestamps and ours.
 LATEST_DELIVERIES = 100
 LEAST_FREE = 2 << 30
 OLDEST_REDIS = (6, 2)
-JOBS_WAIT = "Payments and handlers go on, but reprocessings, reconciliations, rebuilds and recoveries wait."
+JOBS_WAIT = "Payments and handlers go on, but long jobs wait: reprocessings, reconciliations, look-ups and the like."
 SET_THE_CLOCK = "Keep the clock in time with NTP: `timedatectl set-ntp true`."
 
 

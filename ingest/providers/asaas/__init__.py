@@ -10,7 +10,6 @@ from ingest.providers import (
     Fields,
     Headers,
     Instruction,
-    Kind,
     Provider,
     Request,
     Route,
@@ -40,7 +39,6 @@ class Asaas(Provider):
         ("TRANSFER_",): Route(optional=(State.CREATED, State.PROCESSING)),
         ("PAYMENT_", "REFUND_"): Route(optional=(State.CREATED,), failure=State.CANCELLED, returns=True),
     }
-    patience = {(Kind.COLLECTION, State.PROCESSING): timedelta(days=35)}
 
     tokens = (TOKEN,)
     covers = ()

@@ -126,7 +126,7 @@ class Provider:
     external_id_pattern = ""  # It silently drops an external_id that does not match.
     routes: Mapping[tuple[str, ...], Route] = {}  # By the start of an event's type.
     reasons: Mapping[str, Reason] = {}
-    patience: Mapping[tuple[Kind, State], timedelta] = {}  # How long a payment may stay there and not be stuck.
+    patience: Mapping[tuple[Kind, State], timedelta] = {}  # How long a payout may stay there and not be stuck.
     advice: Mapping[str, str] = {}  # By state: what a payment's page says, in place of the usual sentence.
     longest_queue: timedelta | None = None  # After this, the answer about a queued payout is overdue.
     personal: Sequence[str] = ()  # Keys, or the dotted ends of paths, at any depth.
