@@ -1,6 +1,5 @@
 """Asaas (PIX, boleto and card, Brazil). docs/providers/asaas.md grades each fact."""
 
-from datetime import timedelta
 from typing import Any
 
 from ingest.providers import (
