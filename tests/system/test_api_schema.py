@@ -13,6 +13,7 @@ def api(db):
     return token_client_of("operator")
 
 
+@pytest.mark.long
 def test_the_real_server_keeps_to_its_schema(installation):
     Handler.objects.create(name="all", patterns=["*"], retries=0, timeout=1)
     receive(make_source(), pix("pix.charge.paid"), pix("pix.payout.returned", 2), pix("pix.infraction.created"), b"[")
@@ -37,4 +38,5 @@ def test_the_real_server_keeps_to_its_schema(installation):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 13" in done.stdout
+    schema = installation.http.get("/api/v1/schema", headers={"Authorization": f"Bearer {installation.token}"}).json()
+    assert f"Tested: {sum(map(len, schema['paths'].values()))}" in done.stdout

@@ -51,10 +51,15 @@ def test_a_month_is_reconciled(installation):
 
 def test_a_user_is_added_and_backed_up(installation):
     installation.file("FILE", "a long password\n")
-    follow(installation, *examples("docs/security.md", "sh"))
-    assert authenticate(username="NAME", password="a long password").role == "support"
+    for name in ("mono", "pix", "pix-2"):
+        make_source(name)
+    limited, owned, plain = examples("docs/security.md", "sh")
+    follow(installation, limited + owned)
+    follow(installation, plain.replace("NAME", "other"))
+    for name in ("NAME", "other"):
+        assert authenticate(username=name, password="a long password").role == "support"
     follow(installation, examples("docs/backups.md", "sh")[0])
-    assert read_manifest(installation.folder / "recibo.zip").rows["ingest_user"] == 1
+    assert read_manifest(installation.folder / "recibo.zip").rows["ingest_user"] == 2
 
 
 def test_histories_are_simulated(installation):

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.db.models import BLANK_CHOICE_DASH
 from django.utils.translation import gettext_lazy as _
 
 from dashboard.common.filters import MomentField
@@ -25,8 +26,10 @@ class SourceForm(forms.Form):
         max_length=64,
         help_text=_("It becomes part of the URL and cannot be changed. Letters, digits, - and _, such as pix-main."),
     )
+    # None is chosen at first, since a source of the wrong provider refuses every delivery.
     provider = forms.ChoiceField(
-        label=_("Provider"), choices=lambda: [(name, provider.label) for name, provider in PROVIDERS.items()]
+        label=_("Provider"),
+        choices=lambda: [*BLANK_CHOICE_DASH, *((name, provider.label) for name, provider in PROVIDERS.items())],
     )
     secret = secret_field(
         label=_("Secret"),

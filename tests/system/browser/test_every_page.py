@@ -2,6 +2,7 @@
 
 from urllib.parse import urlsplit
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.urls import resolve
 
@@ -27,7 +28,8 @@ def faults_of(page):
     page.set_viewport_size(size)
 
 
-def test_markup_stays_text_and_axe_finds_nothing_serious(installation, page, page_as):
+def crawled(installation):
+    """Gives an address for each look that a page can have."""
     plant(installation, MARKUP)
     installation.worker.stop()
     client, examples, reached, faults = client_of("admin"), {}, set(), []
@@ -49,11 +51,21 @@ def test_markup_stays_text_and_axe_finds_nothing_serious(installation, page, pag
                 faults.append(f"{route.pattern}: no link leads to this page")
             elif b"<img src=x" in b"".join(response):  # Such as a fragment that is asked for only during long work.
                 faults.append(f"{route.pattern}: outside text is not escaped")
+    assert not faults, "\n".join(faults)
+    return examples.values()
 
+
+def test_markup_stays_text(installation):
+    assert crawled(installation)
+
+
+@pytest.mark.long
+def test_axe_finds_nothing_serious_and_a_phone_cuts_nothing_off(installation, page, page_as):
+    examples = crawled(installation)
     page.goto("/accounts/login/")
-    faults += [f"sign-in: {fault}" for fault in faults_of(page)]
+    faults = [f"sign-in: {fault}" for fault in faults_of(page)]
     page_as("admin")
-    for url in examples.values():
+    for url in examples:
         page.goto(url)
         faults += [f"{url}: {fault}" for fault in faults_of(page)]
     assert not faults, "\n".join(faults)

@@ -46,6 +46,8 @@ def test_an_error_in_the_name_keeps_the_secret_in_the_browser(installation, page
     page = page_as("admin")
     page.goto("/sources/new/")
     page.get_by_label("Name").fill("PIX")
+    expect(page.get_by_label("Provider")).to_have_value("")
+    page.get_by_label("Provider").select_option("minhakonta")
     page.get_by_label("Secret").fill(wire.SECRET)
     page.get_by_role("button", name="Add the source").click()
     expect(page.get_by_text("There is already a source named pix")).to_be_visible()

@@ -1,3 +1,4 @@
+import pytest
 from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
@@ -11,6 +12,7 @@ from tests.histories import make_source, mono, pix, receive
 from tests.system.browser.phone import PHONE, cut_off
 
 
+@pytest.mark.long
 def test_every_list_shows_large_amounts_and_its_actions_with_no_sideways_scrolling(installation, page_as):
     source, now = make_source("tesouraria-minhakonta-principal"), timezone.now().isoformat()
     receive(source, pix("pix.charge.paid", external_id="pedido-" + "7" * 60, amount=987_654_321_000))

@@ -77,6 +77,7 @@ def test_each_child_that_dies_is_started_again(embedded):
 
 
 @pytest.mark.parametrize("victims", ["up alone", "everything", "up, with the rest frozen"])
+@pytest.mark.long
 def test_a_start_after_kill_9_keeps_the_data_and_leaves_no_orphans(embedded, victims):
     first = up(embedded)
     embedded.add_source()
@@ -116,6 +117,7 @@ def test_a_data_folder_in_use_is_named_and_left_alone(embedded):
     assert alive(parts) == parts
 
 
+@pytest.mark.long
 def test_a_data_folder_may_have_a_long_and_odd_path(newcomer):
     data = newcomer.folder / ("Relatórios, 100% 'meus' " * 4) / ("x" * 150)
     newcomer.env["RECIBO_DATA_DIR"] = str(data)
@@ -141,6 +143,7 @@ def test_with_both_urls_nothing_is_embedded(installation):
     assert (refused.returncode, "never mix" in refused.stderr) == (2, True)
 
 
+@pytest.mark.long
 def test_a_broken_module_of_handlers_stops_only_the_worker_until_it_is_mended(embedded):
     embedded.handlers("import a_module_that_is_missing")
     up(embedded)
@@ -152,6 +155,7 @@ def test_a_broken_module_of_handlers_stops_only_the_worker_until_it_is_mended(em
     assert received(embedded) == ["meanwhile"]
 
 
+@pytest.mark.long
 def test_the_demo_has_its_own_database_and_commands_follow_it(embedded):
     embedded.add_source("real")
     embedded.handlers("raise SystemExit('Real handlers were loaded.')")

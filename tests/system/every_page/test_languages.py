@@ -73,11 +73,14 @@ def test_no_template_has_words_outside_a_translation():
 
 def is_data(line):
     """What was planted, and names that are the same in every language."""
-    fields = {field for provider in PROVIDERS.values() for field in provider.paths}
-    names = {"admin", "erp", "fragile", "see", Actor.cli().name, *PROVIDERS, *fields, *NAMES}
+    names = {"admin", "erp", "fragile", "see", Actor.cli().name, *PROVIDERS, *NAMES}
+    for provider in PROVIDERS.values():
+        names.update(provider.label.split(), provider.paths)
+        names.update(WORD.findall(" ".join(path for paths in provider.paths.values() for path in paths)))
     return line in LISTED or re.search(r"\w+Error: |HTTP \d", line) or set(WORD.findall(line)) <= names
 
 
+@pytest.mark.long
 def test_every_page_follows_its_readers_language_and_zone(installation, request):
     plant(installation, "x1")
     installation.stop()

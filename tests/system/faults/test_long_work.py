@@ -1,5 +1,6 @@
 """Long work goes on from where it was after everything that it runs on has been killed."""
 
+import pytest
 from django.db import connection
 from django.db.models import F
 from django.utils import timezone
@@ -39,6 +40,7 @@ def test_a_restart_in_the_middle_of_a_rebuild(isolated_installation):
     traffic.audit()
 
 
+@pytest.mark.long
 def test_a_restart_in_the_middle_of_a_reprocessing(isolated_installation):
     installation, traffic = isolated_installation, Traffic(isolated_installation)
     installation.start()

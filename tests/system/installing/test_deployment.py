@@ -92,6 +92,7 @@ def deployed(folder):
                 yield installation
 
 
+@pytest.mark.long
 def test_from_the_embedded_servers_to_a_deployment_on_the_oldest_postgresql(embedded, deployed):
     embedded.env["RECIBO_SECRET_KEY"] = old_key = "the-old-key-" * 5
     up(embedded)
