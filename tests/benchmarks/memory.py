@@ -20,13 +20,15 @@ def peaks(count):
         installation.sign_in("finance")
         for format in ("csv", "xlsx"):
             installation.start_web()
+            address = f"/events/export/?format={format}"
             with (
+                bench.PeakMemory(installation.worker) as making,
                 bench.PeakMemory(installation.web) as export,
-                installation.http.stream("GET", f"/events/export/?format={format}", timeout=600) as answer,
+                installation.http.stream("GET", address, follow_redirects=True, timeout=600) as answer,
             ):
                 assert sum(map(len, answer.raise_for_status().iter_bytes())) > 20 * count
             installation.web.stop()
-            found[f"web, {format} export"] = export.megabytes
+            found |= {f"worker, {format} export": making.megabytes, f"web, {format} export": export.megabytes}
     return found
 
 

@@ -137,7 +137,7 @@ def measure(scale=1):
                 stored = bytes_per_event()
         with orm_on(NAME="large"):
             scoped, words = limited(whole := browsers[-1][0])
-        turns = min(max(round(ROUNDS * scale), 1), ROUNDS)
+        turns = ROUNDS if scale >= 1 else ROUNDS // 2  # With fewer, p95 would be the slowest one.
         return {
             "p95": compare(*browsers, addresses.ADDRESSES, turns),
             "p95 with every source, then with one": compare((whole, words), (scoped, words), addresses.OF_PIX, turns),

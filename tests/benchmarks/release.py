@@ -9,9 +9,11 @@ from recibo.embedded.servers import database_url, redis_url
 from tests.benchmarks import bench
 from tests.harness import wire
 from tests.harness.installation import Installation
+from tests.harness.newcomer import sign_in
 from tests.manual import ROOT
 
 COMMIT = "b31bf2a"
+PASSWORD = "a long password"
 LISTS = ["/payments/", "/events/", "/deliveries/", "/runs/"]
 NOTING = 'with open("calls", "a") as calls: calls.write(f"{time.time()}\\n")'
 
@@ -32,7 +34,8 @@ def versions(servers):
         installation.add_source("pix")
         installation.handlers(bench.HANDLER.format(NOTING))
         installation.file("calls", "")
-        installation.start().sign_in("admin")
+        installation.cli("user", "add", "admin", "--role", "admin", "--password-file", installation.file("p", PASSWORD))
+        assert sign_in(installation.start().http, "admin", PASSWORD)
         yield name, installation
 
 
