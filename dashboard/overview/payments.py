@@ -51,10 +51,10 @@ class Payouts:
 
 
 def money_today(sources: Sequence[Source], now: datetime) -> dict[str, dict[str, Amount]]:
-    """By currency, in the reader's day. A source's own currency shows even if none of it has moved."""
+    """By currency, in the reader's day. The currency of a source that reports payments shows even at zero."""
     start = timezone.localtime(now).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
     end = start + timedelta(days=1)
-    found = figures.tallied(start, end, [source.rules.currency for source in sources])
+    found = figures.tallied(start, end, [source.rules.currency for source in sources if source.rules.types])
     url = partial(rows_url, "journal", from_time=start, to_time=end)
     return {
         currency: {name: Amount(value, currency, url(currency=currency, figure=name)) for name, value in sums.items()}

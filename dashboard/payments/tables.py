@@ -16,7 +16,7 @@ class PaymentTable(Table):
     external_id = CopyColumn(_("External id"))
     state = BadgeColumn(_("State"), attrs={"td": {"class": "badges"}})
     amount = MoneyColumn(_("Amount"), orderable=True)
-    kind = TextColumn(_("Kind"))
+    kind = TextColumn(_("Kind"), attrs={"td": {"class": "wraps"}})
     counterparty = TextColumn(_("Counterparty"), attrs={"td": {"class": "short"}})
     source = TextColumn(_("Source"))
     started_at = TimeColumn(_("Started"), orderable=True)

@@ -18,7 +18,7 @@ class StandardWebhooks(Provider):
     name = "standard-webhooks"
     label = "Standard Webhooks"
     time_zone = "UTC"
-    currency = "USD"  # Never used, since it has no payments.
+    currency = "USD"  # Its events make no payments, but every provider names one.
     scale = 2
     paths = {"type": ["type"], "status": ["data.status"], "external_id": ["data.external_id"], "time": ["timestamp"]}
     types = ()

@@ -18,7 +18,7 @@ from tests.clock import START
 from tests.costs import rows_read_so_far
 from tests.db.dashboard.figures import figure_at
 from tests.db.dashboard.routes import client_of, token_client_of
-from tests.histories import deliver, mono, pix
+from tests.histories import deliver, make_source, mono, pix
 
 MIDNIGHT = datetime(2026, 11, 3, 3, tzinfo=UTC)  # In São Paulo.
 
@@ -215,3 +215,8 @@ def test_the_axis_ends_on_a_round_number(highest, top):
 
 def test_todays_money_says_whose_midnight_it_starts_at(clock):
     assert "Since 00:00 UTC-3" in client_of("support").get("/").text
+
+
+def test_a_source_that_makes_no_payments_adds_no_currency(db):
+    sources = [make_source(), make_source("other", "standard-webhooks")]
+    assert list(payments.money_today(sources, START)) == ["BRL"]
