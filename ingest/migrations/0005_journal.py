@@ -165,7 +165,7 @@ class Migration(migrations.Migration):
             options={
                 "indexes": [
                     models.Index(fields=["source", "id"], name="change_source"),
-                    models.Index(fields=["source", "day"], name="change_day"),
+                    models.Index(fields=["source", "day", "id"], name="change_day"),
                     models.Index(fields=["external_id"], name="change_external_id"),
                 ],
                 "constraints": [

@@ -54,26 +54,35 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="change",
             index=models.Index(
-                condition=models.Q(
-                    ("day__gt", models.F("happened_on")),
-                    ("origin__in", ["hand", "rebuild"]),
-                    (
-                        "type__in",
-                        [
-                            "payment.failed",
-                            "payment.returned",
-                            "payment.reversed",
-                            "payment.disputed",
-                            "payment.conflicted",
-                            "payment.corrected",
-                        ],
-                    ),
-                    models.Q(("blocked", 0), _negated=True),
-                    ("movement__in", ["return", "reversal"]),
-                    _connector="OR",
-                ),
-                fields=["day", "id"],
-                name="change_rare",
+                condition=models.Q(("day__gt", models.F("happened_on"))), fields=["day", "id"], name="change_late"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="change",
+            index=models.Index(
+                condition=models.Q(("blocked", 0), _negated=True), fields=["day", "id"], name="change_blocked"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="change",
+            index=models.Index(
+                condition=models.Q(("origin", "webhook"), _negated=True),
+                fields=["origin", "day", "id"],
+                name="change_origin",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="change",
+            index=models.Index(
+                condition=models.Q(("type__in", ["payment.pending", "payment.settled"]), _negated=True),
+                fields=["type", "day", "id"],
+                name="change_type",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="change",
+            index=models.Index(
+                condition=models.Q(("movement__in", ["return", "reversal"])), fields=["day", "id"], name="change_back"
             ),
         ),
         migrations.AddField(

@@ -10,14 +10,14 @@ from ingest.rules.facts import Direction
 from ingest.rules.movements import MovementKind
 
 LATE = Q(day__gt=F("happened_on"))
-# What finance looks for among the many ordinary changes.
-RARE = (
-    LATE
-    | Q(origin__in=[Origin.HAND.value, Origin.REBUILD.value])
-    | Q(type__in=[one.value for one in ChangeType if one not in (ChangeType.PENDING, ChangeType.SETTLED)])
-    | ~Q(blocked=0)
-    | Q(movement__in=[MovementKind.RETURN.value, MovementKind.REVERSAL.value])
-)
+# What finance looks for among the many ordinary changes. Each has a small index, led by the column that is filtered.
+RARE: dict[str, tuple[list[str], Q]] = {
+    "late": ([], LATE),
+    "blocked": ([], ~Q(blocked=0)),
+    "origin": (["origin"], ~Q(origin=Origin.WEBHOOK.value)),
+    "type": (["type"], ~Q(type__in=[ChangeType.PENDING.value, ChangeType.SETTLED.value])),
+    "back": ([], Q(movement__in=[MovementKind.RETURN.value, MovementKind.REVERSAL.value])),
+}
 
 
 class Change(models.Model):
@@ -55,9 +55,12 @@ class Change(models.Model):
         constraints = [models.CheckConstraint(condition=Q(net=F("amount") - F("fee")), name="change_net")]
         indexes = [
             models.Index(fields=["source", "id"], name="change_source"),
-            models.Index(fields=["source", "day"], name="change_day"),
+            models.Index(fields=["source", "day", "id"], name="change_day"),
             models.Index(fields=["day", "id"], name="change_order"),
-            models.Index(fields=["day", "id"], name="change_rare", condition=RARE),
+            *(
+                models.Index(fields=[*first, "day", "id"], name=f"change_{name}", condition=condition)
+                for name, (first, condition) in RARE.items()
+            ),
             models.Index(fields=["external_id"], name="change_external_id"),
         ]
 

@@ -6,6 +6,7 @@ At the larger size, someone who has one source is also compared with someone who
 import secrets
 import time
 from random import Random
+from statistics import median
 
 import httpx
 from django.conf import settings
@@ -119,7 +120,8 @@ def compare(first, second, paths, turns):
             for number in range(turns + 1)
         ]
         before, after = (bench.percentile(times, 0.95) for times in zip(*rounds[1:], strict=True))
-        found[address] = (round(after / before, 2), f"{before:.0f} ms, then {after:.0f} ms")
+        usual, now = map(median, zip(*rounds[1:], strict=True))  # Tells growth from one stall of the machine.
+        found[address] = (round(after / before, 2), f"{before:.0f} ms, then {after:.0f} ms (median x{now / usual:.2f})")
     return {address: f"{times}: x{ratio}" for address, (ratio, times) in sorted(found.items(), key=lambda it: it[1])}
 
 

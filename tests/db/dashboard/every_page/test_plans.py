@@ -49,6 +49,9 @@ def test_every_list_filter_search_and_trace_reads_few_rows_in_few_queries():
     silent = {address: rows for address, rows in read.items() if address.endswith("source=former")}
     assert max(silent.values()) <= MOST_COUNTED + 1, silent  # Their own rows, for the count, and no newer ones.
 
+    rare = ("type=payment.corrected", "type=payment.reversed", "origin=hand", "late=yes", "figure=blocked")
+    assert [query for query in rare if read[f"/journal/?{query}"] > 10] == []  # No change fits any of them.
+
     def read_for(address):
         with transaction.atomic():
             before = rows_read_so_far("ingest_payment", "ingest_event")
