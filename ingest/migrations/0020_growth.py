@@ -8,6 +8,7 @@ from django.contrib.postgres.operations import AddIndexConcurrently
 from django.db import migrations, models
 
 import ingest.scope
+from ingest.backend.operations import BuildIndex
 
 BATCH = 50_000
 TALLIES = {
@@ -253,6 +254,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("is_current", True), ("flags__contains", ["paid_twice"])),
                 fields=["external_id", "source", "kind", "id"],
                 name="payment_namesakes",
+            ),
+        ),
+        BuildIndex(
+            "payment",
+            models.Index(
+                condition=models.Q(("answers__isnull", False)),
+                fields=["answers", "settled_at", "id"],
+                name="payment_answers",
             ),
         ),
         migrations.AddField(

@@ -116,7 +116,9 @@ class Payment(models.Model):
                 name="payment_dispute",
                 condition=CURRENT & Q(dispute__isnull=False),
             ),
-            models.Index(fields=["answers", "settled_at"], name="payment_answers", condition=Q(answers__isnull=False)),
+            models.Index(
+                fields=["answers", "settled_at", "id"], name="payment_answers", condition=Q(answers__isnull=False)
+            ),
             models.Index(fields=["merged_into"], name="payment_merged", condition=Q(merged_into__isnull=False)),
         ]
 

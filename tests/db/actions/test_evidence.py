@@ -173,7 +173,7 @@ def test_the_command(source, history, capsys):
         with pytest.raises(SystemExit, match="1"):
             call_command("import", "pix", history, *flags)
         out, err = capsys.readouterr()
-        assert (out[: len(summary)], err) == (summary, "Line 4: It is not one JSON object.\n")
+        assert (out[: len(summary)], err.strip()) == (summary, "Line 4: It is not one JSON object.")
         assert Delivery.objects.count() == stored
     assert Delivery.objects.earliest("id").headers == {"x-minhakonta-event-id": "7"}
 
