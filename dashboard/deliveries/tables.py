@@ -26,7 +26,7 @@ class DeliveryTable(Table):
     id = IdColumn(_("Delivery"), orderable=True)
     received_at = TimeColumn(_("Received"), orderable=True)
     source = TextColumn(_("Source"), accessor="source__name")
-    verdict = BadgeColumn(_("Verdict"), empty_values=(), attrs={"td": {"class": "badges"}})
+    verdict = BadgeColumn(_("Verdict"), empty_values=(), attrs={"td": {"class": "wraps"}})
     event = IdColumn(_("Event"), accessor="leading__0__event_id", url="event")
     type = TextColumn(_("Type"), accessor="leading__0__event__type")
     external_id = CopyColumn(_("External id"), accessor="leading__0__event__external_id")

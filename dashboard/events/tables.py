@@ -15,7 +15,7 @@ class EventTable(Table):
 
     id = IdColumn(_("Event"), orderable=True)
     type = TextColumn(_("Type"))
-    status = Column(_("Status"), attrs={"td": {"class": "badges"}})
+    status = Column(_("Status"), attrs={"td": {"class": "wraps"}})
     external_id = CopyColumn(_("External id"), orderable=True)
     provider_status = TextColumn(_("Provider status"))
     source = Column(_("Source"))

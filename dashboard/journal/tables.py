@@ -33,7 +33,7 @@ class ChangeTable(Table):
 
     id = IdColumn(pgettext_lazy("of the journal", "Change"), orderable=True)
     day = tables.Column(_("Booked on"), orderable=True)
-    type = tables.Column(_("Type"), attrs={"td": {"class": "badges"}})
+    type = tables.Column(_("Type"), attrs={"td": {"class": "wraps"}})
     external_id = CopyColumn(_("External id"))
     amount = MovedColumn(_("Amount"))
     fee = MovedColumn(_("Fee"))

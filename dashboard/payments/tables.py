@@ -14,7 +14,7 @@ class PaymentTable(Table):
 
     id = IdColumn(_("Payment"), orderable=True)
     external_id = CopyColumn(_("External id"))
-    state = BadgeColumn(_("State"), attrs={"td": {"class": "badges"}})
+    state = BadgeColumn(_("State"), attrs={"td": {"class": "wraps"}})
     amount = MoneyColumn(_("Amount"), orderable=True)
     kind = TextColumn(_("Kind"), attrs={"td": {"class": "wraps"}})
     counterparty = TextColumn(_("Counterparty"), attrs={"td": {"class": "short"}})

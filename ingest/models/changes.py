@@ -10,14 +10,6 @@ from ingest.rules.facts import Direction
 from ingest.rules.movements import MovementKind
 
 LATE = Q(day__gt=F("happened_on"))
-# What finance looks for among the many ordinary changes. Each has a small index, led by the column that is filtered.
-RARE: dict[str, tuple[list[str], Q]] = {
-    "late": ([], LATE),
-    "blocked": ([], ~Q(blocked=0)),
-    "origin": (["origin"], ~Q(origin=Origin.WEBHOOK.value)),
-    "type": (["type"], ~Q(type__in=[ChangeType.PENDING.value, ChangeType.SETTLED.value])),
-    "back": ([], Q(movement__in=[MovementKind.RETURN.value, MovementKind.REVERSAL.value])),
-}
 
 
 class Change(models.Model):
@@ -57,9 +49,21 @@ class Change(models.Model):
             models.Index(fields=["source", "id"], name="change_source"),
             models.Index(fields=["source", "day", "id"], name="change_day"),
             models.Index(fields=["day", "id"], name="change_order"),
-            *(
-                models.Index(fields=[*first, "day", "id"], name=f"change_{name}", condition=condition)
-                for name, (first, condition) in RARE.items()
+            # What finance looks for among the many ordinary changes. A shared index would be read whole for each.
+            models.Index(fields=["day", "id"], name="change_late", condition=LATE),
+            models.Index(fields=["day", "id"], name="change_blocked", condition=~Q(blocked=0)),
+            models.Index(
+                fields=["origin", "day", "id"], name="change_origin", condition=~Q(origin=Origin.WEBHOOK.value)
+            ),
+            models.Index(
+                fields=["type", "day", "id"],
+                name="change_type",
+                condition=~Q(type__in=[ChangeType.PENDING.value, ChangeType.SETTLED.value]),
+            ),
+            models.Index(
+                fields=["day", "id"],
+                name="change_back",
+                condition=Q(movement__in=[MovementKind.RETURN.value, MovementKind.REVERSAL.value]),
             ),
             models.Index(fields=["external_id"], name="change_external_id"),
         ]

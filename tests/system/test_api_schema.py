@@ -38,5 +38,5 @@ def test_the_real_server_keeps_to_its_schema(installation):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    schema = installation.http.get("/api/v1/schema", headers={"Authorization": f"Bearer {installation.token}"}).json()
+    schema = installation.get("/api/v1/schema").json()
     assert f"Tested: {sum(map(len, schema['paths'].values()))}" in done.stdout
